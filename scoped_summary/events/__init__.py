@@ -1,0 +1,1 @@
+"""The event-file format, and the places where such files live."""

@@ -1,0 +1,116 @@
+"""Logdirs on a local or mounted file system."""
+
+import contextlib
+import errno
+import os
+import tempfile
+from collections.abc import Iterator
+
+from scoped_summary.events.filenames import is_event_file
+
+
+class LocalStorage:
+    """The `Storage` for a folder."""
+
+    flush_secs = 1.0
+    batch_bytes = 4 << 20
+
+    def __init__(self, root: str) -> None:
+        self._root = os.path.abspath(os.path.expanduser(root))
+
+    def locate(self, path: str) -> str:
+        """See `Storage.locate`."""
+        return os.path.join(self._root, *path.split("/")) if path else self._root
+
+    def prepare(self) -> None:
+        """See `Storage.prepare`."""
+        os.makedirs(self._root, exist_ok=True)
+        # Permission bits do not tell of read-only mounts or quotas. Trying does.
+        tempfile.TemporaryFile(dir=self._root).close()
+
+    def list_files(self, folder: str) -> list[str]:
+        """See `Storage.list_files`."""
+        try:
+            return list(filter(is_event_file, os.listdir(self.locate(folder))))
+        except FileNotFoundError:
+            return []
+
+    def create(self, folder: str, name: str) -> "LocalSink":
+        """See `Storage.create`."""
+        os.makedirs(self.locate(folder), exist_ok=True)
+        return LocalSink(self.locate(folder), name)
+
+    def walk(self) -> Iterator[tuple[str, int]]:
+        """See `Storage.walk`."""
+        return self._walk("", frozenset())
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        """See `Storage.read`."""
+        with open(self.locate(path), "rb") as file:
+            file.seek(offset)
+            return file.read(size)
+
+    def _walk(self, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple[str, int]]:
+        folder = os.path.realpath(self.locate(prefix))
+        if folder in ancestors:  # Links are followed, so they may form a loop.
+            return
+        for entry in list(os.scandir(folder)):
+            # A live job may delete things, such as temporary checkpoint folders, as we go.
+            with contextlib.suppress(FileNotFoundError):
+                if entry.is_dir():
+                    yield from self._walk(f"{prefix}{entry.name}/", ancestors | {folder})
+                elif is_event_file(entry.name) and entry.is_file():
+                    yield prefix + entry.name, entry.stat().st_size
+
+
+class LocalSink:
+    """The `Sink` for a file."""
+
+    __slots__ = ("_is_torn", "_path", "_size", "_synced", "name")
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.name = name
+        self._path = os.path.join(folder, name)
+        self._size = self._synced = 0
+        self._is_torn = False
+        open(self._path, "xb").close()
+
+    def can_append(self) -> bool:
+        """See `Sink.can_append`."""
+        try:
+            size = os.path.getsize(self._path)
+        except FileNotFoundError:
+            return False
+        return size >= self._size if self._is_torn else size == self._size
+
+    def append(self, data: bytes) -> None:
+        """See `Sink.append`."""
+        self._is_torn = True
+        # A retry starts where the failed attempt did. That completes a torn record, which
+        # TensorBoard then reads, whereas it would lose anything written after one.
+        with open(self._path, "r+b") as file:
+            file.seek(self._size)
+            file.write(data)
+        self._size += len(data)
+        self._is_torn = False
+
+    def sync(self) -> None:
+        """See `Sink.sync`."""
+        if self._synced == self._size:
+            return
+        with contextlib.suppress(FileNotFoundError):
+            _fsync(self._path, os.O_RDWR)
+            if not self._synced and os.name == "posix":
+                _fsync(os.path.dirname(self._path), os.O_RDONLY)
+        self._synced = self._size
+
+
+def _fsync(path: str, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot sync.
+            raise
+    finally:
+        os.close(descriptor)

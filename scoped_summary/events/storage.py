@@ -1,0 +1,57 @@
+"""What the writer and the reader need from the place that holds a logdir.
+
+Paths are relative to the logdir and use `/`. The top folder is `""`. Every failure is an
+`OSError`, and a `ConnectionError` if the whole store is out of reach.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+
+class Sink(Protocol):
+    """An event file that one writer is adding to. It holds no descriptor between calls."""
+
+    name: str
+
+    def can_append(self) -> bool:
+        """Tells whether the file is as this writer left it, and has room for more."""
+
+    def append(self, data: bytes) -> None:
+        """Adds bytes, so that they survive this process.
+
+        After a failure, the next call must start with the same bytes. They are then stored
+        once, however far the failed call got.
+        """
+
+    def sync(self) -> None:
+        """Makes what was appended survive a power cut."""
+
+
+class Storage(Protocol):
+    """A logdir on a disk or in an object store.
+
+    Attributes:
+        flush_secs: How often to write, unless the user says otherwise.
+        batch_bytes: How much may wait in memory before a logging call waits for it.
+    """
+
+    flush_secs: float
+    batch_bytes: int
+
+    def locate(self, path: str) -> str:
+        """Returns the absolute path or URL."""
+
+    def prepare(self) -> None:
+        """Readies the logdir for writing, and fails if it cannot be used."""
+
+    def list_files(self, folder: str) -> list[str]:
+        """Returns the names of the event files in a folder, which need not exist."""
+
+    def create(self, folder: str, name: str) -> Sink:
+        """Starts a file that does not exist yet, and the folder if need be."""
+
+    def walk(self) -> Iterator[tuple[str, int]]:
+        """Yields the path and size of every event file under the logdir."""
+
+    def read(self, path: str, offset: int, size: int) -> bytes:
+        """Returns up to `size` bytes of a file."""

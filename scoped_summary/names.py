@@ -1,0 +1,188 @@
+"""Tags and run folders.
+
+TensorBoard overlays curves when the tag is identical and the folder differs, so a scope
+goes into the folder and never into the tag.
+"""
+
+import fnmatch
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable
+
+Globs = str | Iterable[str] | None
+
+# What TensorFlow's v1 ops add to the tag of each kind of media.
+SUFFIXES = {"image": "/image", "audio": "/audio", "video": "/gif"}
+
+_MAX_NAME_LENGTH = 4096
+_MAX_FOLDER_BYTES = 255
+_UNUSUAL = re.compile(r"[^A-Za-z0-9_./-]")
+# What Windows forbids or trims, and any percent sign that would read as an escape.
+_UNSAFE_IN_FOLDER = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]\Z|%(?=[0-9A-Fa-f]{2})')
+
+
+def sanitize(name: str) -> str:
+    """Returns the tag for a name.
+
+    The name is normalized to NFC. Letters, marks and digits of any script are kept, as are
+    `_ - . /`. Every other character becomes one `_`. Leading and trailing slashes go.
+
+    Args:
+        name: A summary's name or family.
+
+    Raises:
+        TypeError: If the name is not a string.
+        ValueError: If nothing is left, or the name is longer than 4,096 characters.
+    """
+    check_name(name)
+    return strip_slashes(_UNUSUAL.sub(_keep_or_replace, unicodedata.normalize("NFC", name)))
+
+
+def strip_slashes(name: str) -> str:
+    """Returns the tag for a name whose punctuation is to be kept."""
+    check_name(name)
+    utf8(name, "name")
+    if tag := name.strip("/"):
+        return tag
+    raise ValueError(f"The name {name!r} leaves an empty tag. Use a character other than '/'.")
+
+
+def compose(
+    name: str, family: str | None, name_scope: str = "", clean: Callable[[str], str] = sanitize
+) -> str:
+    """Joins the parts of a tag. The family stands twice, as it does in TensorFlow."""
+    family = "" if family is None else clean(family)
+    return "/".join(filter(None, (family, name_scope, family, clean(name))))
+
+
+def claim(
+    owners: dict[str, Hashable], owner: Hashable, tag: str, suffix: str = "", start: int = 0
+) -> tuple[str, bool]:
+    """Finds the first of `tag`, `tag_1`, ... that is free or already belongs to `owner`.
+
+    Args:
+        owners: Who holds each tag. Updated in one atomic step, so threads need no lock.
+        owner: What tells this series from others that want the same tag.
+        tag: The tag that is wanted.
+        suffix: What will follow the tag. `x` and `x/image` do not compete.
+        start: The lowest number to try.
+
+    Returns:
+        The tag, without the suffix, and whether this call was the first to claim it.
+    """
+    candidates = (f"{tag}_{number}" if number else tag for number in itertools.count(start))
+    while True:
+        candidate = next(candidates)
+        is_new = candidate + suffix not in owners
+        if owners.setdefault(candidate + suffix, owner) == owner:
+            return candidate, is_new
+
+
+def collision_message(name: str, wanted: str, given: str) -> str:
+    """Explains why a name did not get the tag that it sanitizes to."""
+    return (
+        f"{name!r} is recorded as {given!r}, because another name already has the tag "
+        f"{wanted!r}. Rename one of them to make the tags independent of their order."
+    )
+
+
+def output_tags(tag: str, kind: str, count: int, max_outputs: int | None) -> list[str]:
+    """Returns the final tag of each of a summary's values: `x`, `x/image`, `x/image/0`..."""
+    tag += SUFFIXES.get(kind, "")
+    if kind in ("image", "audio") and max_outputs != 1:
+        return [f"{tag}/{index}" for index in range(count)]
+    return [tag] * count
+
+
+def run_folder(*parts: str | None) -> str:
+    """Returns the relative folder for a namespace, scope or split. The top one is `""`.
+
+    Raises:
+        TypeError: If a part is neither a string nor `None`.
+        ValueError: If a part would leave the logdir, or would break TensorBoard.
+    """
+    folders: list[str] = []
+    for part in parts:
+        if part is not None:
+            check_name(part, "scope, namespace or split")
+            folders += (_folder_name(piece, part) for piece in part.split("/") if piece)
+    return "/".join(folders)
+
+
+def split_folder(name: str) -> str:
+    """Returns the sub-folder for a split, which cannot be empty."""
+    check_name(name, "split")
+    if folder := run_folder(name):
+        return folder
+    raise ValueError(f"The split {name!r} names no folder. Pass a name such as 'valid'.")
+
+
+def glob_list(globs: Globs) -> list[str] | None:
+    """Returns one glob or several as a list. `None`, which means everything, stays `None`."""
+    if globs is None:
+        return None
+    patterns = (
+        list(globs) if isinstance(globs, Iterable) and not isinstance(globs, str) else [globs]
+    )
+    if not all(isinstance(pattern, str) for pattern in patterns):
+        raise TypeError(f"Expected a glob such as 'loss*', or a list of them, but got {globs!r}.")
+    return patterns
+
+
+def matches(name: str, patterns: list[str] | None) -> bool:
+    """Tells whether a name fits a glob. An exact name fits too, brackets and all."""
+    return patterns is None or any(
+        name == pattern or fnmatch.fnmatchcase(name, pattern) for pattern in patterns
+    )
+
+
+def printable(text: str) -> str:
+    """Spells out the characters that a terminal would obey instead of showing."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def utf8(text: str, what: str) -> bytes:
+    """Encodes text, or says which text held the lone surrogate that UTF-8 cannot."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"The {what} holds {text[error.start]!a} at position {error.start}, which is not "
+            "valid Unicode. Decode it with errors='replace'."
+        ) from None
+
+
+def check_name(name: object, what: str = "name") -> None:
+    """Refuses a name that is not a string, or is too long to be meant as one."""
+    if not isinstance(name, str):
+        raise TypeError(f"A {what} must be a string, but got {type(name).__name__} {name!r:.60}.")
+    if len(name) > _MAX_NAME_LENGTH:
+        raise ValueError(
+            f"The {what} {name[:40]!r}... has {len(name):,} characters. "
+            f"Shorten it to {_MAX_NAME_LENGTH:,} or fewer."
+        )
+
+
+def _keep_or_replace(match: re.Match[str]) -> str:
+    char = match[0]
+    return char if char.isdigit() or unicodedata.category(char)[0] in "LM" else "_"
+
+
+def _folder_name(piece: str, whole: str) -> str:
+    if piece == "..":
+        raise ValueError(f"{whole!r} would lead out of the logdir. Remove its '..' part.")
+    if "tfevents" in piece:
+        raise ValueError(
+            f"{whole!r} holds 'tfevents', so TensorBoard would take the folder for an event "
+            "file. Choose another name."
+        )
+    folder = _UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", piece)
+    if len(utf8(folder, f"folder name {piece!r}")) > _MAX_FOLDER_BYTES:
+        raise ValueError(
+            f"The folder name {piece[:40]!r}... is over {_MAX_FOLDER_BYTES} bytes long. "
+            "Shorten it, or nest it with '/'."
+        )
+    return folder
