@@ -1,0 +1,142 @@
+"""Turns any framework's value into a NumPy array, without importing the framework.
+
+A framework that made a value is loaded already, so its classes are in `sys.modules`.
+"""
+
+import decimal
+import math
+import numbers
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+# Small enough to stay in the processor's cache between passes.
+_BLOCK_SIZE = 1 << 15
+
+
+def to_array(value: Any, label: str) -> Array:
+    """Returns a value as an array, sharing its memory where that is possible."""
+    if isinstance(value, np.ma.MaskedArray) and is_real(value.dtype):
+        return np.where(np.ma.getmaskarray(value), np.nan, value.data)
+    if isinstance(value, np.ndarray | np.generic | float | int):
+        return np.asarray(value)
+    if isinstance(value, list | tuple):
+        return _from_sequence(value, label)
+    if isinstance(value, _loaded_class("keras", "Variable")):
+        value = value.value
+    if isinstance(value, _loaded_class("torch", "Tensor")):
+        return _from_torch(value)
+    if isinstance(value, _loaded_class("jax.core", "Tracer")):
+        raise TypeError(f"{label} is being traced by JAX. Return it, and log it outside jit.")
+    if isinstance(value, _loaded_class("keras", "KerasTensor")):
+        raise _symbolic(label)
+    tf = sys.modules.get("tensorflow")
+    if tf and (tf.is_tensor(value) or isinstance(value, tf.IndexedSlices)):
+        return _from_tensorflow(tf, value, label)
+    return np.asarray(value)
+
+
+def to_real_array(value: Any, label: str) -> Array:
+    """Like `to_array`, for values that must be real numbers or bools."""
+    array = to_array(value, label)
+    if is_real(array.dtype):
+        return array
+    if array.dtype == object and all(
+        isinstance(item, numbers.Real | decimal.Decimal) for item in array.flat
+    ):
+        return np.array([_saturating_float(item) for item in array.flat]).reshape(array.shape)
+    came = f"{type(value).__name__} {value!r:.60}" if array.ndim == 0 else f"dtype {array.dtype}"
+    hint = " Log its abs() or its real part." if array.dtype.kind == "c" else ""
+    raise TypeError(f"{label} must be real numbers or bools, but got {came}.{hint}")
+
+
+def is_real(dtype: np.dtype[Any]) -> bool:
+    """Tells whether a dtype holds real numbers. bfloat16 and its kin are of kind `V`."""
+    return dtype.kind in "biuf" or (dtype.kind == "V" and np.can_cast(dtype, np.float64))
+
+
+def blocks(array: Array) -> Iterator[Array]:
+    """Yields all values as short float64 vectors, each valid until the next is asked for."""
+    walker: Any = np.nditer(
+        array,
+        flags=["external_loop", "buffered", "zerosize_ok"],
+        op_dtypes=[np.float64],
+        casting="unsafe",
+        buffersize=_BLOCK_SIZE,
+    )
+    yield from walker
+
+
+def _loaded_class(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, ())
+
+
+def _saturating_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def _from_sequence(items: list[Any] | tuple[Any, ...], label: str) -> Array:
+    if set(map(type, items)) <= {float, int, bool}:
+        return np.asarray(items)
+    arrays = [to_array(item, label) for item in items]
+    shapes = {array.shape for array in arrays}
+    if len(shapes) > 1:
+        raise ValueError(
+            f"{label} mixes items of shapes {sorted(shapes)[:4]}. Give them one shape, "
+            "or flatten and join them."
+        )
+    return np.asarray(arrays)
+
+
+def _from_torch(tensor: Any) -> Array:
+    torch = sys.modules["torch"]
+    tensor = tensor.detach()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    if tensor.is_quantized:
+        tensor = tensor.dequantize()
+    if tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float16:
+        tensor = tensor.float()  # PyTorch cannot hand bfloat16 or float8 to NumPy.
+    return np.asarray(tensor.numpy(force=True))
+
+
+def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
+    if isinstance(value, tf.IndexedSlices):
+        rows, indices = to_array(value.values, label), to_array(value.indices, label)
+        if value.dense_shape is None:
+            length = indices.max(initial=-1) + 1
+        else:
+            length = to_array(value.dense_shape, label)[0]
+        dense = np.zeros((length, *rows.shape[1:]), rows.dtype)
+        np.add.at(dense, indices, rows)
+        return dense
+    if isinstance(value, tf.SparseTensor):
+        value = tf.sparse.to_dense(tf.sparse.reorder(value))
+    if isinstance(value, tf.RaggedTensor):
+        value = value.flat_values
+    if tf.is_symbolic_tensor(value):
+        raise _symbolic(label)
+    try:
+        return np.asarray(value if isinstance(value, tf.Tensor) else value.numpy())
+    except NotImplementedError:  # A variable in graph mode.
+        raise _symbolic(label) from None
+    except AttributeError:
+        raise TypeError(
+            f"{label} is a {type(value).__name__}, not one tensor. Reduce it first, or declare "
+            "it on a ScopedSummary, which combines replicas."
+        ) from None
+
+
+def _symbolic(label: str) -> TypeError:
+    return TypeError(
+        f"{label} is a symbolic tensor, which has no value yet. Declare it on a ScopedSummary, "
+        "evaluate collect(), and pass the result to Writer.write."
+    )

@@ -1,0 +1,127 @@
+"""Histograms, in the `histo` encoding, with buckets of equal width."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from scoped_summary.encoding import arguments
+from scoped_summary.encoding.arrays import Array, blocks, to_real_array
+from scoped_summary.events.protos import HistogramProto, Summary
+
+DEFAULT_BINS = 64
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Histogram:
+    """A distribution of finite values.
+
+    Attributes:
+        edges: Bucket boundaries, one more than there are buckets. Empty if there are none.
+        counts: How many values fell in each bucket.
+        count: How many values there were.
+        min: The least value.
+        max: The greatest value.
+        sum: Their sum, or `None` where the encoding has none, as in TensorFlow 2's.
+        sum_squares: The sum of their squares, or `None` likewise.
+    """
+
+    edges: Array
+    counts: Array
+    count: int
+    min: float
+    max: float
+    sum: float | None
+    sum_squares: float | None
+
+
+EMPTY = Histogram(np.empty(0), np.empty(0), 0, 0.0, 0.0, 0.0, 0.0)
+
+
+class Buckets:
+    """Up to `bins` buckets of equal width between two finite numbers."""
+
+    def __init__(self, low: float, high: float, bins: int) -> None:
+        shares = np.linspace(0, 1, bins + 1)
+        width = high - low
+        edges = low + width * shares if width < math.inf else low * (1 - shares) + high * shares
+        edges[-1] = high
+        # A range of a few representable numbers has fewer distinct edges than were asked for.
+        self.edges: Array = np.unique(edges.clip(low, high)) if width else np.array([low, high])
+        self.size = len(self.edges) - 1
+        self._low = low
+        self._scale = bins / width if width and self.size == bins else 0.0
+
+    def locate(self, values: Array) -> Array:
+        """Returns each float64 value's bucket, or `size` for some that equal the top edge."""
+        if not 0 < self._scale < math.inf:
+            return np.searchsorted(self.edges[1:-1], values, side="right")
+        positions = values - self._low
+        positions *= self._scale
+        return positions.astype(np.intp)
+
+    def count(self, values: Array, weights: Array | None = None) -> Array:
+        """Returns how many float64 values, or how much of their weight, each bucket holds."""
+        counts = np.bincount(self.locate(values), weights, minlength=self.size + 1)
+        counts[-2] += counts[-1]
+        return counts[:-1]
+
+
+def summarize(values: Any, bins: int, label: str) -> tuple[Histogram, int]:
+    """Returns the histogram of the finite values, and how many others were left out."""
+    bins = arguments.to_count(bins, f"bins of {label}")
+    array = to_real_array(values, label)
+    low, high, all_finite = _finite_range(array)
+    if low > high:
+        return EMPTY, array.size
+
+    buckets = Buckets(low, high, bins)
+    counts = np.zeros(buckets.size)
+    total = squares = 0.0
+    for block in blocks(array) if all_finite else finite_blocks(array):
+        counts += buckets.count(block)
+        block_total, block_squares = sums(block)
+        total += block_total
+        squares += block_squares
+    count = int(counts.sum())
+    return Histogram(buckets.edges, counts, count, low, high, total, squares), array.size - count
+
+
+def encode(histogram: Histogram) -> Summary.Value:
+    """Returns the summary value for a histogram."""
+    return Summary.Value(
+        histo=HistogramProto(
+            min=histogram.min,
+            max=histogram.max,
+            num=histogram.count,
+            sum=histogram.sum,
+            sum_squares=histogram.sum_squares,
+            bucket_limit=histogram.edges[1:].tolist(),
+            bucket=histogram.counts.tolist(),
+        )
+    )
+
+
+def sums(block: Array) -> tuple[float, float]:
+    """Returns the sum of a float64 vector, and of its squares."""
+    # Unlike dot(), einsum starts no threads, which cost more than they save here.
+    return float(np.einsum("i->", block)), float(np.einsum("i,i->", block, block))
+
+
+def finite_blocks(array: Array) -> Iterator[Array]:
+    """Yields the finite values as short float64 vectors."""
+    return (block[np.isfinite(block)] for block in blocks(array))
+
+
+def _finite_range(array: Array) -> tuple[float, float, bool]:
+    """Returns the least and greatest finite value, and whether all values are finite."""
+    if array.size and array.dtype.kind != "V":
+        low, high = float(array.min()), float(array.max())
+        if math.isfinite(low) and math.isfinite(high):
+            return low, high, True
+    low, high = math.inf, -math.inf
+    for block in finite_blocks(array):
+        low, high = float(block.min(initial=low)), float(block.max(initial=high))
+    return low, high, False

@@ -1,0 +1,95 @@
+"""Scalars. They are most of what is logged, so their bytes are packed by hand.
+
+A serialized `Summary` is its values one after another, and a scalar's bytes are the same
+at every step but for the last four.
+"""
+
+import functools
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from scoped_summary.encoding import arguments
+from scoped_summary.encoding.arrays import to_real_array
+from scoped_summary.events.protos import Summary, metadata_for
+
+pack_float32 = struct.Struct("<f").pack
+
+_pack_wall_time = struct.Struct("<Bd").pack
+_VALUE, _WALL_TIME, _STEP, _SUMMARY = b"\x0a", 0x09, b"\x10", b"\x2a"
+
+
+@functools.lru_cache(maxsize=4096)
+def prefix(tag: str, description: str | None = None) -> bytes:
+    """Returns the bytes of a one-scalar `Summary` that come before the number."""
+    head = b""
+    if description:
+        # Fields may come in any order, so the number can stay last.
+        described = Summary.Value(metadata=metadata_for("scalar"))
+        described.metadata.summary_description = description
+        head = described.SerializeToString()
+    value: bytes = head + Summary.Value(tag=tag, simple_value=0).SerializeToString()
+    return _VALUE + _varint(len(value)) + value[:-4]
+
+
+def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
+    """Returns a serialized `Summary`. Beyond float32's range, a number becomes infinite."""
+    parts = [b""] * (2 * len(prefixes))
+    parts[::2] = prefixes
+    try:
+        parts[1::2] = map(pack_float32, numbers)
+    except (OverflowError, struct.error):
+        parts[1::2] = map(_pack_saturating, numbers)
+    return b"".join(parts)
+
+
+def event(wall_time: float, step: int, summaries: Iterable[bytes]) -> bytes:
+    """Returns a serialized `Event` that holds the values of some serialized summaries."""
+    summary = b"".join(summaries)
+    step_field = _STEP + _varint(step % 2**64) if step else b""
+    return b"".join(
+        (
+            _pack_wall_time(_WALL_TIME, wall_time),
+            step_field,
+            _SUMMARY,
+            _varint(len(summary)),
+            summary,
+        )
+    )
+
+
+def from_mapping(mapping: Any) -> dict[str, float]:
+    """Flattens nested mappings, and spreads vectors over `name_0`, `name_1`..."""
+    pairs: list[tuple[str, float]] = []
+    for name, value in arguments.flatten(mapping, "scalars"):
+        if isinstance(value, float):
+            pairs.append((name, value))
+            continue
+        array = to_real_array(value, f"scalar {name!r:.200}")
+        if array.size == 1 and not (array.ndim == 1 and isinstance(value, list | tuple)):
+            pairs.append((name, float(array.item())))
+        elif array.ndim == 1:
+            pairs += ((f"{name}_{index}", float(item)) for index, item in enumerate(array))
+        else:
+            raise ValueError(
+                f"scalar {name!r} has shape {array.shape}, but must be a number or a vector. "
+                "Flatten it, or log it as a histogram or a tensor."
+            )
+    return arguments.unique(pairs, "scalars")
+
+
+def _pack_saturating(number: float) -> bytes:
+    try:
+        return pack_float32(number)
+    except (OverflowError, struct.error):
+        return pack_float32(math.inf if number > 0 else -math.inf)
+
+
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
