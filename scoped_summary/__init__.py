@@ -1,0 +1,57 @@
+"""One TensorBoard chart for each metric, with a curve for each subnetwork.
+
+`ScopedSummary` declares what to record, `Writer` writes it, and `read` says which run won.
+TensorFlow is loaded only when a name that needs it is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from scoped_summary.errors import SummaryWarning
+from scoped_summary.names import sanitize
+from scoped_summary.reader.logs import Logs, read
+from scoped_summary.writer.run import Run
+from scoped_summary.writer.writer import Writer
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Logs",
+    "Run",
+    "ScopedSummary",
+    "SummaryHook",
+    "SummaryWarning",
+    "Writer",
+    "_ScopedSummary",
+    "is_chief",
+    "read",
+    "sanitize",
+]
+
+_GRAPH_NAMES = {
+    "ScopedSummary": ("summary", "ScopedSummary"),
+    "_ScopedSummary": ("summary", "ScopedSummary"),
+    "SummaryHook": ("hook", "SummaryHook"),
+    "is_chief": ("chief", "is_chief"),
+}
+_SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
+
+if TYPE_CHECKING:
+    from scoped_summary.graph.chief import is_chief
+    from scoped_summary.graph.hook import SummaryHook
+    from scoped_summary.graph.summary import ScopedSummary
+
+    _ScopedSummary = ScopedSummary
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBMODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _GRAPH_NAMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, attribute = _GRAPH_NAMES[name]
+        return getattr(importlib.import_module(f"{__name__}.graph.{module}"), attribute)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

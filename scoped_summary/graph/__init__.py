@@ -1,0 +1,1 @@
+"""`ScopedSummary` and its kin: the model's side, which needs TensorFlow."""

@@ -1,0 +1,132 @@
+"""`SummaryHook`: writes every scope from a `MonitoredSession` or an Estimator."""
+
+import functools
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from scoped_summary import errors, names
+from scoped_summary.encoding import arguments
+from scoped_summary.events.logdir import Logdir
+from scoped_summary.graph import feeds
+from scoped_summary.graph.summary import ScopedSummary
+from scoped_summary.writer.writer import Writer
+
+_v1 = tf.compat.v1
+
+
+class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
+    """Evaluates and writes the summaries of several scopes as training goes.
+
+    Points are at the global step after the run, as with `SummarySaverHook`: the first run,
+    and then whenever an interval has passed. With no interval, that is every step. A run that
+    does not feed what the summaries need is left alone, and they wait for one that does.
+
+    When training goes on from a checkpoint, what the runs held after its step is superseded.
+
+    Args:
+        writer: A `Writer`, which is flushed at the end, or a logdir.
+        summaries: One `ScopedSummary` or several. A list is read when the session is made, so
+            a model function may still add to it.
+        every_steps: The interval in global steps.
+        every_secs: The interval in seconds.
+        split: A sub-folder of each run to write to, such as `"valid"`.
+    """
+
+    def __init__(
+        self,
+        writer: Writer | Logdir,
+        summaries: ScopedSummary | Iterable[ScopedSummary],
+        *,
+        every_steps: int | None = None,
+        every_secs: float | None = None,
+        split: str | None = None,
+    ) -> None:
+        if every_steps is None and every_secs is None:
+            every_steps = 1
+        if every_steps is not None:
+            every_steps = arguments.to_count(every_steps, "every_steps")
+        if every_secs is not None:
+            every_secs = arguments.to_positive(every_secs, "every_secs")
+        if split is not None:
+            names.split_folder(split)
+        if isinstance(summaries, ScopedSummary):
+            summaries = [summaries]
+        self._summaries = summaries if isinstance(summaries, Sequence) else list(summaries)
+        self._writer = writer if isinstance(writer, Writer) else Writer(writer)
+        self._every_steps = every_steps
+        self._every_secs = every_secs
+        self._split = split
+
+    def begin(self) -> None:
+        """Collects the summaries, while the graph can still grow."""
+        self._global_step = _v1.train.get_global_step()
+        if self._global_step is None:
+            raise ValueError(
+                "SummaryHook needs a global step. Call "
+                "tf.compat.v1.train.get_or_create_global_step() before making the session."
+            )
+        self._fetches = [summary.collect() for summary in self._summaries]
+        self._fetched_ops = feeds.graph_elements(_v1.get_default_graph(), self._fetches)
+        self._unfed_placeholders = functools.lru_cache(maxsize=32)(feeds.unfed_placeholders)
+        self._lacking: frozenset[tf.Operation] = frozenset()
+        self._has_written = False
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        """Notes the step that the session starts from, which is also called after a recovery."""
+        self._read_step = session.make_callable(self._global_step)
+        self._restored_step = int(self._read_step())
+        self._last: tuple[int, float] | None = None
+
+    def before_run(self, run_context: Any) -> Any:
+        """Asks for the summaries if they will be due, and the run feeds what they need."""
+        if not self._is_due(int(self._read_step()) + 1):
+            return None
+        graph, request = run_context.session.graph, run_context.original_args
+        fed = feeds.graph_elements(graph, list(request.feed_dict or ()))
+        lacking = self._unfed_placeholders(self._fetched_ops, fed)
+        if lacking:  # Another hook must be feeding whatever the run itself needs.
+            lacking -= self._unfed_placeholders(feeds.graph_elements(graph, request.fetches), fed)
+        if lacking:
+            self._lacking = lacking
+            return None
+        return _v1.train.SessionRunArgs(self._fetches)
+
+    def after_run(self, run_context: Any, run_values: Any) -> None:
+        """Writes the summaries, if they were fetched."""
+        if run_values.results is None and not self._restored_step:
+            return
+        step = int(self._read_step())
+        # Only training supersedes anything. An evaluation restores a checkpoint too.
+        if 0 < self._restored_step < step:
+            self._resume(self._restored_step + 1)
+            self._restored_step = 0
+        if run_values.results is not None and self._is_due(step):
+            self._writer.write(run_values.results, step, split=self._split)
+            self._last, self._has_written = (step, time.monotonic()), True
+
+    def end(self, session: Any) -> None:
+        """Flushes, and tells if the summaries never got their feeds."""
+        self._writer.flush()
+        if self._lacking and not self._has_written:
+            placeholders = ", ".join(sorted(repr(op.name) for op in self._lacking))
+            errors.warn(
+                f"SummaryHook wrote nothing, because no run fed {placeholders}. Feed them, or "
+                "declare the summaries that need them on a ScopedSummary that the hook lacks."
+            )
+
+    def _is_due(self, step: int) -> bool:
+        if self._last is None:
+            return True
+        steps, secs = step - self._last[0], time.monotonic() - self._last[1]
+        if self._every_steps and steps >= self._every_steps:
+            return True
+        return bool(self._every_secs and steps and secs >= self._every_secs)
+
+    def _resume(self, step: int) -> None:
+        for summary in self._summaries:
+            if not summary.skip_summary:
+                run = self._writer.run(summary.scope, summary.namespace)
+                (run if self._split is None else run.split(self._split)).resume(step)

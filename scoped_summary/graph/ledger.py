@@ -1,0 +1,204 @@
+"""What one `ScopedSummary` has declared, in each graph and replica."""
+
+import collections
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+
+import tensorflow as tf
+
+from scoped_summary import errors, names
+from scoped_summary.encoding.collected import Field
+from scoped_summary.graph import tracing
+from scoped_summary.graph.ops import Tensors
+from scoped_summary.graph.tracing import Replica
+
+
+class Entry:
+    """One declared summary.
+
+    A graph owns its tensors and each refers back to it, so they are held weakly here.
+
+    Attributes:
+        kind: The name of the method that declared it.
+        field: Its tag and options.
+        is_gathered: Whether it was taken in the graph and replica that declared it.
+    """
+
+    def __init__(self, kind: str, field: Field, op: tf.Tensor, tensors: Tensors) -> None:
+        self.kind = kind
+        self.field = field
+        self.is_gathered = False
+        self._op = _hold(op)
+        self._tensors = {role: _hold(tensor) for role, tensor in tensors.items()}
+
+    @property
+    def op(self) -> tf.Tensor:
+        """The serialized summary."""
+        return self._op()
+
+    @property
+    def tensors(self) -> Tensors:
+        """What the op was built from."""
+        return {role: get() for role, get in self._tensors.items()}
+
+    def is_selected(self, patterns: list[str] | None) -> bool:
+        """Tells whether a glob fits its tag, with or without a suffix such as `/image/0`."""
+        if patterns is None:
+            return True
+        tag, limit = self.field.tag, self.field.max_outputs
+        written = names.output_tags(tag, self.kind, min(limit or 1, 1000), limit)
+        return any(names.matches(each, patterns) for each in (tag, *written))
+
+
+class Tags:
+    """The tags given out in one graph, or eagerly."""
+
+    def __init__(self) -> None:
+        self._owners: dict[str, Hashable] = {}
+        self._uses: collections.Counter[tuple[str, str]] = collections.Counter()
+        self._first_spellings: dict[str, str] = {}
+
+    def assign(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+        """Returns a summary's tag. In a graph each call gets its own, and eagerly each name."""
+        wanted = names.compose(name, family, name_scope)
+        spelled = names.compose(name, family, name_scope, clean=str)
+        use = self._uses[kind, spelled]
+        if not tf.executing_eagerly():
+            self._uses[kind, spelled] += 1
+        suffix = names.SUFFIXES.get(kind, "")
+        tag, is_new = names.claim(self._owners, (kind, spelled, use), wanted, suffix, start=use)
+        first = self._first_spellings.setdefault(wanted + suffix, spelled)
+        if is_new and not use and first != spelled:
+            errors.warn(names.collision_message(name, wanted, tag))
+        return tag
+
+
+class Page:
+    """The summaries of one graph and replica, in call order.
+
+    Attributes:
+        replica: The replica that declared them, if any.
+        tags: The tags given out.
+        entries: The summaries, by kind and tag.
+        in_inner_graphs: Those of the functions, branches and loops inside this graph.
+    """
+
+    def __init__(self, replica: Replica | None) -> None:
+        self.replica = replica
+        self.tags = Tags()
+        self.entries: dict[tuple[str, str], Entry] = {}
+        self.in_inner_graphs: dict[tuple[str, str], Entry] = {}
+
+    def visible_to(self, asker: Replica | None, patterns: list[str] | None) -> list[Entry]:
+        """Returns the summaries that a replica, or code outside the replicas, may gather.
+
+        A replica sees its own and those declared outside the replicas. From outside, all are
+        seen but those that their replica has gathered.
+        """
+        if asker and self.replica and asker.local_index != self.replica.local_index:
+            return []
+        entries = [entry for entry in self.entries.values() if entry.is_selected(patterns)]
+        if self.replica and not asker:
+            return [entry for entry in entries if not entry.is_gathered]
+        for entry in entries:
+            entry.is_gathered = True
+        return entries
+
+    def forget(self, asker: Replica | None, entries: list[Entry]) -> None:
+        """Drops gathered summaries, unless a later replica has yet to see them."""
+        if self.replica or not asker or asker.local_index == asker.local_count - 1:
+            for entry in entries:
+                del self.entries[entry.kind, entry.field.tag]
+
+    def left_in_inner_graphs(self, patterns: list[str] | None, *, forget: bool) -> list[Entry]:
+        """Returns the summaries that inner graphs declared and did not gather."""
+        chosen = {key: e for key, e in self.in_inner_graphs.items() if e.is_selected(patterns)}
+        if forget:
+            for key in chosen:
+                del self.in_inner_graphs[key]
+        return [entry for entry in chosen.values() if not entry.is_gathered]
+
+
+class Ledger:
+    """The pages of one `ScopedSummary`. It keeps no graph alive."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._eager: dict[int | None, Page] = {}
+        self._graphs: weakref.WeakKeyDictionary[tf.Graph, dict[int | None, Page]]
+        self._graphs = weakref.WeakKeyDictionary()
+
+    def assign_tag(
+        self, replica: Replica | None, kind: str, name: str, family: str | None, name_scope: str
+    ) -> str:
+        """Returns the tag for a summary that is about to be added."""
+        with self._lock:
+            page = self._page(tracing.current_graph(), replica)
+            return page.tags.assign(kind, name, family, name_scope)
+
+    def add(self, replica: Replica | None, entry: Entry) -> None:
+        """Records a summary, and leaves word of it in the graphs around this one."""
+        graph, key = tracing.current_graph(), (entry.kind, entry.field.tag)
+        with self._lock:
+            self._page(graph, replica).entries[key] = entry
+            for outer in tracing.outer_graphs(graph):
+                self._page(outer, None).in_inner_graphs[key] = entry
+
+    def gather(
+        self, replica: Replica | None, patterns: list[str] | None, *, empty: bool = False
+    ) -> list[tuple[Replica | None, list[Entry]]]:
+        """Returns the summaries that can be fetched from here, by replica, and warns of the rest.
+
+        Args:
+            replica: The replica that asks, if any.
+            patterns: Globs over tags, or `None` for all.
+            empty: Whether eager summaries are to be forgotten once returned.
+        """
+        graph = tracing.current_graph()
+        found, unreachable = [], []
+        with self._lock:
+            for page in self._pages(graph).values():
+                entries = page.visible_to(replica, patterns)
+                if graph is not None:  # v1 control flow stays in the graph, out of reach.
+                    unreachable += [e for e in entries if not graph.is_fetchable(e.op.op)]
+                    entries = [e for e in entries if graph.is_fetchable(e.op.op)]
+                elif empty:
+                    page.forget(replica, entries)
+                found.append((page.replica, entries))
+                unreachable += page.left_in_inner_graphs(patterns, forget=graph is None)
+        if unreachable:
+            errors.warn(_unreachable_message(unreachable))
+        return found
+
+    def replicas(self) -> list[Replica]:
+        """Returns the replicas that have summaries waiting in the current graph."""
+        with self._lock:
+            return [
+                page.replica
+                for page in self._pages(tracing.current_graph()).values()
+                if page.replica and not all(entry.is_gathered for entry in page.entries.values())
+            ]
+
+    def _pages(self, graph: tf.Graph | None) -> dict[int | None, Page]:
+        return self._eager if graph is None else self._graphs.setdefault(graph, {})
+
+    def _page(self, graph: tf.Graph | None, replica: Replica | None) -> Page:
+        pages, index = self._pages(graph), replica.local_index if replica else None
+        if index not in pages:
+            pages[index] = Page(replica)
+        pages[index].replica = replica
+        return pages[index]
+
+
+def _hold(tensor: tf.Tensor) -> Callable[[], tf.Tensor]:
+    return weakref.ref(tensor) if tf.is_symbolic_tensor(tensor) else lambda: tensor
+
+
+def _unreachable_message(entries: list[Entry]) -> str:
+    tags = ", ".join(map(repr, dict.fromkeys(entry.field.tag for entry in entries)))
+    return (
+        f"Left out {tags}: what is declared inside tf.cond, tf.while_loop or a tf.function cannot "
+        "be fetched from outside. Return the value and declare it outside, or return collect() "
+        "from the function."
+    )

@@ -1,0 +1,192 @@
+"""Scans a logdir's files into tracks."""
+
+import collections
+import contextlib
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from scoped_summary import names
+from scoped_summary.encoding import hparams
+from scoped_summary.events import scanner
+from scoped_summary.events.protos import (
+    HPARAMS_TAG,
+    DecodeError,
+    Event,
+    SessionLog,
+    Summary,
+    kind_of,
+)
+from scoped_summary.events.records import OVERHEAD
+from scoped_summary.events.scanner import Problem
+from scoped_summary.events.storage import Storage
+from scoped_summary.reader import decoding
+from scoped_summary.reader.tracks import Location, Track
+
+# Called with the bytes read so far, and their total.
+Progress = Callable[[int, int], None]
+
+# The start of a session_log field whose status is START.
+_RESTART_NEEDLE = re.compile(rb"\x3a[\x80-\xff]{0,4}[\x00-\x7f]\x08\x01")
+_HPARAMS_NEEDLE = re.compile(re.escape(HPARAMS_TAG.encode()))
+
+
+class RunData:
+    """What one run's files hold.
+
+    Attributes:
+        tracks: The tracks by tag and then by kind, in the order first seen. A sound tag has
+            one kind.
+        hparams: The first set of hyperparameters, which is the one TensorBoard shows.
+        problems: The damage met.
+    """
+
+    def __init__(self, storage: Storage, tag_patterns: list[str] | None, *, raw: bool) -> None:
+        self.tracks: dict[str, dict[str, Track]] = {}
+        self.hparams: hparams.HParams | None = None
+        self.problems: list[Problem] = []
+        self._storage = storage
+        self._patterns = tag_patterns
+        self._needles = _needles(tag_patterns)
+        self._is_raw = raw
+        self._files: list[str] = []
+        self._scalar_adders: dict[str, Callable[[int, float, float], None]] = {}
+        self._latest_kinds: dict[str, str] = {}
+        self._unwanted: set[str] = set()
+
+    def load(self, path: str, size: int, *, is_last: bool) -> Iterator[int]:
+        """Adds a file's events, and yields how many of its bytes are done as it goes."""
+        self._files.append(path)
+        scan = scanner.Scanner(self._storage, path, size)
+        for batch in scan.scan(may_be_live=is_last):
+            wanted = batch.containing(self._needles) if self._needles else batch
+            for offset, length in self._add_batch(wanted):
+                scan.report(offset, length + OVERHEAD)
+            yield scan.position
+        self.problems += sorted(scan.problems)
+
+    def decode(self, track: Track, kind: str) -> Iterator[tuple[int, float, Any]]:
+        """Reads a track's values from their files, one at a time."""
+        points = zip(track.steps, track.wall_times, track.locations(), strict=True)
+        for step, wall_time, (file, offset, length, place) in points:
+            payload = scanner.read_record(self._storage, self._files[file], offset, length)
+            for item in decoding.decode(Event.FromString(payload).summary.value[place], kind):
+                yield step, wall_time, item
+
+    def drop_empty_tracks(self) -> None:
+        """Forgets the tags whose every point was superseded."""
+        self.tracks = {
+            tag: kept
+            for tag, by_kind in self.tracks.items()
+            if (kept := {kind: track for kind, track in by_kind.items() if track.steps})
+        }
+
+    def _add_batch(self, batch: scanner.Batch) -> Iterator[tuple[int, int]]:
+        """Adds events, and yields the offset and length of each that makes no sense."""
+        parse, adders = Event.FromString, self._scalar_adders
+        for offset, payload in zip(*batch, strict=True):
+            try:
+                event = parse(payload)
+            except (DecodeError, UnicodeDecodeError):
+                yield offset, len(payload)
+                continue
+            values = event.summary.value[:]  # A list is much faster to loop over.
+            if not values and event.session_log.status == SessionLog.START:
+                self._restart(event.step)
+            for place, value in enumerate(values):
+                add = adders.get(value.tag)
+                # Zero is also what a value of another kind reads as.
+                if add and (number := value.simple_value):
+                    add(event.step, event.wall_time, number)
+                    continue
+                try:
+                    location = Location(len(self._files) - 1, offset, len(payload), place)
+                    self._add_value(event, value, location)
+                except (DecodeError, ValueError):
+                    yield offset, len(payload)
+
+    def _add_value(self, event: Event, value: Summary.Value, location: Location) -> None:
+        tag = value.tag or value.node_name
+        if tag in self._unwanted:
+            return
+        if isinstance(tag, bytes):
+            raise ValueError("The tag is not UTF-8.")
+        kind = self._latest_kinds[tag] = kind_of(value, self._latest_kinds.get(tag))
+        if kind == "hparams":
+            if tag == HPARAMS_TAG and self.hparams is None:
+                self.hparams = hparams.decode(value)
+        elif tag not in self.tracks and not names.matches(tag, self._patterns):
+            self._unwanted.add(tag)
+        elif kind == "scalar":
+            number = decoding.to_number(value)
+            add = self._scalar_adders[tag] = self._track(tag, kind).add_number
+            add(event.step, event.wall_time, number)
+        else:
+            self._track(tag, kind).add_location(event.step, event.wall_time, location)
+
+    def _track(self, tag: str, kind: str) -> Track:
+        by_kind = self.tracks.setdefault(tag, {})
+        if kind not in by_kind:
+            by_kind[kind] = Track(kind, raw=self._is_raw)
+        return by_kind[kind]
+
+    def _restart(self, step: int) -> None:
+        for by_kind in self.tracks.values():
+            for track in by_kind.values():
+                track.supersede(step)
+
+
+def load_runs(
+    storage: Storage,
+    runs: names.Globs = None,
+    tags: names.Globs = None,
+    *,
+    raw: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, RunData]:
+    """Returns each chosen run's data, by its name in sorted order."""
+    run_patterns = _with_spellings(runs, names.run_folder)
+    tag_patterns = _with_spellings(tags, names.sanitize)
+    files: dict[str, list[tuple[str, int]]] = collections.defaultdict(list)
+    for path, size in sorted(storage.walk()):
+        run = posixpath.dirname(path) or "."
+        if names.matches(run, run_patterns):
+            files[run].append((path, size))
+
+    done, total = 0, sum(size for listed in files.values() for _, size in listed)
+    loaded = {}
+    for run in sorted(files):
+        data = loaded[run] = RunData(storage, tag_patterns, raw=raw)
+        for path, size in files[run]:
+            for position in data.load(path, size, is_last=path == files[run][-1][0]):
+                if progress:
+                    progress(done + position, total)
+            done += size
+        data.drop_empty_tracks()
+    return loaded
+
+
+def spellings(name: str, as_stored: Callable[[str], str]) -> list[str]:
+    """Returns a name as it was given, and then as a writer would have stored it."""
+    with contextlib.suppress(TypeError, ValueError):
+        return [name, as_stored(name)]
+    return [name]
+
+
+def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list[str] | None:
+    patterns = names.glob_list(globs)
+    if patterns is None:
+        return None
+    return list(dict.fromkeys(each for name in patterns for each in spellings(name, as_stored)))
+
+
+def _needles(patterns: list[str] | None) -> list[re.Pattern[bytes]] | None:
+    """Returns bytes of which each wanted record holds some, so the rest need no parsing."""
+    if patterns is None:
+        return None
+    literals = {max(re.split(r"[*?]", glob.partition("[")[0]), key=len) for glob in patterns}
+    if "" in literals:
+        return None
+    encoded = (literal.encode(errors="replace") for literal in literals)
+    return [_RESTART_NEEDLE, _HPARAMS_NEEDLE, *(re.compile(re.escape(each)) for each in encoded)]

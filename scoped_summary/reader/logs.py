@@ -1,0 +1,215 @@
+"""`read` and `Logs`: what a logdir holds, and which run won."""
+
+import dataclasses
+import math
+import posixpath
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from scoped_summary import errors, names
+from scoped_summary.encoding.arrays import Array
+from scoped_summary.encoding.histogram import Histogram
+from scoped_summary.encoding.hparams import HParams
+from scoped_summary.events.logdir import Logdir, open_storage
+from scoped_summary.events.scanner import Problem
+from scoped_summary.reader.decoding import Audio, Image
+from scoped_summary.reader.loader import RunData, load_runs
+from scoped_summary.reader.lookup import all_scalars, curves, find
+from scoped_summary.reader.tracks import Series, Track
+
+_Value = TypeVar("_Value")
+
+
+@dataclasses.dataclass(frozen=True)
+class Point(Generic[_Value]):
+    """One value of a kind other than scalar, with its step and wall time."""
+
+    step: int
+    wall_time: float
+    value: _Value
+
+
+class Standing(NamedTuple):
+    """A run's place on a leaderboard.
+
+    Attributes:
+        run: The run's name.
+        value: The value that decided its place.
+        step: That value's step.
+        hparams: The run's hyperparameters, or else those of the nearest run above it.
+    """
+
+    run: str
+    value: float
+    step: int
+    hparams: HParams
+
+
+class Logs:
+    """A logdir as it was when `read` returned. Nothing is sampled.
+
+    Scalars are in memory, and other kinds are read from their files when asked for. A run is
+    also found by its scope, and a tag by the name that sanitizes to it. Asking for one that
+    is not there raises a `KeyError` that suggests near matches.
+    """
+
+    def __init__(self, runs: dict[str, RunData]) -> None:
+        self._runs = runs
+
+    def __repr__(self) -> str:
+        return f"<Logs of {len(self._runs)} runs>"
+
+    @property
+    def runs(self) -> list[str]:
+        """The sorted folder names, relative to the logdir. The top one is `"."`."""
+        return list(self._runs)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The damage met. The half-written last record of a live run is not damage."""
+        return [problem for data in self._runs.values() for problem in data.problems]
+
+    def tags(self, run: str) -> dict[str, str]:
+        """Returns each tag's kind: scalar, histogram, image, audio, text or tensor."""
+        return {tag: next(iter(kinds)) for tag, kinds in sorted(self._run(run).tracks.items())}
+
+    def scalars(self, run: str, tag: str) -> Series:
+        """Returns a scalar's points."""
+        return self._track(run, tag, "scalar").series()
+
+    def histograms(self, run: str, tag: str) -> list[Point[Histogram]]:
+        """Returns a histogram's points."""
+        return self._points(run, tag, "histogram")
+
+    def images(self, run: str, tag: str) -> list[Point[Image]]:
+        """Returns a tag's pictures or GIFs. A `tf.summary` batch gives a point for each."""
+        return self._points(run, tag, "image")
+
+    def audio(self, run: str, tag: str) -> list[Point[Audio]]:
+        """Returns a tag's clips. A `tf.summary` batch gives a point for each."""
+        return self._points(run, tag, "audio")
+
+    def texts(self, run: str, tag: str) -> list[Point[Any]]:
+        """Returns a tag's strings, or lists of them for tables."""
+        return self._points(run, tag, "text")
+
+    def tensors(self, run: str, tag: str) -> list[Point[Array]]:
+        """Returns a tag's arrays."""
+        return self._points(run, tag, "tensor")
+
+    def hparams(self, run: str) -> HParams:
+        """Returns a run's hyperparameters, which may be none."""
+        return dict(self._run(run).hparams or {})
+
+    def leaderboard(
+        self, tag: str, *, mode: str, by: str = "last", split: str | None = None
+    ) -> list[Standing]:
+        """Ranks the runs that have a scalar, best first. NaN ranks last, and ties go by name.
+
+        Args:
+            tag: The scalar.
+            mode: `"min"` if lower is better, or `"max"`.
+            by: `"last"` for each run's last value, or `"best"` for its best finite one.
+            split: A sub-folder such as `"valid"`. Only those are ranked, each under its
+                parent's name. Without it, every folder that has the tag is ranked.
+        """
+        if mode not in ("min", "max"):
+            raise ValueError(f"mode must be 'min' or 'max', but got {mode!r}.")
+        if by not in ("last", "best"):
+            raise ValueError(f"by must be 'last' or 'best', but got {by!r}.")
+        sign = 1 if mode == "min" else -1
+        standings = [
+            Standing(run, *_deciding_point(series, sign, by), self._inherited_hparams(run))
+            for run, series in sorted(curves(self._runs, tag, split).items())
+        ]
+        diverged = [each for each in standings if math.isnan(each.value)]
+        ranked = [each for each in standings if not math.isnan(each.value)]
+        return sorted(ranked, key=lambda each: sign * each.value) + diverged
+
+    def to_pandas(self) -> Any:
+        """Returns a `DataFrame` with a row for each scalar point.
+
+        Its columns are `run`, `tag`, `step`, `wall_time` and `value`.
+        """
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise ImportError("to_pandas needs pandas: pip install pandas") from error
+        found = list(all_scalars(self._runs))
+        lengths = [len(series) for _, _, series in found]
+
+        def joined(column: str, dtype: type) -> Array:
+            return np.concatenate([np.empty(0, dtype), *(getattr(s, column) for _, _, s in found)])
+
+        return pd.DataFrame(
+            {
+                "run": np.array([run for run, _, _ in found], object).repeat(lengths),
+                "tag": np.array([tag for _, tag, _ in found], object).repeat(lengths),
+                "step": joined("steps", np.int64),
+                "wall_time": joined("wall_times", np.float64),
+                "value": joined("values", np.float64),
+            }
+        )
+
+    def _run(self, run: str) -> RunData:
+        return self._runs[find(run, self._runs, names.run_folder, "run")]
+
+    def _track(self, run: str, tag: str, kind: str) -> Track:
+        tracks = self._run(run).tracks
+        by_kind = tracks[find(tag, tracks, names.sanitize, "tag", f" in run {run!r}")]
+        if kind not in by_kind:
+            raise ValueError(
+                f"Tag {tag!r} in run {run!r} is of kind {next(iter(by_kind))}, not {kind}."
+            )
+        return by_kind[kind]
+
+    def _points(self, run: str, tag: str, kind: str) -> list[Point[Any]]:
+        return [Point(*point) for point in self._run(run).decode(self._track(run, tag, kind), kind)]
+
+    def _inherited_hparams(self, run: str) -> HParams:
+        while run != "." and not (run in self._runs and self._runs[run].hparams):
+            run = posixpath.dirname(run) or "."
+        return self.hparams(run) if run in self._runs else {}
+
+
+def read(
+    logdir: Logdir, *, runs: names.Globs = None, tags: names.Globs = None, raw: bool = False
+) -> Logs:
+    """Reads the event files in a logdir, whichever tool wrote them. TensorFlow is not loaded.
+
+    Checksums are verified. Damage is stepped over, with a warning, and listed in
+    `Logs.problems`.
+
+    Args:
+        logdir: A folder or a URL.
+        runs: A glob over run names, or several. An exact name matches too.
+        tags: The same for tags. Naming them makes reading much faster.
+        raw: Whether to keep every point, in file order. By default a series is the run's final
+            history: a restart marker drops what it supersedes, a step that goes back drops
+            that tag's later points, and a repeated step keeps its last value.
+
+    Raises:
+        OSError: If the logdir does not exist, or a file cannot be opened.
+    """
+    logs = Logs(load_runs(open_storage(logdir), runs, tags, raw=raw))
+    if problems := logs.problems:
+        errors.warn(damage_message(problems) + " Logs.problems lists them.")
+    return logs
+
+
+def damage_message(problems: list[Problem]) -> str:
+    """Sums up the damage in a sentence."""
+    skipped = sum(problem.skipped for problem in problems)
+    places = "1 place" if len(problems) == 1 else f"{len(problems):,} places"
+    return f"Skipped {skipped:,} damaged bytes in {places}, starting in {problems[0].file}."
+
+
+def _deciding_point(series: Series, sign: int, by: str) -> tuple[float, int]:
+    if by == "last":
+        return float(series.values[-1]), int(series.steps[-1])
+    is_finite = np.isfinite(series.values)
+    if not is_finite.any():
+        return math.nan, int(series.steps[-1])
+    index = np.where(is_finite, sign * series.values, np.inf).argmin()
+    return float(series.values[index]), int(series.steps[index])

@@ -1,0 +1,67 @@
+"""Tells spools when the process forks or ends, without any signal handler."""
+
+import concurrent.futures.thread  # noqa: F401 - its exit hook must be registered before ours.
+import contextlib
+import multiprocessing.util
+import os
+import threading
+import weakref
+from typing import Protocol
+
+
+class Member(Protocol):
+    """Something that holds unwritten data."""
+
+    def finish(self) -> None:
+        """Writes what is left, and reports a failure without raising."""
+
+    def forget_parent(self) -> None:
+        """Drops what belongs to the parent process."""
+
+
+_members: weakref.WeakValueDictionary[int, Member] = weakref.WeakValueDictionary()
+_exit_hook: multiprocessing.util.Finalize | None = None
+
+
+def enroll(member: Member) -> None:
+    """Starts telling a member of forks and exits, for as long as it lives."""
+    _members[id(member)] = member
+
+
+def watch_for_exit() -> None:
+    """Makes sure that this process will tell the members before it ends."""
+    global _exit_hook
+    # multiprocessing's children skip atexit, but every process runs these finalizers.
+    if not (_exit_hook and _exit_hook.still_active()):
+        _exit_hook = multiprocessing.util.Finalize(None, _finish_all, exitpriority=0)
+
+
+def is_exiting() -> bool:
+    """Tells whether it is too late to leave work to a background thread."""
+    return multiprocessing.util.is_exiting()
+
+
+def _living_members() -> list[Member]:
+    # Unlike values(), valuerefs() is safe while another thread enrolls a member.
+    return [member for reference in _members.valuerefs() if (member := reference())]
+
+
+def _finish_all() -> None:
+    for member in _living_members():
+        member.finish()
+
+
+def _after_fork() -> None:
+    global _exit_hook
+    _exit_hook = None
+    for member in _living_members():
+        member.forget_parent()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+# Object stores' drivers need thread pools, which close before the finalizers run. This is
+# the hook that closes them, and the last one registered runs first.
+with contextlib.suppress(AttributeError, RuntimeError):
+    threading._register_atexit(_finish_all)  # type: ignore[attr-defined]

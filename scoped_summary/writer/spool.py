@@ -1,0 +1,163 @@
+"""Holds what a writer's runs have logged until it is safely stored."""
+
+import errno
+import logging
+import time
+import warnings
+from collections.abc import Iterable
+
+from scoped_summary.errors import SummaryWarning
+from scoped_summary.events.appender import Appender
+from scoped_summary.events.storage import Storage
+from scoped_summary.writer import lifecycle
+from scoped_summary.writer.stream import Stream
+from scoped_summary.writer.worker import Worker
+
+_MAX_BACKLOG_BYTES = 256 << 20
+# Roughly what Python spends on an entry besides its bytes.
+_ENTRY_BYTES = 128
+# The rest of flush_secs is left for the writing itself.
+_SHARE_SPENT_WAITING = 0.9
+_LONGEST_PERIOD_SECS = 1e6
+# A finalizer may interrupt a thread that the worker needs, so it must not wait for ever.
+_FINALIZER_SECS = 10.0
+
+_logger = logging.getLogger("scoped_summary")
+
+
+class Spool:
+    """The unwritten events of all of a writer's runs.
+
+    Attributes:
+        forks: How many forks lie between this process and the one that made the spool.
+    """
+
+    def __init__(self, storage: Storage, flush_secs: float) -> None:
+        self.forks = 0
+        self._storage = storage
+        self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
+        self._streams: list[Stream] = []
+        self._start_empty()
+        lifecycle.enroll(self)
+
+    def open_stream(self, folder: str) -> Stream:
+        """Returns a new stream. It has no file until something is put in it."""
+        stream = Stream(Appender(self._storage, folder))
+        self._streams.append(stream)
+        return stream
+
+    def put(self, stream: Stream, step: int | None, data: bytes) -> None:
+        """Queues a step's scalars or, with no step, a whole event.
+
+        Raises:
+            OSError: If writing is failing and the backlog is full. Nothing is queued then.
+        """
+        size = len(data) + _ENTRY_BYTES
+        if size > self._room:
+            self._make_room(size)
+        self._room -= size
+        stream.entries.append((step, time.time() if step is not None else 0, data))
+        self._dirty[stream] = None
+        if not self._worker.is_awake():
+            self._worker.wake()
+
+    def flush(self, streams: list[Stream] | None = None, *, sync: bool = False) -> None:
+        """Writes some streams, or all, and raises if any of them could not be written."""
+        failures: list[tuple[Stream, Exception]] = []
+
+        def job() -> None:
+            chosen = streams if streams is not None else self._streams if sync else self._dirty
+            failures.extend(self._write(chosen, sync=sync))
+
+        self._worker.run(job, is_last=sync)
+        if failures:
+            raise self._error(*failures[0], "The data is kept: flush again once that is fixed.")
+
+    def finish(self, timeout: float | None = None) -> None:
+        """Writes what is left, for a caller that nobody could catch an error from."""
+        if self._dirty or self._worker.is_awake():
+            self._worker.run(self._write_dirty, is_last=True, timeout=timeout)
+        for stream, cause in list(self._failures.items())[:1]:
+            _logger.error(
+                "%s", self._error(stream, cause, "Unwritten summaries end with the process.")
+            )
+
+    def abandon(self) -> None:
+        """Finishes for a writer that was dropped without being closed."""
+        self.finish(_FINALIZER_SECS)
+
+    def forget_parent(self) -> None:
+        """Leaves the parent's events, files and thread to the parent."""
+        self.forks += 1
+        self._start_empty()
+        for stream in self._streams:
+            stream.reset(Appender(self._storage, stream.appender.folder))
+
+    def _start_empty(self) -> None:
+        self._dirty: dict[Stream, None] = {}
+        self._failures: dict[Stream, Exception] = {}
+        self._backlog = 0
+        # Threads update this without a lock. It only paces them, so near enough will do.
+        self._room = self._storage.batch_bytes
+        self._worker = Worker(self._period, self._write_dirty, lambda: bool(self._dirty))
+
+    def _make_room(self, size: int) -> None:
+        self._worker.run(self._write_dirty)
+        if self._backlog + size <= _MAX_BACKLOG_BYTES:
+            return
+        for stream, cause in list(self._failures.items()):
+            raise self._error(
+                stream, cause, "The backlog of 256 MiB is full, so this value was not logged."
+            )
+
+    def _write_dirty(self) -> None:
+        self._write(self._dirty)
+        self._room = min(self._storage.batch_bytes, _MAX_BACKLOG_BYTES - self._backlog)
+
+    def _write(
+        self, streams: Iterable[Stream], sync: bool = False
+    ) -> list[tuple[Stream, Exception]]:
+        """Writes streams on the worker's thread, and returns those that failed."""
+        was_healthy = not self._failures
+        failures: list[tuple[Stream, Exception]] = []
+        outage: Exception | None = None
+        for stream in list(streams):
+            self._dirty.pop(stream, None)
+            failure = self._write_one(stream, sync, outage)
+            if failure is None:
+                self._failures.pop(stream, None)
+                continue
+            self._dirty[stream] = None
+            self._failures[stream] = failure
+            failures.append((stream, failure))
+            if isinstance(failure, ConnectionError):  # Spare each run the same time-out.
+                outage = failure
+        self._backlog = sum(stream.backlog for stream in self._failures)
+        if failures and was_healthy:
+            self._warn(self._error(*failures[0], "The data is kept, and writing is retried."))
+        return failures
+
+    def _write_one(self, stream: Stream, sync: bool, outage: Exception | None) -> Exception | None:
+        try:
+            stream.frame()
+            if outage and stream.backlog:
+                return outage
+            stream.write()
+            if sync:
+                stream.appender.sync()
+        except Exception as error:
+            return error.with_traceback(None)  # Its frames hold copies of the data.
+        return None
+
+    def _error(self, stream: Stream, cause: Exception, advice: str) -> OSError:
+        code = getattr(cause, "errno", None) or errno.EIO
+        reason = getattr(cause, "strerror", None) or repr(cause)
+        folder = self._storage.locate(stream.appender.folder)
+        return OSError(code, f"Cannot write summaries ({reason}). {advice} Folder", folder)
+
+    def _warn(self, error: OSError) -> None:
+        try:
+            # With no registry, a second outage is not hidden as a repeat of the first.
+            warnings.warn_explicit(str(error), SummaryWarning, __file__, 0, __name__)
+        except Exception:  # Warnings were made errors, and this thread has no caller to tell.
+            _logger.error("%s", error)

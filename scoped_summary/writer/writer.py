@@ -1,0 +1,119 @@
+"""`Writer`: one logdir, and a run in it for each scope."""
+
+from typing import Any
+
+from scoped_summary import names
+from scoped_summary.encoding import arguments
+from scoped_summary.events.logdir import Logdir, open_storage
+from scoped_summary.writer import delivery
+from scoped_summary.writer.hub import Hub, Settings
+from scoped_summary.writer.run import Run, run_in
+
+
+class Writer:
+    """Writes the event files of all the runs in a logdir. It never imports TensorFlow.
+
+    Any number of threads may share it, and a forked child may go on using it. A pickled copy
+    has the same settings and none of the pending data, and writes its own files. What is
+    pending is written when the writer is closed or dropped, or the process exits.
+
+    When the disk fails, logging calls keep the data and warn once, and writing is retried.
+    They raise `OSError` only when 256 MiB are waiting. `flush` and `close` always raise.
+
+    Args:
+        logdir: A folder, or a URL such as `s3://bucket/search`.
+        skip: Whether to ignore all calls and touch no disk, as on workers other than the chief.
+        flush_secs: The longest that data waits in memory. By default 1 second for a folder
+            and 30 for an object store.
+        sanitize: Whether names go through `sanitize`. Otherwise only their leading and
+            trailing slashes go.
+        echo: Whether to repeat scalars through absl logging, one line for each call and run.
+
+    Raises:
+        OSError: If the logdir cannot be written to at all.
+        ImportError: If the URL's driver is not installed.
+    """
+
+    def __init__(
+        self,
+        logdir: Logdir,
+        *,
+        skip: bool = False,
+        flush_secs: float | None = None,
+        sanitize: bool = True,
+        echo: bool = False,
+    ) -> None:
+        storage = open_storage(logdir)
+        if flush_secs is None:
+            flush_secs = storage.flush_secs
+        elif not arguments.to_float(flush_secs, "flush_secs") > 0:
+            raise ValueError(f"flush_secs must be above zero, but got {flush_secs}.")
+        if not skip:
+            storage.prepare()
+        self._hub = Hub(Settings(storage.locate(""), bool(skip), float(flush_secs), sanitize, echo))
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Writer {self._hub.settings.logdir!r}>"
+
+    def run(self, scope: str | None = None, namespace: str | None = None) -> Run:
+        """Returns the run in `logdir/namespace/scope`. It has no file until it logs.
+
+        The same arguments give the same object, reopened if it alone was closed.
+
+        Raises:
+            ValueError: If a part of the path is `..` or holds `tfevents`.
+        """
+        return run_in(self._hub, names.run_folder(namespace, scope))
+
+    def write(self, values: Any, step: Any, *, split: str | None = None) -> None:
+        """Logs what `ScopedSummary.collect` evaluated to, each value in its scope's run.
+
+        Args:
+            values: One result of `collect`, or any nest of lists, tuples and dicts of them.
+                Values from several replicas are combined.
+            step: An integer of any type.
+            split: A sub-folder of each run to log to, such as `"valid"`.
+
+        Raises:
+            TypeError: If `values` holds anything else, or tensors that were not evaluated.
+            ValueError: If a value has the wrong shape. The others are logged all the same.
+        """
+        hub = self._hub
+        if hub.is_closed:
+            raise ValueError(f"{self!r} is closed. Log before close(), or make a new Writer.")
+        if hub.settings.skip:
+            return
+        step = arguments.to_step(step, "Writer.write")
+        subfolder = None if split is None else names.split_folder(split)
+        refusals: list[Exception] = []
+        for header, shares in delivery.unpack(values):
+            channel = hub.channel(header.folder)
+            try:
+                target = hub.split(channel, subfolder) if subfolder else channel
+                delivery.deliver(target, header, shares, step)
+            except (TypeError, ValueError) as refusal:
+                refusals.append(refusal)
+        if refusals:
+            raise refusals[0]
+
+    def flush(self) -> None:
+        """Writes everything that was logged, so that it survives this process being killed.
+
+        Raises:
+            OSError: If writing fails. The data is kept, and a later call tries again.
+        """
+        self._hub.flush()
+
+    def close(self) -> None:
+        """Flushes, syncs to disk, and refuses further logging. It may be called again.
+
+        Raises:
+            OSError: As for `flush`.
+        """
+        self._hub.close()
