@@ -1,0 +1,212 @@
+"""A drop-in for `adanet.core.summary`: code that used it changes only its import."""
+
+import abc
+import os
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import tensorflow as tf
+from tensorboard.summary import v2
+
+from scoped_summary import names
+from scoped_summary.encoding.collected import Field
+from scoped_summary.graph import inputs, ops, tracing
+from scoped_summary.graph.capture import capture
+from scoped_summary.graph.interface import Summary
+from scoped_summary.graph.ledger import Tags
+from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
+from scoped_summary.graph.tracing import plain_python
+
+__all__ = [
+    "Summary",
+    "_ScopedSummary",
+    "_ScopedSummaryV2",
+    "_TPUScopedSummary",
+    "monkey_patched_summaries",
+]
+
+_WriteFunction = Callable[[Any, Any], Any]
+
+_CONVERTERS: dict[str, Callable[[Any, str], tf.Tensor]] = {
+    "scalar": inputs.to_scalar,
+    "histogram": inputs.to_real,
+    "image": inputs.to_images,
+    "audio": inputs.to_samples,
+}
+
+
+@plain_python
+def monkey_patched_summaries(summary: Summary) -> AbstractContextManager[None]:
+    """Like `ScopedSummary.capture`, for any `Summary`."""
+    return capture(summary)
+
+
+class _DeferredSummary(Summary):
+    """Stores a `(fn, tensor)` pair for each summary, for the caller to write later.
+
+    `fn(tensor, step)` writes through the default `tf.summary` writer, under the tag that the
+    summary had when it was declared. With no default writer it does nothing.
+
+    Args:
+        logdir: The top folder.
+        namespace: A folder to put the scope in.
+        scope: The candidate's name.
+        skip_summary: Whether to store nothing.
+    """
+
+    def __init__(
+        self,
+        logdir: str | os.PathLike[str],
+        namespace: str | None = None,
+        scope: str | None = None,
+        skip_summary: bool = False,
+    ) -> None:
+        folder = names.run_folder(namespace, scope)
+        self._logdir = os.path.join(logdir, folder) if folder else os.fspath(logdir)
+        self._namespace = namespace
+        self._scope = scope
+        self._skip_summary = skip_summary
+        self._name_scopes = tracing.NameScopes()
+        self.clear_summary_tuples()
+
+    @property
+    def logdir(self) -> str:
+        """The folder to make the `tf.summary` writer in: logdir/namespace/scope."""
+        return self._logdir
+
+    @property
+    def namespace(self) -> str | None:
+        """The namespace, as it was given."""
+        return self._namespace
+
+    @property
+    def scope(self) -> str | None:
+        """The scope, as it was given."""
+        return self._scope
+
+    @plain_python
+    def current_scope(self) -> AbstractContextManager[None]:
+        """See `ScopedSummary.current_scope`."""
+        return self._name_scopes.hide_current()
+
+    def summary_tuples(self) -> tuple[tuple[_WriteFunction, tf.Tensor], ...]:
+        """Returns the pairs, in the order they were declared."""
+        return tuple(self._pairs)
+
+    def clear_summary_tuples(self) -> None:
+        """Forgets the pairs."""
+        self._pairs: list[tuple[_WriteFunction, tf.Tensor]] = []
+
+    def scalar(
+        self, name: str, tensor: Any, family: str | None = None, description: str | None = None
+    ) -> None:
+        """See `Summary.scalar`."""
+        self._store("scalar", name, tensor, family, description=description)
+
+    def image(
+        self,
+        name: str,
+        tensor: Any,
+        max_outputs: int = 3,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """See `Summary.image`."""
+        self._store("image", name, tensor, family, max_outputs=max_outputs, description=description)
+
+    def histogram(
+        self,
+        name: str,
+        values: Any,
+        family: str | None = None,
+        buckets: int | None = None,
+        description: str | None = None,
+    ) -> None:
+        """See `Summary.histogram`."""
+        self._store("histogram", name, values, family, buckets=buckets, description=description)
+
+    def audio(
+        self,
+        name: str,
+        tensor: Any,
+        sample_rate: Any,
+        max_outputs: int = 3,
+        family: str | None = None,
+        encoding: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """See `Summary.audio`."""
+        options = {"sample_rate": sample_rate, "max_outputs": max_outputs, "encoding": encoding}
+        self._store("audio", name, tensor, family, description=description, **options)
+
+    @plain_python
+    def _store(self, kind: str, name: str, value: Any, family: str | None, **options: Any) -> None:
+        if self._skip_summary:
+            return
+        tensor = _CONVERTERS[kind](value, f"{kind} {name!r}")
+        tag = self._tag(kind, name, family, self._name_scopes.visible(tracing.current_replica()))
+
+        def write(tensor: Any, step: Any) -> Any:
+            # The ops would check shapes even with nowhere to write.
+            is_recording = tf.get_static_value(tf.summary.should_record_summaries())
+            if is_recording is not None and not is_recording:
+                return tf.constant(False)
+            value = _CONVERTERS[kind](tensor, f"{kind} {tag!r}")
+            if step is not None:  # A TPU host call passes it with shape [1].
+                step = tf.reshape(tf.cast(tf.convert_to_tensor(step), tf.int64), [])
+            return self._write(kind, tag, value, step, options)
+
+        self._pairs.append((plain_python(write), tensor))
+
+    @abc.abstractmethod
+    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+        """Returns the tag for a summary that is being declared."""
+
+    @abc.abstractmethod
+    def _write(
+        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+    ) -> Any:
+        """Writes a summary, and returns something that a session can run."""
+
+
+class _ScopedSummaryV2(_DeferredSummary):
+    """Writes TensorFlow 2's encodings. Names keep their punctuation, and `family` is unused."""
+
+    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+        return names.compose(name, None, name_scope, clean=names.strip_slashes)
+
+    def _write(
+        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+    ) -> Any:
+        if kind == "histogram":
+            value = ops.finite_values(value)
+        if kind == "audio" and value.shape.rank == 2:
+            value = value[..., None]
+        with tf.name_scope(""):  # The tag is whole already.
+            return getattr(v2, kind)(tag, value, step=step, **options)
+
+
+class _TPUScopedSummary(_DeferredSummary):
+    """Writes the v1 encodings, under `ScopedSummary`'s tags, with one event for each summary."""
+
+    def clear_summary_tuples(self) -> None:
+        """Forgets the pairs, and frees their tags."""
+        super().clear_summary_tuples()
+        self._eager_tags = Tags()
+        self._graph_tags: weakref.WeakKeyDictionary[tf.Graph, Tags] = weakref.WeakKeyDictionary()
+
+    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+        graph = tracing.current_graph()
+        tags = self._eager_tags if graph is None else self._graph_tags.setdefault(graph, Tags())
+        return tags.assign(kind, name, family, name_scope)
+
+    def _write(
+        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+    ) -> Any:
+        tensors = {"value": value}
+        if kind == "audio":
+            tensors["sample_rate"] = inputs.to_scalar(options["sample_rate"], "sample_rate")
+        field = Field(tag, max_outputs=options.get("max_outputs"))
+        return tf.summary.experimental.write_raw_pb(ops.summary_op(kind, field, tensors), step=step)

@@ -1,0 +1,86 @@
+"""`scoped-summary export`."""
+
+import argparse
+import csv
+import hashlib
+import itertools
+import json
+import pathlib
+import re
+import sys
+
+from scoped_summary import names
+from scoped_summary.cli import loading, output
+from scoped_summary.reader.loader import RunData
+from scoped_summary.reader.lookup import all_scalars
+
+_COLUMNS = ("run", "tag", "step", "wall_time", "value")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_EXTENSIONS = {b"\x89PNG": "png", b"GIF8": "gif", b"\xff\xd8\xff": "jpg", b"RIFF": "wav"}
+
+
+def run(args: argparse.Namespace) -> int:
+    """Prints a row for each scalar point, and saves the media if asked to."""
+    runs = loading.load_tags(args)
+    if args.media is not None:
+        count = _save_media(runs, pathlib.Path(args.media))
+        output.complain(f"Saved {count:,} file(s) in {args.media}.")
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    if args.format == "csv":
+        table.writerow(_COLUMNS)
+    for name, tag, series in all_scalars(runs):
+        columns = (map(int, series.steps), map(float, series.wall_times), map(float, series.values))
+        points = zip(*columns, strict=True)
+        if args.format == "csv":
+            cells = _text_cell(name), _text_cell(tag)
+            table.writerows(cells + point for point in points)
+        else:
+            for step, *numbers in points:
+                row = (name, tag, step, *map(output.json_number, numbers))
+                print(json.dumps(dict(zip(_COLUMNS, row, strict=True))))
+    return 0
+
+
+def _text_cell(name: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    return ("'" if _FORMULA.match(name) else "") + names.printable(name)
+
+
+def _save_media(runs: dict[str, RunData], root: pathlib.Path) -> int:
+    root.mkdir(parents=True, exist_ok=True)
+    saved: set[str] = set()
+    for name, data in runs.items():
+        for tag, by_kind in data.tracks.items():
+            for kind in by_kind.keys() & {"image", "audio"}:
+                parts = tag.split("/") if name == "." else f"{name}/{tag}".split("/")
+                folder = root.joinpath(*map(_safe_part, parts))
+                for step, _, item in data.decode(by_kind[kind], kind):
+                    _save(_unused_path(folder, step, item.data, saved), item.data, root)
+    return len(saved)
+
+
+def _save(path: pathlib.Path, content: bytes, root: pathlib.Path) -> None:
+    if not path.resolve().is_relative_to(root.resolve()):
+        raise ValueError(f"{path} leads out of {root} through a link. Use an empty folder.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _safe_part(part: str) -> str:
+    """Returns a folder name that stays in its parent, whatever a tag holds."""
+    try:
+        return names.split_folder(names.printable(part))
+    except ValueError:
+        return "%" + hashlib.sha256(part.encode(errors="replace")).hexdigest()[:12]
+
+
+def _unused_path(folder: pathlib.Path, step: int, content: bytes, saved: set[str]) -> pathlib.Path:
+    """Numbers the files of a batch, and of tags that a case-blind disk would confuse."""
+    extension = next(
+        (ext for magic, ext in _EXTENSIONS.items() if content.startswith(magic)), "bin"
+    )
+    stems = (f"{step}_{number}" if number else str(step) for number in itertools.count())
+    paths = (folder / f"{stem}.{extension}" for stem in stems)
+    path = next(path for path in paths if str(path).casefold() not in saved)
+    saved.add(str(path).casefold())
+    return path

@@ -1,0 +1,74 @@
+"""Reads a logdir for a command, with a progress bar if that takes a while."""
+
+import argparse
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from scoped_summary import names
+from scoped_summary.cli.output import complain
+from scoped_summary.events.logdir import open_storage
+from scoped_summary.reader.loader import Progress, RunData, load_runs
+from scoped_summary.reader.logs import Logs, damage_message
+from scoped_summary.reader.lookup import NotFoundError, curves
+from scoped_summary.reader.tracks import Series
+
+_QUIET_SECS = 0.5
+
+
+def load(
+    logdir: str, runs: list[str] | None, tags: list[str] | None, *, tell_of_damage: bool = True
+) -> dict[str, RunData]:
+    """Returns the chosen runs, of which there must be some."""
+    with _progress_bar() as progress:
+        loaded = load_runs(open_storage(logdir), runs, tags, progress=progress)
+    if not loaded:
+        chosen = f" in runs that match {' '.join(runs)}" if runs else ""
+        raise ValueError(f"{logdir} has no event files{chosen}.")
+    if tell_of_damage and (problems := Logs(loaded).problems):
+        complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
+    return loaded
+
+
+def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> dict[str, RunData]:
+    """Returns what `--runs` and `--tags` choose, and refuses `--tags` that choose nothing."""
+    runs = load(args.logdir, args.runs, args.tags, tell_of_damage=tell_of_damage)
+    if args.tags and not any(data.tracks or data.problems for data in runs.values()):
+        raise ValueError(f"No tag matches {' '.join(args.tags)}. 'scoped-summary ls' lists them.")
+    return runs
+
+
+def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
+    """Returns the logs of one scalar, and its curves."""
+    globs = args.runs
+    if globs and args.split is not None:
+        split = names.split_folder(args.split)
+        globs = [*globs, *(f"{glob}/{split}".removeprefix("./") for glob in globs)]
+    runs = load(args.logdir, globs, [args.tag])
+    try:
+        return Logs(runs), curves(runs, args.tag, args.split)
+    except NotFoundError:  # Only the other tags can show what was meant.
+        runs = load(args.logdir, globs, None, tell_of_damage=False)
+        return Logs(runs), curves(runs, args.tag, args.split)
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    import rich.console
+    import rich.progress
+
+    bar: Any = rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True)
+    task, started = bar.add_task("Reading"), time.monotonic()
+    with contextlib.ExitStack() as stack:
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not bar.live.is_started and time.monotonic() - started > _QUIET_SECS:
+                stack.enter_context(bar)
+
+        yield advance

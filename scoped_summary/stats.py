@@ -1,0 +1,154 @@
+"""A histogram and a few scalars for a tensor, under the same tags from a graph or a loop.
+
+Each function takes a `target`: a `ScopedSummary`, with tensors, or a `Run`, with host values
+and a `step`. The histogram is at `prefix/name` and the scalars are beneath it. The prefix may
+be `None`, or a label such as `"50. gradient"` that orders TensorBoard's sections.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scoped_summary import names
+from scoped_summary.encoding import histogram
+from scoped_summary.encoding.arrays import Array, blocks, to_real_array
+from scoped_summary.writer.run import Run
+
+if TYPE_CHECKING:
+    from scoped_summary.graph.summary import ScopedSummary
+
+__all__ = ["activation", "gradient", "metric", "model", "parameter"]
+
+
+def metric(
+    target: "ScopedSummary | Run",
+    name: str,
+    value: Any,
+    step: Any = None,
+    *,
+    prefix: str | None = "metric",
+) -> None:
+    """Records a histogram, and the mean as `avg`."""
+    _record(target, prefix, name, value, step, ["avg"])
+
+
+def activation(
+    target: "ScopedSummary | Run",
+    name: str,
+    value: Any,
+    step: Any = None,
+    *,
+    prefix: str | None = "activation",
+) -> None:
+    """Records a histogram, the L2 norm as `norm`, and the share above zero as `ratio`."""
+    _record(target, prefix, name, value, step, ["norm", "ratio"])
+
+
+def parameter(
+    target: "ScopedSummary | Run",
+    name: str,
+    value: Any,
+    step: Any = None,
+    *,
+    prefix: str | None = "parameter",
+) -> None:
+    """Records a histogram, and the L2 norm as `norm`."""
+    _record(target, prefix, name, value, step, ["norm"])
+
+
+def gradient(
+    target: "ScopedSummary | Run",
+    name: str,
+    value: Any,
+    step: Any = None,
+    *,
+    prefix: str | None = "gradient",
+) -> None:
+    """Like `parameter`. `None` is skipped, and a sparse gradient counts as its dense form."""
+    if value is not None:
+        _record(target, prefix, name, value, step, ["norm"])
+
+
+def model(
+    target: "ScopedSummary | Run",
+    named_parameters: Iterable[Any] | Mapping[str, Any],
+    gradients: Iterable[Any] | Mapping[str, Any] | None = None,
+    step: Any = None,
+) -> None:
+    """Records `parameter` and `gradient` for each of a model's parameters.
+
+    In names, dots become slashes and `:0` goes. A repeated name gets `_1`.
+
+    Args:
+        target: A `ScopedSummary` or a `Run`.
+        named_parameters: TensorFlow or Keras variables, (name, value) pairs such as PyTorch's
+            `named_parameters()`, or a mapping.
+        gradients: One for each parameter, in order or by name. By default, each one's `.grad`.
+        step: The step, for a `Run`.
+    """
+    items = named_parameters.items() if isinstance(named_parameters, Mapping) else named_parameters
+    pairs = [_named(item) for item in items]
+    owners: dict[str, Hashable] = {}
+    for index, ((name, value), grad) in enumerate(
+        zip(pairs, _aligned(gradients, pairs), strict=True)
+    ):
+        path, _ = names.claim(owners, index, name.removesuffix(":0").replace(".", "/"))
+        parameter(target, path, value, step)
+        gradient(target, path, grad, step)
+
+
+def _record(
+    target: Any, prefix: str | None, name: str, value: Any, step: Any, measures: Sequence[str]
+) -> None:
+    name = names.compose(name, None, prefix or "", clean=names.strip_slashes)
+    if not isinstance(target, Run):
+        from scoped_summary.graph.measures import declare
+
+        declare(target, name, value, measures)
+    elif not target.skip:
+        array = to_real_array(value, f"histogram {name!r}")
+        target.histogram(name, array, step)
+        found = _measure(array)
+        target.scalars({f"{name}/{measure}": found[measure] for measure in measures}, step)
+
+
+def _measure(array: Array) -> dict[str, float]:
+    """Works in float64, so that half-precision squares do not overflow."""
+    total = squares = positive = 0.0
+    for block in blocks(array):
+        block_total, block_squares = histogram.sums(block)
+        total += block_total
+        squares += block_squares
+        positive += int(np.count_nonzero(block > 0))
+    size = array.size or math.nan
+    return {"avg": total / size, "norm": math.sqrt(squares), "ratio": positive / size}
+
+
+def _named(item: Any) -> tuple[str, Any]:
+    if isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str):
+        return item[0], item[1]
+    name = getattr(item, "path", None) or getattr(item, "name", None)
+    if not isinstance(name, str):
+        raise TypeError(
+            f"stats.model got a {type(item).__name__} that has no name. Pass variables, or "
+            "(name, value) pairs such as named_parameters()."
+        )
+    return name, item
+
+
+def _aligned(gradients: Any, pairs: list[tuple[str, Any]]) -> list[Any]:
+    if gradients is None:
+        return [getattr(value, "grad", None) for _, value in pairs]
+    if isinstance(gradients, Mapping):
+        if unknown := gradients.keys() - {name for name, _ in pairs}:
+            raise ValueError(f"stats.model got gradients for no parameter: {sorted(unknown)}.")
+        return [gradients.get(name) for name, _ in pairs]
+    listed = list(gradients)
+    if len(listed) != len(pairs):
+        raise ValueError(
+            f"stats.model got {len(listed)} gradients for {len(pairs)} parameters. "
+            "Pass one for each, with None where there is none."
+        )
+    return listed
