@@ -16,7 +16,7 @@ import numpy.typing as npt
 Array = npt.NDArray[Any]
 
 # Small enough to stay in the processor's cache between passes.
-_BLOCK_SIZE = 1 << 15
+_BLOCK_SIZE = 40_000
 
 
 def to_array(value: Any, label: str) -> Array:

@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import PIL.Image
 
 from scoped_summary.encoding import arguments
 from scoped_summary.encoding.arrays import Array, blocks, to_real_array
 from scoped_summary.events.protos import HistogramProto, Summary
 
 DEFAULT_BINS = 64
+
+# Beyond this length BLAS starts threads, which cost more than they save.
+_ONES = np.ones(10_000)
+_PLACES_PER_COUNT = 1 << 20
+_WORTH_PILLOW = 50_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -54,17 +60,24 @@ class Buckets:
         self._low = low
         self._scale = bins / width if width and self.size == bins else 0.0
 
-    def locate(self, values: Array) -> Array:
-        """Returns each float64 value's bucket, or `size` for some that equal the top edge."""
+    def position(self, values: Array) -> Array:
+        """Like `locate`, but what it returns may have a fraction still to be cut off."""
         if not 0 < self._scale < math.inf:
             return np.searchsorted(self.edges[1:-1], values, side="right")
         positions = values - self._low
         positions *= self._scale
-        return positions.astype(np.intp)
+        return positions
 
-    def count(self, values: Array, weights: Array | None = None) -> Array:
-        """Returns how many float64 values, or how much of their weight, each bucket holds."""
-        counts = np.bincount(self.locate(values), weights, minlength=self.size + 1)
+    def locate(self, values: Array) -> Array:
+        """Returns each float64 value's bucket, or `size` for some that equal the top edge."""
+        return self.position(values).astype(np.intp)
+
+    def count(self, places: Array, weights: Array | None = None) -> Array:
+        """Returns how many located values, or how much of their weight, each bucket holds."""
+        if places.dtype == np.uint8 and weights is None and len(places) >= _WORTH_PILLOW:
+            counts = _count_bytes(places)[: self.size + 1]
+        else:
+            counts = np.bincount(places, weights, minlength=self.size + 1)
         counts[-2] += counts[-1]
         return counts[:-1]
 
@@ -78,13 +91,21 @@ def summarize(values: Any, bins: int, label: str) -> tuple[Histogram, int]:
         return EMPTY, array.size
 
     buckets = Buckets(low, high, bins)
-    counts = np.zeros(buckets.size)
-    total = squares = 0.0
+    counts, total, squares = np.zeros(buckets.size), 0.0, 0.0
+    places = np.empty(
+        min(array.size, _PLACES_PER_COUNT), np.uint8 if buckets.size < 256 else np.intp
+    )
+    filled = 0
     for block in blocks(array) if all_finite else finite_blocks(array):
-        counts += buckets.count(block)
+        if filled + len(block) > len(places):
+            counts += buckets.count(places[:filled])
+            filled = 0
+        places[filled : filled + len(block)] = buckets.position(block)
+        filled += len(block)
         block_total, block_squares = sums(block)
         total += block_total
         squares += block_squares
+    counts += buckets.count(places[:filled])
     count = int(counts.sum())
     return Histogram(buckets.edges, counts, count, low, high, total, squares), array.size - count
 
@@ -106,13 +127,27 @@ def encode(histogram: Histogram) -> Summary.Value:
 
 def sums(block: Array) -> tuple[float, float]:
     """Returns the sum of a float64 vector, and of its squares."""
-    # Unlike dot(), einsum starts no threads, which cost more than they save here.
-    return float(np.einsum("i->", block)), float(np.einsum("i,i->", block, block))
+    total = squares = 0.0
+    with np.errstate(all="ignore"):
+        for start in range(0, len(block), len(_ONES)):
+            part = block[start : start + len(_ONES)]
+            total += part.dot(_ONES[: len(part)])
+            squares += part.dot(part)
+    return float(total), float(squares)
 
 
 def finite_blocks(array: Array) -> Iterator[Array]:
     """Yields the finite values as short float64 vectors."""
     return (block[np.isfinite(block)] for block in blocks(array))
+
+
+def _count_bytes(codes: Array) -> Array:
+    """Like `bincount`, and twice as fast: Pillow counts four channels at once, as bytes."""
+    width = len(codes) // 4
+    picture = PIL.Image.frombuffer("RGBA", (width, 1), codes, "raw", "RGBA", 0, 1)
+    counts: Array = np.bincount(codes[4 * width :], minlength=256)
+    counts += np.reshape(picture.histogram(), (4, 256)).sum(axis=0)
+    return counts
 
 
 def _finite_range(array: Array) -> tuple[float, float, bool]:

@@ -6,6 +6,7 @@ at every step but for the last four.
 
 import functools
 import math
+import re
 import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,10 +15,13 @@ from scoped_summary.encoding import arguments
 from scoped_summary.encoding.arrays import to_real_array
 from scoped_summary.events.protos import Summary, metadata_for
 
+WALL_TIME_KEY, WALL_TIME_BYTES = 0x09, 9
 pack_float32 = struct.Struct("<f").pack
 
 _pack_wall_time = struct.Struct("<Bd").pack
-_VALUE, _WALL_TIME, _STEP, _SUMMARY = b"\x0a", 0x09, b"\x10", b"\x2a"
+# Up to nine bytes, which leaves negative steps to a real parser.
+_SHORT_STEP_FIELD = re.compile(rb"(?:\x10[\x80-\xff]{0,8}[\x00-\x7f])?")
+_VALUE, _STEP, _SUMMARY = b"\x0a", b"\x10", b"\x2a"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -47,16 +51,29 @@ def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
 def event(wall_time: float, step: int, summaries: Iterable[bytes]) -> bytes:
     """Returns a serialized `Event` that holds the values of some serialized summaries."""
     summary = b"".join(summaries)
-    step_field = _STEP + _varint(step % 2**64) if step else b""
-    return b"".join(
-        (
-            _pack_wall_time(_WALL_TIME, wall_time),
-            step_field,
-            _SUMMARY,
-            _varint(len(summary)),
-            summary,
-        )
-    )
+    head = _pack_wall_time(WALL_TIME_KEY, wall_time) + step_field(step)
+    return b"".join((head, _SUMMARY, _varint(len(summary)), summary))
+
+
+def step_field(step: int) -> bytes:
+    """Returns the bytes that follow an event's wall time."""
+    return _STEP + _varint(step % 2**64) if step else b""
+
+
+@functools.lru_cache(maxsize=16)
+def step_in(field: bytes) -> int | None:
+    """Returns the step that some bytes spell, or `None` if they are not just a step field."""
+    if not _SHORT_STEP_FIELD.fullmatch(field):
+        return None
+    step = 0
+    for byte in field[:0:-1]:
+        step = step << 7 | byte & 0x7F
+    return step
+
+
+def lone_scalar_field(tag: str) -> bytes:
+    """Returns the bytes between the step and the number, in an event of one scalar."""
+    return event(0, 0, [prefix(tag), bytes(4)])[WALL_TIME_BYTES:-4]
 
 
 def from_mapping(mapping: Any) -> dict[str, float]:
@@ -87,9 +104,8 @@ def _pack_saturating(number: float) -> bytes:
 
 
 def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number > 0x7F:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    encoded.append(number)
-    return bytes(encoded)
+    if number < 1 << 7:
+        return b"%c" % number
+    if number < 1 << 14:
+        return b"%c%c" % (number & 0x7F | 0x80, number >> 7)
+    return b"%c%b" % (number & 0x7F | 0x80, _varint(number >> 7))

@@ -14,7 +14,7 @@ _LENGTH = struct.Struct("<Q")
 
 
 def mask(crc: Any) -> Any:
-    """Scrambles a CRC, or a uint64 array of them, as the format asks."""
+    """Scrambles a CRC, or a uint32 array of them, as the format asks."""
     return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
 
 

@@ -1,21 +1,17 @@
 """Streams the sound records of an event file, and steps over the rest."""
 
-import functools
-import re
-import struct
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
 
 from scoped_summary.events import records
+from scoped_summary.events.block import Block, Needles
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
 from scoped_summary.events.storage import Storage
 
 _BLOCK_BYTES = 1 << 20
-# No length reaches 2**32, so a header's second four bytes are zero, and its checksum is not.
-_HEADER_MIDDLE = re.compile(rb"\0{4}(?!\0{4})")
 
 
 class Problem(NamedTuple):
@@ -38,36 +34,25 @@ class Batch(NamedTuple):
     offsets: Sequence[int]
     payloads: Sequence[bytes]
 
-    def containing(self, needles: Sequence[re.Pattern[bytes]]) -> "Batch":
-        """Returns the records in which any needle is found, and perhaps a few more."""
-        joined = b"".join(self.payloads)
-        found = [match for needle in needles for match in needle.finditer(joined)]
-        # A match may straddle two records. Taking both loses no match that it overlapped.
-        hits = [match.start() for match in found] + [match.end() - 1 for match in found]
-        ends = np.fromiter(map(len, self.payloads), np.int64).cumsum()
-        return self.take(np.unique(ends.searchsorted(hits, side="right")).tolist())
-
-    def take(self, indices: Sequence[int]) -> "Batch":
-        """Returns some of the records."""
-        return Batch([self.offsets[i] for i in indices], [self.payloads[i] for i in indices])
-
 
 class Scanner:
     """Reads one file, up to the size that it had when it was listed.
+
+    Given needles, it yields only the records that hold one. All are verified regardless.
 
     Attributes:
         problems: The damage met so far.
         position: How far the scan has come.
     """
 
-    def __init__(self, storage: Storage, path: str, size: int) -> None:
+    def __init__(self, storage: Storage, path: str, size: int, needles: Needles = ()) -> None:
+        self._needles = needles
         self.problems: list[Problem] = []
         self.position = 0
         self._storage = storage
         self._path = path
         self._size = size
-        self._block = b""
-        self._block_offset = 0
+        self._block = Block(b"", 0)
 
     def scan(self, *, may_be_live: bool) -> Iterator[Batch]:
         """Yields all sound records. If the file may be live, a torn end is not damage."""
@@ -85,21 +70,16 @@ class Scanner:
 
     def _take_from_block(self) -> Batch | None:
         """The fast way, for records that lie in the block and are followed by a sound header."""
-        payloads, stated = _split(self._block, self.position - self._block_offset)
-        if not payloads:
+        chain = self._block.chain(self.position)
+        if chain is None:
             return None
-        sizes = np.fromiter(map(len, payloads), np.int64) + OVERHEAD
-        ends = self.position + sizes.cumsum()
-        batch = Batch((ends - sizes).tolist(), payloads)
-        self.position = int(ends[-1])
-        is_sound = (
-            records.mask(np.fromiter(map(google_crc32c.value, payloads), np.uint64)) == stated
-        )
-        if is_sound.all():
-            return batch
-        for index in np.flatnonzero(~is_sound).tolist():
-            self.report(batch.offsets[index], int(sizes[index]))
-        return batch.take(np.flatnonzero(is_sound).tolist())
+        self.position = int(chain.bounds[-1])
+        for index in np.flatnonzero(~chain.is_sound):
+            self.report(int(chain.bounds[index]), len(chain.payloads[index]) + OVERHEAD)
+        is_wanted = chain.is_sound
+        if self._needles:
+            is_wanted = is_wanted & self._block.holding(self._needles, chain)
+        return Batch(chain.bounds[:-1][is_wanted].tolist(), chain.payloads[is_wanted].tolist())
 
     def _take_one(self, may_be_live: bool) -> Batch | None:
         """The careful way, for a block's last record, a large one, or damage."""
@@ -110,7 +90,8 @@ class Scanner:
             payload = self._verified(start + HEADER.size, length)
             if payload is not None:
                 self.position = end
-                return Batch([start], [payload])
+                is_wanted = not self._needles or any(n.search(payload) for n in self._needles)
+                return Batch([start], [payload]) if is_wanted else None
         is_whole = end == self._size or (end < self._size and self._length_at(end) is not None)
         self.position = end if length is not None and is_whole else self._next_header(start + 1)
         is_cut_short = self._size - start < HEADER.size or (length is not None and end > self._size)
@@ -135,23 +116,19 @@ class Scanner:
     def _next_header(self, offset: int) -> int:
         """Returns where the next sound header starts, or the file's size."""
         while len(self._read(offset, HEADER.size)) == HEADER.size:
-            middle = _HEADER_MIDDLE.search(self._block, offset - self._block_offset + 4)
-            if not middle:
-                offset = max(offset + 1, self._block_offset + len(self._block) - HEADER.size)
-                continue
-            offset = self._block_offset + middle.start() - 4
-            if self._length_at(offset) is not None:
-                return offset
-            offset += 1
+            found = self._block.next_header(offset)
+            if found is not None:
+                return found
+            offset = self._block.offset + len(self._block.data) - HEADER.size + 1
         return self._size
 
     def _read(self, offset: int, size: int) -> bytes:
         """Returns up to a block's worth of bytes, moving the block there if need be."""
-        start, left = offset - self._block_offset, self._size - offset
-        if start < 0 or start + min(size, left) > len(self._block):
-            self._block = self._storage.read(self._path, offset, min(_BLOCK_BYTES, left))
-            self._block_offset, start = offset, 0
-        return self._block[start : start + size]
+        start, left = offset - self._block.offset, self._size - offset
+        if start < 0 or start + min(size, left) > len(self._block.data):
+            data = self._storage.read(self._path, offset, min(_BLOCK_BYTES, left))
+            self._block, start = Block(data, offset), 0
+        return self._block.data[start : start + size]
 
 
 def read_record(storage: Storage, path: str, offset: int, length: int) -> bytes:
@@ -161,30 +138,3 @@ def read_record(storage: Storage, path: str, offset: int, length: int) -> bytes:
     if records.frame(payload) != record:
         raise OSError(f"{storage.locate(path)} has changed since it was read. Call read() again.")
     return payload
-
-
-@functools.lru_cache(maxsize=4096)
-def _layout(header: bytes) -> tuple[Any, int] | None:
-    """Returns how to unpack a record and the header after it, and the record's size."""
-    length = records.payload_length(header)
-    if length is None or length >= 2**32:
-        return None
-    return struct.Struct(f"<{HEADER.size}x{length}sI{HEADER.size}s").unpack_from, length + OVERHEAD
-
-
-def _split(block: bytes, position: int) -> tuple[list[bytes], list[int]]:
-    """Returns the payloads from a position on, and the checksums that they state."""
-    payloads: list[bytes] = []
-    stated: list[int] = []
-    layout = _layout(block[position : position + HEADER.size]) if position >= 0 else None
-    try:
-        while layout:
-            unpack, size = layout
-            payload, checksum, next_header = unpack(block, position)
-            if layout := _layout(next_header):
-                payloads.append(payload)
-                stated.append(checksum)
-                position += size
-    except struct.error:  # The block ends here.
-        pass
-    return payloads, stated

@@ -6,6 +6,7 @@ to ASCII. Their raw ops take any tag. All are stateless, so XLA prunes those lef
 
 import functools
 import re
+import weakref
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from scoped_summary import errors, names
 from scoped_summary.encoding import video
 from scoped_summary.encoding.collected import Field
 from scoped_summary.events.protos import Summary, SummaryMetadata
+from scoped_summary.graph.tracing import current_graph
 
 Tensors = dict[str, tf.Tensor]
 
@@ -22,17 +24,20 @@ _NOT_IN_OP_NAMES = re.compile(r"[^A-Za-z0-9_]+")
 # The histogram op writes past its last bucket when given the greatest float64.
 _GREATEST_BINNABLE = float(np.nextafter(np.finfo(np.float64).max, 0))
 
+_tag_constants: weakref.WeakKeyDictionary[tf.Graph, weakref.WeakValueDictionary[str, tf.Tensor]]
+_tag_constants = weakref.WeakKeyDictionary()
+
 
 def summary_op(kind: str, field: Field, tensors: Tensors) -> tf.Tensor:
     """Returns a scalar string tensor that holds the serialized `Summary`."""
-    tag, value = field.tag, tensors["value"]
-    name = f"{kind}_summary_{_NOT_IN_OP_NAMES.sub('_', tag[-60:])}"
+    name = f"{kind}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
+    tag, value = _tag_constant(field.tag), tensors["value"]
     if kind == "scalar":
         return tf.raw_ops.ScalarSummary(tags=tag, values=value, name=name)
     if kind == "histogram":
         return tf.raw_ops.HistogramSummary(tag=tag, values=finite_values(value), name=name)
     if kind == "image" and tf.executing_eagerly():
-        return _traced_image_op(value.dtype, field.max_outputs)(tf.constant(tag), value)
+        return _traced_image_op(value.dtype, field.max_outputs)(tag, value)
     if kind == "image":
         return _image_op(tag, value, field.max_outputs, name)
     if kind == "audio":
@@ -60,6 +65,21 @@ def finite_values(tensor: tf.Tensor) -> tf.Tensor:
     flat = tf.reshape(tensor, [-1])
     finite = tf.gather_nd(flat, tf.where(tf.math.is_finite(flat)))
     return tf.minimum(finite, _GREATEST_BINNABLE) if tensor.dtype == tf.float64 else finite
+
+
+def _tag_constant(tag: str) -> tf.Tensor:
+    """Returns a constant that all scopes in a graph share, which saves half of the ops."""
+    graph = current_graph()
+    if graph is None:
+        return tf.constant(tag)
+    shared = _tag_constants.setdefault(graph, weakref.WeakValueDictionary())
+    constant = shared.get(tag)
+    if constant is None:
+        constant = tf.constant(tag, name="tag")
+        # One that waits for other ops, or lies in v1 control flow, would drag its users along.
+        if not constant.op.control_inputs and graph.is_fetchable(constant.op):
+            shared[tag] = constant
+    return constant
 
 
 def _image_op(

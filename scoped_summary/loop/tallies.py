@@ -90,7 +90,8 @@ class Distribution:
             return histogram.EMPTY
         low, high = self._extremes
         buckets = histogram.Buckets(low, high, histogram.DEFAULT_BINS)
-        counts = buckets.count(*self._joined())
+        points, weights = self._joined()
+        counts = buckets.count(buckets.locate(points), weights)
         return histogram.Histogram(buckets.edges, counts, int(counts.sum()), low, high, *self._sums)
 
     def state(self) -> dict[str, Any]:

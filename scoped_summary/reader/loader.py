@@ -4,12 +4,15 @@ import collections
 import contextlib
 import posixpath
 import re
+import struct
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary import names
-from scoped_summary.encoding import hparams
+from scoped_summary.encoding import hparams, scalar
+from scoped_summary.encoding.scalar import WALL_TIME_BYTES, WALL_TIME_KEY
 from scoped_summary.events import scanner
+from scoped_summary.events.block import Needles
 from scoped_summary.events.protos import (
     HPARAMS_TAG,
     DecodeError,
@@ -27,6 +30,10 @@ from scoped_summary.reader.tracks import Location, Track
 # Called with the bytes read so far, and their total.
 Progress = Callable[[int, int], None]
 
+_AddNumber = Callable[[int, float, float], None]
+
+_SHORT = 256
+_unpack_time, _unpack_number = struct.Struct("<d").unpack_from, struct.Struct("<f").unpack_from
 # The start of a session_log field whose status is START.
 _RESTART_NEEDLE = re.compile(rb"\x3a[\x80-\xff]{0,4}[\x00-\x7f]\x08\x01")
 _HPARAMS_NEEDLE = re.compile(re.escape(HPARAMS_TAG.encode()))
@@ -51,17 +58,17 @@ class RunData:
         self._needles = _needles(tag_patterns)
         self._is_raw = raw
         self._files: list[str] = []
-        self._scalar_adders: dict[str, Callable[[int, float, float], None]] = {}
+        self._scalar_adders: dict[str, _AddNumber] = {}
+        self._lone_scalars: dict[bytes, _AddNumber] = {}
         self._latest_kinds: dict[str, str] = {}
         self._unwanted: set[str] = set()
 
     def load(self, path: str, size: int, *, is_last: bool) -> Iterator[int]:
         """Adds a file's events, and yields how many of its bytes are done as it goes."""
         self._files.append(path)
-        scan = scanner.Scanner(self._storage, path, size)
+        scan = scanner.Scanner(self._storage, path, size, self._needles)
         for batch in scan.scan(may_be_live=is_last):
-            wanted = batch.containing(self._needles) if self._needles else batch
-            for offset, length in self._add_batch(wanted):
+            for offset, length in self._add_batch(batch):
                 scan.report(offset, length + OVERHEAD)
             yield scan.position
         self.problems += sorted(scan.problems)
@@ -84,27 +91,43 @@ class RunData:
 
     def _add_batch(self, batch: scanner.Batch) -> Iterator[tuple[int, int]]:
         """Adds events, and yields the offset and length of each that makes no sense."""
-        parse, adders = Event.FromString, self._scalar_adders
+        event, lone_scalars = Event(), self._lone_scalars
+        step_in, step_end = scalar.step_in, WALL_TIME_BYTES
         for offset, payload in zip(*batch, strict=True):
-            try:
-                event = parse(payload)
-            except (DecodeError, UnicodeDecodeError):
-                yield offset, len(payload)
-                continue
-            values = event.summary.value[:]  # A list is much faster to loop over.
-            if not values and event.session_log.status == SessionLog.START:
-                self._restart(event.step)
-            for place, value in enumerate(values):
-                add = adders.get(value.tag)
-                # Zero is also what a value of another kind reads as.
-                if add and (number := value.simple_value):
-                    add(event.step, event.wall_time, number)
+            # Most tools give each scalar an event. If one is byte for byte a time, a step, a
+            # known tag and a number, it needs no parser.
+            add = lone_scalars.get(payload[step_end:-4]) if len(payload) < _SHORT else None
+            if add and payload[0] == WALL_TIME_KEY:
+                step = step_in(payload[WALL_TIME_BYTES:step_end])
+                if step is not None:
+                    add(step, _unpack_time(payload, 1)[0], _unpack_number(payload, -4)[0])
                     continue
-                try:
-                    location = Location(len(self._files) - 1, offset, len(payload), place)
-                    self._add_value(event, value, location)
-                except (DecodeError, ValueError):
-                    yield offset, len(payload)
+            try:
+                event.ParseFromString(payload)
+                is_sound = self._add_event(event, offset, len(payload))
+            except (DecodeError, UnicodeDecodeError):
+                is_sound = False
+            if not is_sound:
+                yield offset, len(payload)
+            step_end = WALL_TIME_BYTES + len(scalar.step_field(event.step))
+
+    def _add_event(self, event: Event, offset: int, length: int) -> bool:
+        """Adds an event's values, and tells whether all made sense."""
+        step, wall_time, is_sound = event.step, event.wall_time, True
+        values = event.summary.value[:]  # A list is much faster to loop over.
+        if not values and event.session_log.status == SessionLog.START:
+            self._restart(step)
+        for place, value in enumerate(values):
+            add = self._scalar_adders.get(value.tag)
+            # Zero is also what a value of another kind reads as.
+            if add and (number := value.simple_value):
+                add(step, wall_time, number)
+                continue
+            try:
+                self._add_value(event, value, Location(len(self._files) - 1, offset, length, place))
+            except (DecodeError, ValueError):
+                is_sound = False
+        return is_sound
 
     def _add_value(self, event: Event, value: Summary.Value, location: Location) -> None:
         tag = value.tag or value.node_name
@@ -120,8 +143,10 @@ class RunData:
             self._unwanted.add(tag)
         elif kind == "scalar":
             number = decoding.to_number(value)
-            add = self._scalar_adders[tag] = self._track(tag, kind).add_number
-            add(event.step, event.wall_time, number)
+            if tag not in self._scalar_adders:
+                add = self._scalar_adders[tag] = self._track(tag, kind).add_number
+                self._lone_scalars[scalar.lone_scalar_field(tag)] = add
+            self._scalar_adders[tag](event.step, event.wall_time, number)
         else:
             self._track(tag, kind).add_location(event.step, event.wall_time, location)
 
@@ -181,12 +206,12 @@ def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list
     return list(dict.fromkeys(each for name in patterns for each in spellings(name, as_stored)))
 
 
-def _needles(patterns: list[str] | None) -> list[re.Pattern[bytes]] | None:
+def _needles(patterns: list[str] | None) -> Needles:
     """Returns bytes of which each wanted record holds some, so the rest need no parsing."""
     if patterns is None:
-        return None
+        return ()
     literals = {max(re.split(r"[*?]", glob.partition("[")[0]), key=len) for glob in patterns}
     if "" in literals:
-        return None
+        return ()
     encoded = (literal.encode(errors="replace") for literal in literals)
     return [_RESTART_NEEDLE, _HPARAMS_NEEDLE, *(re.compile(re.escape(each)) for each in encoded)]
