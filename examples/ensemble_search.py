@@ -1,0 +1,164 @@
+"""Grows an ensemble on handwritten digits, in graph mode, and charts every candidate.
+
+Each round trains several subnetworks side by side, and tries each in a weighted ensemble with
+the winners of the rounds before. One model function serves them all.
+"""
+
+import itertools
+import pathlib
+import shlex
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import digits
+import numpy as np
+import rich.progress
+import tensorflow as tf
+from absl import app, flags
+
+import scoped_summary as ss
+
+LOGDIR = flags.DEFINE_string("logdir", None, "An empty folder. By default, a new one in runs/.")
+STEPS = flags.DEFINE_integer("steps", 400, "Training steps in each round.", lower_bound=1)
+
+v1 = tf.compat.v1
+ROUNDS = (
+    {"linear": (), "dnn_8": (8,), "dnn_16": (16,)},
+    {"dnn_32": (32,), "dnn_128": (128,), "dnn_64x64": (64, 64)},
+)
+MIXTURE_PENALTY = 0.01
+
+
+class Candidate(NamedTuple):
+    summary: ss.ScopedSummary
+    logits: tf.Tensor
+    train_op: tf.Operation
+
+
+def subnetwork(
+    images: tf.Tensor, widths: tuple[int, ...], summary: ss.ScopedSummary
+) -> tuple[tf.Tensor, list[tf.Variable]]:
+    """The model function. It knows nothing of the other candidates."""
+    variables, layer = [], images
+    for depth, width in enumerate((*widths, digits.CLASSES)):
+        is_hidden = depth < len(widths)
+        with tf.name_scope(f"hidden{depth + 1}" if is_hidden else "output"):
+            inputs = layer.shape[-1]
+            kernel = tf.Variable(tf.random.normal([inputs, width], stddev=inputs**-0.5))
+            bias = tf.Variable(tf.zeros([width]))
+            summary.histogram("kernel", kernel)
+            layer = layer @ kernel + bias
+            layer = tf.nn.relu(layer) if is_hidden else layer
+        variables += [kernel, bias]
+    return layer, variables
+
+
+def ensemble(
+    members: list[tf.Tensor], summary: ss.ScopedSummary
+) -> tuple[tf.Tensor, list[tf.Variable]]:
+    """Mixes its members' logits. Only the mixture weights learn from its loss."""
+    weights = tf.Variable(tf.fill([len(members)], 1 / len(members)))
+    for index in range(len(members)):
+        summary.scalar(f"mixture_weight/member{index + 1}", weights[index])
+    return tf.tensordot(weights, tf.stack(members), axes=1), [weights]
+
+
+def head(
+    images: tf.Tensor, labels: tf.Tensor, logits: tf.Tensor, summary: ss.ScopedSummary
+) -> tf.Tensor:
+    """Declares what subnetworks and ensembles have in common, and returns the loss."""
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
+    is_right = tf.equal(tf.argmax(logits, axis=1), labels)
+    summary.scalar("loss", loss, description="Cross-entropy.")
+    summary.scalar("accuracy", tf.reduce_mean(tf.cast(is_right, tf.float32)))
+    summary.image("misclassified", tf.reshape(images[~is_right], [-1, 8, 8, 1]))
+    return loss
+
+
+class Search:
+    """One graph, which grows by a round of candidates at a time."""
+
+    def __init__(self, session: Any, writer: ss.Writer) -> None:
+        self.session, self.writer = session, writer
+        self.images = v1.placeholder(tf.float32, [None, digits.PIXELS])
+        self.labels = v1.placeholder(tf.int64, [None])
+        self.train, self.valid, _ = digits.load()
+        self.members: list[tf.Tensor] = []
+
+    def run_round(self, number: int, architectures: dict[str, tuple[int, ...]]) -> None:
+        earlier = set(v1.global_variables())
+        subnetworks, ensembles = [], []
+        for name, widths in architectures.items():
+            alone = self.add(f"round{number}", name, subnetwork, self.images, widths)
+            members = [*self.members, alone.logits]
+            mixed = self.add(f"round{number}", f"ensemble+{name}", ensemble, members)
+            for candidate, size in ((alone, 1), (mixed, len(members))):
+                run = self.writer.run(candidate.summary.scope, candidate.summary.namespace)
+                run.hparams({"widths": list(widths), "members": size})
+            subnetworks.append(alone)
+            ensembles.append(mixed)
+        self.session.run([v.initializer for v in v1.global_variables() if v not in earlier])
+
+        self.fit(subnetworks + ensembles, number)
+        logits = self.session.run([each.logits for each in ensembles], self.feed(self.valid))
+        accuracies = np.mean(np.argmax(logits, axis=-1) == self.valid.labels, axis=1)
+        self.members.append(subnetworks[accuracies.argmax()].logits)
+
+    def add(self, namespace: str, scope: str, build: Any, *arguments: Any) -> Candidate:
+        summary = ss.ScopedSummary(scope, namespace=namespace)
+        # Its own name scope keeps TensorFlow from numbering "hidden1", and current_scope()
+        # keeps that name scope out of the tags.
+        with tf.name_scope("candidate"), summary.current_scope():
+            logits, variables = build(*arguments, summary)
+            loss = head(self.images, self.labels, logits, summary)
+            if build is ensemble:
+                loss += MIXTURE_PENALTY * tf.reduce_sum(tf.abs(variables[0]))
+            train_op = v1.train.AdamOptimizer(0.005).minimize(loss, var_list=variables)
+        return Candidate(summary, logits, train_op)
+
+    def fit(self, candidates: list[Candidate], number: int) -> None:
+        train_ops = [each.train_op for each in candidates]
+        on_train = [
+            each.summary.collect(only=["loss", "accuracy", "mixture*", "*/kernel"])
+            for each in candidates
+        ]
+        on_valid = [
+            each.summary.collect(only=["loss", "accuracy", "misclassified"]) for each in candidates
+        ]
+        steps = range((number - 1) * STEPS.value + 1, number * STEPS.value + 1)
+        for step, batch in zip(
+            rich.progress.track(steps, f"Round {number}"), self.batches(), strict=False
+        ):
+            self.session.run(train_ops, self.feed(batch))
+            if step % 20 == 0 or step == steps[-1]:
+                self.writer.write(self.session.run(on_train, self.feed(self.train)), step)
+                self.writer.write(
+                    self.session.run(on_valid, self.feed(self.valid)), step, split="valid"
+                )
+
+    def batches(self) -> Iterator[digits.Split]:
+        for epoch in itertools.count():
+            yield from self.train.batches(64, seed=epoch)
+
+    def feed(self, split: digits.Split) -> dict[tf.Tensor, np.ndarray]:
+        return {self.images: split.images, self.labels: split.labels}
+
+
+def main(_: list[str]) -> None:
+    logdir = pathlib.Path(LOGDIR.value or time.strftime("runs/digits-%Y%m%d-%H%M%S"))
+    with tf.Graph().as_default(), v1.Session() as session, ss.Writer(logdir) as writer:
+        v1.set_random_seed(0)
+        search = Search(session, writer)
+        for number, architectures in enumerate(ROUNDS, start=1):
+            search.run_round(number, architectures)
+
+    print("\nValidation accuracy, read back from the logs:")
+    standings = ss.read(logdir).leaderboard("accuracy", mode="max", split="valid")
+    for rank, standing in enumerate(standings, start=1):
+        print(f"{rank:4}  {standing.value:6.1%}  {standing.run}")
+    print(f"\nSee the curves with:\n  tensorboard --logdir {shlex.quote(str(logdir))}")
+
+
+if __name__ == "__main__":
+    app.run(main)
