@@ -60,7 +60,7 @@ def to_scalar(value: Any, label: str) -> tf.Tensor:
     tensor = to_real(value, label)
     shape = tensor.shape
     if shape.rank != 0:
-        if shape.rank and any(size not in (1, None) for size in shape):
+        if shape.rank and any(size not in (1, None) for size in shape.as_list()):
             raise ValueError(
                 f"{label} has shape {shape}, but must be one number. Reduce it, or declare a "
                 "histogram."

@@ -1,0 +1,127 @@
+import time
+
+import tensorflow as tf
+from absl.testing import absltest, parameterized
+from tensorboard.backend.event_processing import plugin_event_accumulator
+
+import scoped_summary as ss
+from tests import support, tf_support
+from tests.tf_support import v1
+
+
+class HookTest(tf_support.TestCase):
+    def build(self):
+        self.enter_context(tf.Graph().as_default())
+        self.step = v1.train.get_or_create_global_step()
+        self.fed = v1.placeholder(tf.float32, [], name="fed")
+        with tf.control_dependencies([self.fed]):
+            self.train_op = self.step.assign_add(1)
+        self.summaries = [ss.ScopedSummary(scope, namespace="round") for scope in "ab"]
+        for factor, summary in enumerate(self.summaries, start=1):
+            summary.scalar("loss", factor * self.fed)
+
+    def session(self, *hooks, **options):
+        return v1.train.MonitoredTrainingSession(hooks=hooks, **options)
+
+    def test_writes_every_scope_at_the_interval(self):
+        self.build()
+        with self.session(ss.SummaryHook(self.logdir, self.summaries, every_steps=4)) as session:
+            for number in range(1, 11):
+                session.run(self.train_op, {self.fed: number})
+        self.assertEqual(support.points(self.logdir / "round/a"), [(1, 1), (5, 5), (9, 9)])
+        self.assertEqual(support.points(self.logdir / "round/b"), [(1, 2), (5, 10), (9, 18)])
+
+    @parameterized.parameters((1, [1, 2, 3, 4, 5]), (2, [1, 3, 5]))
+    def test_other_runs_need_no_feed_and_add_no_point(self, every_steps, expected):
+        self.build()
+        hook = ss.SummaryHook(
+            self.open_writer(), self.summaries, every_steps=every_steps, split="s"
+        )
+        with self.session(hook) as session:
+            for _ in range(5):
+                session.run(self.step)
+                session.run(self.train_op, {self.fed: 1})
+                session.run(self.fed, {"fed:0": 99})
+        self.assertEqual(
+            support.points(self.logdir / "round/a/s"), [(step, 1) for step in expected]
+        )
+
+    def test_feeds_from_another_hook(self):
+        self.build()
+        feeder = v1.train.FeedFnHook(lambda: {self.fed: 3})
+        with self.session(ss.SummaryHook(self.logdir, self.summaries[0]), feeder) as session:
+            session.run(self.train_op)
+        self.assertEqual(support.points(self.logdir / "round/a"), [(1, 3)])
+
+    def test_never_fed_is_not_silent(self):
+        self.build()
+        hook = ss.SummaryHook(self.logdir, self.summaries)
+        with self.assertWarnsOnce("no run fed 'fed'"), self.session(hook) as session:
+            session.run(self.step)
+
+    def test_every_secs(self):
+        self.build()
+        with self.session(ss.SummaryHook(self.logdir, self.summaries, every_secs=1.5)) as session:
+            for pause in (0, 0, 1.6, 0):
+                time.sleep(pause)
+                session.run(self.train_op, {self.fed: 1})
+        self.assertEqual(support.steps(self.logdir / "round/a"), [1, 3])
+
+    def test_a_restore_supersedes_what_followed_the_checkpoint(self):
+        self.build()
+        saver, checkpoint = v1.train.Saver(), str(self.top / "model")
+        with self.session(ss.SummaryHook(self.logdir, self.summaries)) as session:
+            for number in range(1, 10):
+                session.run(self.train_op, {self.fed: 1})
+                if number == 4:
+                    session.run_step_fn(lambda step_context: saver.save(step_context.session, checkpoint))
+
+        def restore_and_run(fetch):
+            creator = v1.train.ChiefSessionCreator(checkpoint_filename_with_path=checkpoint)
+            hook = ss.SummaryHook(self.logdir, self.summaries)
+            with v1.train.MonitoredSession(creator, [hook]) as session:
+                session.run(fetch(), {self.fed: 2})
+
+        self.build()
+        restore_and_run(lambda: self.train_op)
+        loader = plugin_event_accumulator.EventAccumulator(str(self.logdir / "round/a")).Reload()
+        self.assertEqual([event.step for event in loader.Tensors("loss")], [1, 2, 3, 4, 5])
+
+        def markers():
+            return sum(
+                event.HasField("session_log") for event in support.events(self.logdir / "round/a")
+            )
+
+        self.build()
+        before = markers()
+        restore_and_run(lambda: self.fed)
+        self.assertEqual(markers(), before, "An evaluation supersedes nothing.")
+
+    def test_needs_a_global_step(self):
+        with tf.Graph().as_default(), self.assertRaisesRegex(ValueError, "global step"):
+            self.session(ss.SummaryHook(self.logdir, ss.ScopedSummary()))
+
+    @absltest.skipUnless(tf.__version__.startswith("2.15."), "Estimator ended with 2.15")
+    def test_estimator(self):
+        def model_fn(features, mode, params):
+            loss = tf.reduce_mean(features) * v1.get_variable("w", initializer=1.0)
+            params["summary"].scalar("loss", loss)
+            train_op = v1.train.get_global_step().assign_add(1)
+            return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+        summary = ss.ScopedSummary("net")
+        estimator = tf.estimator.Estimator(
+            model_fn, str(self.top / "model"), params={"summary": summary}
+        )
+        training = ss.SummaryHook(self.logdir, summary, every_steps=2)
+        evaluation = ss.SummaryHook(self.logdir, summary, split="valid")
+        for _ in range(2):
+            estimator.train(lambda: tf.constant([2.0]), [training], steps=4)
+            estimator.evaluate(lambda: tf.constant([3.0]), 3, [evaluation])
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars("net", "loss").steps.tolist(), [1, 3, 5, 7])
+        self.assertEqual(logs.scalars("net/valid", "loss").steps.tolist(), [4, 8])
+
+
+if __name__ == "__main__":
+    absltest.main()
