@@ -74,7 +74,9 @@ class HookTest(tf_support.TestCase):
             for number in range(1, 10):
                 session.run(self.train_op, {self.fed: 1})
                 if number == 4:
-                    session.run_step_fn(lambda step_context: saver.save(step_context.session, checkpoint))
+                    session.run_step_fn(
+                        lambda step_context: saver.save(step_context.session, checkpoint)
+                    )
 
         def restore_and_run(fetch):
             creator = v1.train.ChiefSessionCreator(checkpoint_filename_with_path=checkpoint)

@@ -125,7 +125,7 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
     if tf.is_symbolic_tensor(value):
         raise _symbolic(label)
     try:
-        return np.asarray(value if isinstance(value, tf.Tensor) else value.numpy())
+        content = value.numpy()
     except NotImplementedError:  # A variable in graph mode.
         raise _symbolic(label) from None
     except AttributeError:
@@ -133,6 +133,8 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
             f"{label} is a {type(value).__name__}, not one tensor. Reduce it first, or declare "
             "it on a ScopedSummary, which combines replicas."
         ) from None
+    # NumPy's own type for bytes would drop trailing NULs.
+    return np.asarray(content, object if isinstance(content, bytes) else None)
 
 
 def _symbolic(label: str) -> TypeError:

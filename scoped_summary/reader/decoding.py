@@ -82,6 +82,8 @@ def decode(value: Summary.Value, kind: str) -> list[Any]:
         return _clips(value)
     array = to_array(value.tensor)
     if kind == "text":
+        if array.shape == (1,) and value.tag.endswith("/text_summary"):
+            array = array.reshape(())  # PyTorch and tensorboardX wrap their one string in a list.
         return [np.vectorize(_to_text, otypes=[object])(array).tolist()]
     return [array]
 

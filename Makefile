@@ -1,0 +1,49 @@
+# Each target makes its own virtual environment. Only Python 3.10 or later is needed.
+
+PYTHON ?= python3
+BAZEL ?= bazel
+BIN := .venv/bin
+
+.PHONY: demo test lint bazel-test test-oldest frameworks benchmarks
+
+demo: .venv/.examples
+	$(BIN)/python examples/ensemble_search.py
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -q -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bazel-test: .venv/.dev
+	export PATH="$(CURDIR)/$(BIN):$$PATH"; \
+	$(BAZEL) test --test_output=errors //:all; status=$$?; $(BAZEL) shutdown; exit $$status
+
+# The core on TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
+CORE := adanet capture damage filewriter frameworks functions hook kinds names reader \
+	stats summary tensorboard testing v1_parity writer
+test-oldest: .venv-oldest/.installed
+	.venv-oldest/bin/python -m pytest -q -n 2 $(CORE:%=tests/%_test.py)
+
+# PyTorch and JAX are large. Without them, the tests that need them are skipped.
+TORCH ?= torch
+frameworks: .venv/.dev
+	$(BIN)/python -m pip install -q "$(TORCH)" -e ".[frameworks]"
+
+benchmarks: .venv/.dev
+	for name in graph writing reading scale faults; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.examples .venv/.dev: .venv/.%: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
+
+.venv-oldest/.installed: setup.cfg
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/python -m pip install -q -e ".[plot,pandas]" \
+		tensorflow==2.15.1 "setuptools<81" hypothesis pytest pytest-xdist
+	touch $@

@@ -1,0 +1,47 @@
+"""Times rivals in turn, so that the machine's moods affect them alike."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def race(rivals, rounds=5):
+    """Returns each rival's median seconds. A rival is called with an empty folder.
+
+    It may return the seconds that count, to leave its own set-up out.
+    """
+    times = {name: [] for name in rivals}
+    for _ in range(rounds):
+        for name, rival in rivals.items():
+            with tempfile.TemporaryDirectory() as folder:
+                start = time.perf_counter()
+                counted = rival(folder)
+                times[name].append(counted or time.perf_counter() - start)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def report(title, seconds, per=1, unit="ms"):
+    """Prints each rival's time for one of `per` items, and its ratio to ours."""
+    print(f"\n{title}")
+    scale = {"s": 1, "ms": 1e3, "us": 1e6}[unit] / per
+    for name, taken in seconds.items():
+        print(f"  {name:34}{taken * scale:10.2f} {unit}{taken / seconds['ours']:9.2f}x")
+
+
+def in_fresh_process(code):
+    """Runs code with `ss` and `np` imported. Returns its seconds and the peak MB."""
+    program = (
+        "import time, numpy as np, scoped_summary as ss\n"
+        f"start = time.perf_counter()\n{code}\n"
+        "seconds = time.perf_counter() - start\n"
+        # Unlike ru_maxrss, this does not inherit the parent's peak.
+        "peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0]\n"
+        "print(seconds, int(peak) * 1024 / 1e6)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    return tuple(map(float, output.split()[-2:]))

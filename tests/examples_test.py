@@ -1,0 +1,89 @@
+import re
+import subprocess
+import sys
+
+from absl.testing import absltest
+
+import scoped_summary as ss
+from tests import support
+
+
+class ExamplesTest(support.TestCase):
+    def command(self, name, *flags):
+        return [sys.executable, support.ROOT / "examples" / name, f"--logdir={self.logdir}", *flags]
+
+    def test_ensemble_search(self):
+        output = self.execute(self.command("ensemble_search.py", "--steps=150")).stdout
+        logs = ss.read(self.logdir)
+        standings = logs.leaderboard("accuracy", mode="max", split="valid")
+        self.assertLen(standings, 12)
+        self.assertGreater(standings[0].value, 0.93)
+        self.assertEqual(re.findall(r"%  (\S+)", output), [each.run for each in standings])
+        self.assertIn(f"tensorboard --logdir {self.logdir}", output)
+        self.assertLen(logs.leaderboard("loss", mode="min"), 24)
+        self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32"))
+        self.assertEqual(logs.tags("round2/dnn_32")["hidden1/kernel"], "histogram")
+        self.assertEqual(logs.tags("round1/linear/valid")["misclassified/image/0"], "image")
+
+    def test_resumable_loop_killed_midway(self):
+        command = self.command("resumable_loop.py")
+        first = self.start(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        next(line for line in first.stdout if line.startswith("epoch 3:"))
+        first.kill()
+        self.assertEqual(first.wait(), -9)
+        epochs = list(map(int, re.findall(r"^epoch (\d+)", self.execute(command).stdout, re.M)))
+        self.assertGreater(epochs[0], 3)
+        self.assertLess(epochs[-1], 60, "It stops early.")
+
+        logs = ss.read(self.logdir)
+        for run, tag in (
+            ("train", "activation/hidden/ratio"),
+            ("valid", "loss"),
+            ("test", "accuracy"),
+        ):
+            self.assertEqual(logs.scalars(run, tag).steps.tolist(), list(range(1, epochs[-1] + 1)))
+        self.assertEqual(
+            logs.scalars(".", "best_loss").values[-1], logs.scalars("valid", "loss").values.min()
+        )
+        rates = logs.scalars(".", "learning_rate").values
+        self.assertEqual(set(rates[1:] / rates[:-1]), {0.5, 1})
+        self.assertTrue(any(event.graph_def for event in support.events(self.logdir)))
+
+    def test_pytorch_loop(self):
+        support.require("torch")
+        python, *arguments = self.command("pytorch_loop.py", "--steps=500")
+        imported = self.execute([python, "-X", "importtime", *arguments]).stderr
+        self.assertRegex(imported, r"\| +torch\n")
+        self.assertNotRegex(imported, r"\| +tensorflow\n")
+        logs = ss.read(self.logdir)
+        loss = logs.scalars("valid", "loss")
+        self.assertEqual(loss.steps.tolist(), [0, 250, 500])
+        self.assertLess(loss.values[-1], loss.values[0] / 10)
+        self.assertLen(logs.scalars(".", "loss"), 6)
+        self.assertLen(logs.histograms(".", "gradient/0/weight"), 2)
+        self.assertLen(logs.audio(".", "song/audio/0")[0].value.to_array(), 2000)
+
+    def test_tf2_loop(self):
+        self.assertIn("rate=1.0", self.execute(self.command("tf2_loop.py")).stdout)
+        self.assertEqual(
+            ss.read(self.logdir).tags("rate=0.3"), {"kernel": "histogram", "loss": "scalar"}
+        )
+
+    def test_keras_fit(self):
+        self.assertIn("width=64", self.execute(self.command("keras_fit.py")).stdout)
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.tags("width=4"), logs.tags("width=64"))
+
+    def test_parallel_search(self):
+        self.assertIn(
+            "'killed' lost its worker", self.execute(self.command("parallel_search.py")).stdout
+        )
+        standings = ss.read(self.logdir).leaderboard("loss", mode="min", split="valid")
+        self.assertEqual(
+            [(each.run, each.step) for each in standings],
+            [("fast", 30), ("steady", 30), ("killed", 5), ("slow", 30), ("diverges", 30)],
+        )
+
+
+if __name__ == "__main__":
+    absltest.main()

@@ -1,0 +1,105 @@
+"""Reading what other tools write."""
+
+import numpy as np
+import tensorflow as tf
+from absl.testing import absltest, parameterized
+from tensorboard.plugins.hparams import api as hp
+
+import scoped_summary as ss
+from scoped_summary import testing
+from tests import support, tf_support
+from tests.tf_support import v1
+
+IMAGES = np.arange(36, dtype=np.uint8).reshape(2, 2, 3, 3)
+CLIPS = np.full((2, 4, 1), 0.5, np.float32)
+
+
+class OtherWritersTest(tf_support.TestCase, testing.SummaryAssertions):
+    def check(self, image, text, audio=None):
+        logs = ss.read(self.logdir)
+        self.assertLogged(logs, ".", "loss", {0: 0, 1: 0.5})
+        histogram = logs.histograms(".", "h")[-1].value
+        self.assertEqual((histogram.count, histogram.counts.sum()), (3, 3))
+        self.assertEqual((histogram.edges[0], histogram.edges[-1]), (1, 4))
+        self.assertLen(histogram.edges, len(histogram.counts) + 1)
+        np.testing.assert_array_equal(logs.images(".", image)[-1].value.to_array(), IMAGES[1])
+        self.assertEqual([point.value for point in logs.texts(".", text)], ["é", "é"])
+        if audio:
+            clip = logs.audio(".", audio)[-1].value
+            self.assertEqual(clip.sample_rate, 8000)
+            np.testing.assert_allclose(clip.to_array(), CLIPS[0] * 32768, atol=1)
+        return logs
+
+    def test_file_writer(self):
+        with tf.Graph().as_default() as graph, v1.Session() as session:
+            v1.summary.scalar("loss", fed := v1.placeholder(tf.float32, []))
+            v1.summary.histogram("h", [1, 2, 4])
+            v1.summary.image("i", IMAGES)
+            v1.summary.audio("a", CLIPS, 8000)
+            v1.summary.text("t", tf.constant("é"))
+            with v1.summary.FileWriter(str(self.logdir), graph) as writer:
+                for step in range(2):
+                    writer.add_summary(session.run(v1.summary.merge_all(), {fed: step / 2}), step)
+        self.check("i/image/1", "t", "a/audio/1")
+
+    def test_tf_summary(self):
+        writer = tf.summary.create_file_writer(str(self.logdir))
+        with writer.as_default():
+            hp.hparams({"width": 8})
+            for step in range(2):
+                tf.summary.scalar("loss", step / 2, step)
+                tf.summary.histogram("h", [1, 2, 4], step)
+                tf.summary.image("i", IMAGES, step)
+                tf.summary.audio("a", CLIPS, 8000, step)
+                tf.summary.text("t", "é", step)
+        writer.close()
+        logs = self.check("i", "t", "a")
+        self.assertEqual([point.step for point in logs.images(".", "i")], [0, 0, 1, 1])
+        self.assertEqual(logs.hparams("."), {"width": 8})
+
+    @parameterized.parameters("tensorboardX", "torch")
+    def test_summary_writer(self, package):
+        module = support.require(package)
+        if package == "torch":
+            module = support.require("torch.utils.tensorboard")
+        with module.SummaryWriter(str(self.logdir)) as writer:
+            for step in range(2):
+                writer.add_scalar("loss", step / 2, step)
+                writer.add_histogram("h", np.array([1, 2, 4]), step)
+                writer.add_image("i", IMAGES[1], step, dataformats="HWC")
+                writer.add_text("t", "é", step)
+            writer.add_hparams(
+                {"width": 8}, {"score": 1}, **{"run_name" if package == "torch" else "name": "hp"}
+            )
+            if package == "torch":
+                writer.add_scalar("precise", 0.1, 0, new_style=True, double_precision=True)
+        logs = self.check("i", "t/text_summary")
+        self.assertEqual(logs.leaderboard("score", mode="max"), [("hp", 1, 0, {"width": 8})])
+        if package == "torch":
+            self.assertLogged(logs, ".", "precise", {0: 0.1}, tolerance=0)
+
+    def test_keras(self):
+        model = tf.keras.Sequential([tf.keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        callback = tf.keras.callbacks.TensorBoard(str(self.logdir))
+        history = model.fit(
+            np.eye(4), np.ones(4), epochs=2, verbose=0, callbacks=[callback]
+        ).history
+        self.assertLogged(self.logdir, "train", "epoch_loss", dict(enumerate(history["loss"])))
+
+    @parameterized.product(
+        dtype=["bool", "int8", "uint64", "float16", "bfloat16", "float64", "complex64"],
+        numbers=[1, [1, 0], []],
+    )
+    def test_tensor_protos(self, dtype, numbers):
+        array = np.array(numbers).astype(tf.as_dtype(dtype).as_numpy_dtype)
+        packed = v1.Summary(value=[{"tag": "x", "tensor": tf.make_tensor_proto(array)}])
+        self.assertEqual(testing.parse(packed)["x"].tolist(), numbers)
+
+    def test_a_tensor_proto_that_leaves_out_repeats(self):
+        short = v1.Summary(value=[{"tag": "x", "tensor": tf.make_tensor_proto([1, 2], shape=[4])}])
+        self.assertEqual(testing.parse(short)["x"].tolist(), [1, 2, 2, 2])
+
+
+if __name__ == "__main__":
+    absltest.main()

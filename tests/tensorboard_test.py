@@ -1,0 +1,124 @@
+"""Real TensorBoard, on the loopback address, with each of its loaders."""
+
+import json
+import subprocess
+import sys
+import urllib.error
+import urllib.parse
+import urllib.request
+
+import numpy as np
+import tensorflow as tf
+from absl.testing import absltest, parameterized
+
+import scoped_summary as ss
+from tests import support, tf_support
+from tests.tf_support import v1
+
+SCOPES = {"linear": {"width": 8}, "lr=0.1, wide": {"width": 16, "depth": 2}}
+
+
+class TensorBoardTest(tf_support.TestCase):
+    def log_everything(self, writer):
+        with tf.Graph().as_default() as graph, v1.Session() as session:
+            summaries = [ss.ScopedSummary(scope) for scope in SCOPES]
+            for number, summary in enumerate(summaries):
+                with tf.name_scope("net"), summary.current_scope():
+                    summary.scalar("loss", number, description="scalar *text*")
+            for scope, hparams in SCOPES.items():
+                writer.run(scope).hparams(hparams)
+            writer.run("linear").resume(0)
+            for step in range(3):
+                writer.write(session.run([summary.collect() for summary in summaries]), step)
+        run = writer.run("linear")
+        run.add_graph(graph)
+        run.histogram("weights", [1, 2, 2], 0, description="histogram *text*")
+        run.histogram("weights", [], 1)
+        run.histogram("weights", [5, 5], 2)
+        run.image("picture", np.eye(4), 0, description="image *text*")
+        run.video("clip", np.eye(4)[:, None], 0)
+        run.audio("sound", np.zeros(80), 0, sample_rate=8000, description="audio *text*")
+        run.text("note", "__init__", 0, verbatim=True, description="text *text*")
+        run.tensor("raw", np.eye(2), 0)
+        writer.flush()
+
+    def get(self, route, body=None, **query):
+        url = f"http://127.0.0.1:{self.port}/data/{route}?{urllib.parse.urlencode(query)}"
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        data, headers = body and json.dumps(body).encode(), {"Content-Type": "application/json"}
+        with opener.open(urllib.request.Request(url, data, headers), timeout=30) as response:
+            kind = response.headers.get_content_type()
+            return json.load(response) if kind == "application/json" else kind
+
+    def curve(self, run):
+        try:
+            return [point[1:] for point in self.get("plugin/scalars/scalars", run=run, tag="loss")]
+        except (urllib.error.URLError, ConnectionError):
+            return None
+
+    @parameterized.named_parameters(("rust", "true"), ("python", "false"))
+    def test_serves_what_we_write(self, load_fast):
+        writer = self.open_writer()
+        self.log_everything(writer)
+        self.port = support.free_port()
+        command = [sys.executable, "-m", "tensorboard.main", "--logdir", self.logdir]
+        command += ["--host=127.0.0.1", f"--port={self.port}", f"--load_fast={load_fast}"]
+        self.start([*command, "--reload_interval=1"], stderr=subprocess.DEVNULL)
+
+        for number, scope in enumerate(SCOPES):
+            expected = [[step, number] for step in range(3)]
+            support.wait_until(lambda s=scope, e=expected: self.curve(s) == e, 120)
+        tags = self.get("plugin/scalars/tags")
+        self.assertEqual(
+            {run: list(tags[run]) for run in tags}, {scope: ["loss"] for scope in SCOPES}
+        )
+        support.wait_until(lambda: self.get("plugin/text/tags").get("linear"))
+        self.check_other_kinds()
+        self.check_hparams()
+
+        # It must keep following a live run through a second writer, a move and a resume.
+        with ss.Writer(self.logdir) as other:
+            other.run("linear").scalar("loss", 7, 3)
+        support.wait_until(lambda: len(self.curve("linear")) == 4)
+        writer.run("linear").resume(2)
+        writer.run("linear").scalar("loss", 9, 2)
+        support.wait_until(lambda: self.curve("linear") == [[0, 0], [1, 0], [2, 9]])
+
+    def check_other_kinds(self):
+        described = {
+            "scalars": "loss",
+            "histograms": "weights",
+            "images": "picture/image/0",
+            "audio": "sound/audio/0",
+        }
+        for plugin, tag in described.items():
+            self.assertIn(
+                "<em>text</em>", self.get(f"plugin/{plugin}/tags")["linear"][tag]["description"]
+            )
+
+        histograms = self.get("plugin/histograms/histograms", run="linear", tag="weights")
+        self.assertEqual([sum(bucket[2] for bucket in point[2]) for point in histograms], [3, 0, 2])
+        for listing, blob, tag, content_type in (
+            ("images/images", "images/individualImage", "picture/image/0", "image/png"),
+            ("images/images", "images/individualImage", "clip/gif", "image/gif"),
+            ("audio/audio", "audio/individualAudio", "sound/audio/0", "audio/wav"),
+        ):
+            (point,) = self.get(f"plugin/{listing}", run="linear", tag=tag)
+            query = dict(urllib.parse.parse_qsl(point["query"]))
+            self.assertEqual(self.get(f"plugin/{blob}", **query), content_type)
+        self.assertIn("__init__", self.get("plugin/text/text", run="linear", tag="note")[0]["text"])
+        self.assertTrue(self.get("plugin/graphs/info")["linear"]["run_graph"])
+
+    def check_hparams(self):
+        experiment = self.get("plugin/hparams/experiment", {"experimentName": ""})
+        self.assertCountEqual(
+            [info["name"] for info in experiment["hparamInfos"]], ["width", "depth"]
+        )
+        request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 10}
+        groups = self.get("plugin/hparams/session_groups", request)["sessionGroups"]
+        self.assertEqual({group["name"]: group["hparams"] for group in groups}, SCOPES)
+        self.assertTrue(all(group["metricValues"] for group in groups))
+
+
+if __name__ == "__main__":
+    absltest.main()
