@@ -10,6 +10,7 @@ from tensorboard.compat.proto.summary_pb2 import (
     DATA_CLASS_BLOB_SEQUENCE,
     DATA_CLASS_SCALAR,
     DATA_CLASS_TENSOR,
+    DATA_CLASS_UNKNOWN,
     HistogramProto,
     Summary,
     SummaryMetadata,
@@ -38,7 +39,8 @@ _PLUGINS = {
     "audio": ("audio", DATA_CLASS_BLOB_SEQUENCE),
     "text": ("text", DATA_CLASS_TENSOR),
     "tensor": ("tensors", DATA_CLASS_TENSOR),
-    "hparams": ("hparams", DATA_CLASS_TENSOR),
+    # These hold no tensor. The Python loader supplies one only if it picks the class itself.
+    "hparams": ("hparams", DATA_CLASS_UNKNOWN),
 }
 _KIND_OF_PLUGIN = {plugin: kind for kind, (plugin, _) in _PLUGINS.items()}
 _KIND_OF_FIELD = {
