@@ -17,9 +17,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Without --batch, a server stays behind and holds the caller's pipes open.
 bazel-test: .venv/.dev
-	export PATH="$(CURDIR)/$(BIN):$$PATH"; \
-	$(BAZEL) test --test_output=errors //:all; status=$$?; $(BAZEL) shutdown; exit $$status
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors //:all
 
 # The core on TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
 CORE := adanet capture damage filewriter frameworks functions hook kinds names reader \
