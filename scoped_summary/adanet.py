@@ -15,8 +15,8 @@ from scoped_summary.encoding.collected import Field
 from scoped_summary.graph import inputs, ops, tracing
 from scoped_summary.graph.capture import capture
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.ledger import Tags
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
+from scoped_summary.graph.tags import Tags
 from scoped_summary.graph.tracing import plain_python
 
 __all__ = [
@@ -31,7 +31,7 @@ _WriteFunction = Callable[[Any, Any], Any]
 
 _CONVERTERS: dict[str, Callable[[Any, str], tf.Tensor]] = {
     "scalar": inputs.to_scalar,
-    "histogram": inputs.to_real,
+    "histogram": inputs.to_values,
     "image": inputs.to_images,
     "audio": inputs.to_samples,
 }
@@ -182,8 +182,10 @@ class _ScopedSummaryV2(_DeferredSummary):
     ) -> Any:
         if kind == "histogram":
             value = ops.finite_values(value)
-        if kind == "audio" and value.shape.rank == 2:
-            value = value[..., None]
+        if kind == "audio":
+            value = value[..., None] if value.shape.rank == 2 else value
+            rate = inputs.to_scalar(options["sample_rate"], f"sample_rate of audio {tag!r}")
+            options = {**options, "sample_rate": tf.cast(tf.round(rate), tf.int32)}
         with tf.name_scope(""):  # The tag is whole already.
             return getattr(v2, kind)(tag, value, step=step, **options)
 
@@ -200,7 +202,8 @@ class _TPUScopedSummary(_DeferredSummary):
     def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
         graph = tracing.current_graph()
         tags = self._eager_tags if graph is None else self._graph_tags.setdefault(graph, Tags())
-        return tags.assign(kind, name, family, name_scope)
+        tag, _ = tags.assign(kind, name, family, name_scope)
+        return tag
 
     def _write(
         self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]

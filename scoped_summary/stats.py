@@ -13,7 +13,7 @@ import numpy as np
 
 from scoped_summary import names
 from scoped_summary.encoding import histogram
-from scoped_summary.encoding.arrays import Array, blocks, to_real_array
+from scoped_summary.encoding.arrays import Array, blocks, to_values
 from scoped_summary.writer.run import Run
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def metric(
     prefix: str | None = "metric",
 ) -> None:
     """Records a histogram, and the mean as `avg`."""
-    _record(target, prefix, name, value, step, ["avg"])
+    _record(target, prefix, name, value, step, ["avg"], is_batch=True)
 
 
 def activation(
@@ -43,7 +43,7 @@ def activation(
     prefix: str | None = "activation",
 ) -> None:
     """Records a histogram, the L2 norm as `norm`, and the share above zero as `ratio`."""
-    _record(target, prefix, name, value, step, ["norm", "ratio"])
+    _record(target, prefix, name, value, step, ["norm", "ratio"], is_batch=True)
 
 
 def parameter(
@@ -79,7 +79,8 @@ def model(
 ) -> None:
     """Records `parameter` and `gradient` for each of a model's parameters.
 
-    In names, dots become slashes and `:0` goes. A repeated name gets `_1`.
+    In names, dots become slashes and `:0` goes, as does a scope that `current_scope` hides. A
+    repeated name gets `_1`.
 
     Args:
         target: A `ScopedSummary` or a `Run`.
@@ -94,24 +95,39 @@ def model(
     for index, ((name, value), grad) in enumerate(
         zip(pairs, _aligned(gradients, pairs), strict=True)
     ):
-        path, _ = names.claim(owners, index, name.removesuffix(":0").replace(".", "/"))
+        path, _ = names.claim(owners, index, _path(target, name))
         parameter(target, path, value, step)
         gradient(target, path, grad, step)
 
 
 def _record(
-    target: Any, prefix: str | None, name: str, value: Any, step: Any, measures: Sequence[str]
+    target: Any,
+    prefix: str | None,
+    name: str,
+    value: Any,
+    step: Any,
+    measures: Sequence[str],
+    *,
+    is_batch: bool = False,
 ) -> None:
     name = names.compose(name, None, prefix or "", clean=names.strip_slashes)
     if not isinstance(target, Run):
         from scoped_summary.graph.measures import declare
 
-        declare(target, name, value, measures)
+        declare(target, name, value, measures, is_batch=is_batch)
     elif not target.skip:
-        array = to_real_array(value, f"histogram {name!r}")
+        array = to_values(value, f"histogram {name!r}")
         target.histogram(name, array, step)
         found = _measure(array)
         target.scalars({f"{name}/{measure}": found[measure] for measure in measures}, step)
+
+
+def _path(target: Any, name: str) -> str:
+    if not isinstance(target, Run):
+        from scoped_summary.graph.measures import unscoped
+
+        name = unscoped(target, name)
+    return name.removesuffix(":0").replace(".", "/")
 
 
 def _measure(array: Array) -> dict[str, float]:
@@ -145,6 +161,11 @@ def _aligned(gradients: Any, pairs: list[tuple[str, Any]]) -> list[Any]:
         if unknown := gradients.keys() - {name for name, _ in pairs}:
             raise ValueError(f"stats.model got gradients for no parameter: {sorted(unknown)}.")
         return [gradients.get(name) for name, _ in pairs]
+    if not isinstance(gradients, Iterable):
+        raise TypeError(
+            f"stats.model got {gradients!r:.60} as gradients. Pass a list or a mapping, and "
+            "give the step as step=."
+        )
     listed = list(gradients)
     if len(listed) != len(pairs):
         raise ValueError(

@@ -32,6 +32,14 @@ class AdaNetTest(tf_support.TestCase):
             else:
                 writer.close()
 
+    @parameterized.product(cls=DEFERRED, mode=["graph", "eager"])
+    def test_a_float_sample_rate(self, cls, mode):
+        with self.declaring(cls, mode) as summary:
+            summary.audio("sound", CLIPS[:1], 8000.0)
+        logs = ss.read(self.logdir)
+        (tag,) = logs.tags(".")
+        self.assertEqual(logs.audio(".", tag)[0].value.sample_rate, 8000)
+
     def test_one_interface(self):
         self.assertIs(adanet._ScopedSummary, ss.ScopedSummary)
         for cls in (adanet._ScopedSummary, *DEFERRED):

@@ -124,6 +124,22 @@ class CommandTest(support.TestCase):
             shown[:-1], xml.etree.ElementTree.parse(self.top / "plot.svg").getroot().itertext()
         )
 
+    def test_changed_hparams(self):
+        with ss.Writer(self.logdir).run("a") as run:
+            run.hparams({"width": 99})
+        self.assertEqual(self.json("check")["changed_hparams"], ["a"])
+        self.assertRegex(self.call("check"), "changed hparams +a")
+        self.call("rank", "loss", "--min")
+        self.assertRegex(self.errors.getvalue(), r"\A[^\n]*such as 'a'[^\n]*\n\Z")
+
+    def test_a_mistyped_split_among_chosen_runs(self):
+        self.call("rank", "accuracy", "--max", "--split", "vaild", "--runs", "a", status=2)
+        self.assertIn("Did you mean 'valid'", self.errors.getvalue())
+
+    def test_with_standard_output_closed(self):
+        command = ["sh", "-c", '"$0" -m scoped_summary ls "$1" >&-', sys.executable, self.logdir]
+        self.assertEmpty(self.execute(command).stderr)
+
     def test_check(self):
         self.assertEqual(self.call("check"), "No problems in 6 run(s).\n")
         with ss.Writer(self.logdir) as writer:

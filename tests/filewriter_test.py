@@ -126,6 +126,24 @@ class ResumeTest(tf_support.TestCase):
         self.assertLen(self.shown("untaken"), 3)
         self.assertEqual(ss.read(self.logdir).hparams("."), {"width": 8})
 
+    def test_a_late_split_gets_the_earliest_resume_that_it_needs(self):
+        with ss.Writer(self.logdir).run() as run:
+            self.log(run.split("a").split("b"), range(9), 1)
+        with ss.Writer(self.logdir).run() as run:
+            for step in (6, 2, 4):
+                run.resume(step)
+            run.split("a").split("b")
+            run.split("new")
+        self.assertEqual(self.shown("a/b"), [(0, 1), (1, 1)])
+        self.assertFalse((self.logdir / "new").exists())
+
+    def test_a_start_without_a_step_hides_nothing(self):
+        with ss.Writer(self.logdir).run() as run:
+            self.log(run, [0, 1], 1)
+            with self.assertWarnsOnce("START that has no step"):
+                run.add_session_log(v1.SessionLog(status=v1.SessionLog.START))
+        self.assertLen(ss.read(self.logdir).scalars(".", "loss"), 2)
+
     def test_reopening_hides_nothing(self):
         for step in range(12):
             with ss.Writer(self.logdir).run() as run:

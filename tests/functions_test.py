@@ -114,6 +114,40 @@ class EagerTest(tf_support.TestCase):
         self.write(summary.collect())
         self.assertEqual(support.values(self.logdir)["h"].histo.max, 1)
 
+    def test_a_name_on_the_run_does_not_mix_with_a_declared_one(self):
+        summary, writer = ss.ScopedSummary(), self.open_writer()
+        with self.assertWarnsOnce("'acc#1' is recorded as 'acc_1_1'"):
+            for step in (0, 2):
+                summary.scalar("acc@1", 1)
+                writer.write(summary.collect(), step)
+                writer.run().scalars({"acc@1": 2, "acc#1": 3}, step + 1)
+        writer.flush()
+        self.assertEqual(support.points(self.logdir, "acc_1"), [(0, 1), (1, 2), (2, 1), (3, 2)])
+        self.assertEqual(support.points(self.logdir, "acc_1_1"), [(1, 3), (3, 3)])
+
+    def test_name_scopes_are_sanitized(self):
+        summary = ss.ScopedSummary()
+        with tf.name_scope("lr=0.1"):
+            summary.scalar("x", 1)
+        self.assertEqual(self.written_scalars(summary.collect()), {"lr_0.1/x": 1})
+
+    def test_collecting_outside_the_graph_is_not_silent(self):
+        summary, graph = ss.ScopedSummary(), tf.Graph()
+        with graph.as_default():
+            summary.scalar("loss", 1)
+        with self.assertWarnsOnce("'loss'.*as_default"):
+            self.assertEmpty(summary.collect())
+
+    def test_ragged_values_suit_only_histograms(self):
+        ragged, run = tf.ragged.constant([[1.0], [2.0, 3.0]]), self.open_writer().run()
+        summary = ss.ScopedSummary()
+        self.assertRaisesRegex(TypeError, "ragged", summary.tensor, "x", ragged)
+        self.assertRaisesRegex(TypeError, "ragged", run.tensor, "x", ragged, 0)
+        summary.histogram("x", ragged)
+        self.write(summary.collect())
+        self.assertEqual(support.values(self.logdir)["x"].histo.num, 3)
+        self.assertEqual(self.logged("histogram", "x", ragged, 0)["x"].histo.num, 3)
+
     def test_colliding_names_keep_their_tags_between_steps(self):
         summary = ss.ScopedSummary()
         with self.assertWarnsOnce("acc#1"):
@@ -139,6 +173,16 @@ class FunctionTest(tf_support.TestCase):
         self.assertEqual(support.points(self.logdir / "b"), [(0, 10), (1, 11)])
         self.assertEqual(support.values(self.logdir / "b")["note"].tensor.string_val, [b"hello"])
 
+    def test_text_under_xla(self):
+        @tf.function(jit_compile=True)
+        def step(summary, only):
+            summary.scalar("loss", 1)
+            summary.text("note", "hello")
+            return summary.collect(only)
+
+        self.assertRaisesRegex(ValueError, "'note'.*XLA", step, ss.ScopedSummary(), None)
+        self.assertEqual(self.written_scalars(step(ss.ScopedSummary(), "loss")), {"loss": 1})
+
     def test_retracing_adds_no_number_and_keeps_no_graph(self):
         summary, graphs = ss.ScopedSummary(), []
 
@@ -161,6 +205,18 @@ class FunctionTest(tf_support.TestCase):
         tf.function(lambda: summary.scalar("lost", 1))()
         with self.assertWarnsOnce("'lost'.*return collect"):
             self.assertEmpty(summary.collect())
+
+    def test_keras_tracing_for_shapes_is_no_cause_for_a_warning(self):
+        summary = ss.ScopedSummary()
+
+        class Watched(tf.keras.layers.Layer):
+            def call(self, x):
+                summary.scalar("mean", tf.reduce_mean(x))
+                return x
+
+        layers = tf.keras.Sequential([tf.keras.Input([2]), Watched()])
+        layers(tf.ones([1, 2]))
+        self.assertEqual(list(self.written_scalars(summary.collect()).values()), [1])
 
     def test_inner_graphs_get_a_warning(self):
         summary = ss.ScopedSummary()
@@ -229,6 +285,45 @@ class ReplicaTest(tf_support.TestCase):
 
         found = self.written_scalars((tf.function(step) if is_traced else step)())
         self.assertEqual(found, {"total": 4, "rate": 5})
+
+    def test_a_name_scope_that_only_the_first_replica_numbers(self):
+        summary = ss.ScopedSummary()
+
+        def replica(x):
+            for factor in (1, 10):
+                with tf.name_scope("head"):
+                    summary.scalar("loss", factor * x)
+            return summary.collect()
+
+        run_replicas = across(replica, (1, 3))
+
+        @tf.function
+        def step():
+            with tf.name_scope("head"):
+                pass
+            return run_replicas()
+
+        self.assertEqual(self.written_scalars(step()), {"head_1/loss": 2, "head_2/loss": 20})
+
+    @parameterized.parameters("eager", "traced")
+    def test_stats_are_those_of_the_whole_batch(self, way):
+        summary = ss.ScopedSummary()
+
+        def step(x):
+            stats.metric(summary, "x", x)
+            stats.activation(summary, "x", x)
+            stats.parameter(summary, "x", [3, 4])
+            return summary.collect()
+
+        self.assertEqual(
+            self.written_scalars(REPLICA_WAYS[way](step, ([2, -2, 1], [4]))()),
+            {
+                "metric/x/avg": 1.25,
+                "activation/x/norm": 5,
+                "activation/x/ratio": 0.75,
+                "parameter/x/norm": 5,
+            },
+        )
 
     def test_local_results_side_by_side(self):
         summary = ss.ScopedSummary()

@@ -46,6 +46,48 @@ class HookTest(tf_support.TestCase):
             support.points(self.logdir / "round/a/s"), [(step, 1) for step in expected]
         )
 
+    def test_validation_is_not_taken_for_training(self):
+        self.build()
+        with self.session(ss.SummaryHook(self.logdir, self.summaries, every_secs=1e-9)) as session:
+            for _ in range(2):
+                session.run(self.fed, {self.fed: 99})
+                session.run(self.train_op, {self.fed: 1})
+        self.assertEqual(support.points(self.logdir / "round/a"), [(1, 1), (2, 1)])
+
+    def test_a_session_that_only_evaluates_gives_its_first_batch(self):
+        self.build()
+        with self.session(ss.SummaryHook(self.logdir, self.summaries)) as session:
+            for number in (7, 8):
+                session.run(self.fed, {self.fed: number})
+        self.assertEqual(support.points(self.logdir / "round/a"), [(0, 7)])
+
+    def test_other_runs_take_no_batch(self):
+        self.build()
+        iterator = v1.data.make_initializable_iterator(tf.data.Dataset.range(3))
+        summary, batch = ss.ScopedSummary(), iterator.get_next()
+        summary.scalar("loss", batch)
+        with self.session(ss.SummaryHook(self.logdir, summary)) as session:
+            session.run(iterator.initializer)
+            for _ in range(3):
+                session.run(self.step)
+                session.run([batch, self.train_op], {self.fed: 0})
+        self.assertEqual(support.points(self.logdir), [(1, 0), (2, 1), (3, 2)])
+
+    def test_runs_of_several_steps(self):
+        self.build()
+        leap = self.step.assign_add(10)
+        with self.session(ss.SummaryHook(self.logdir, self.summaries, every_steps=20)) as session:
+            for _ in range(6):
+                session.run(leap, {self.fed: 1})
+        self.assertEqual(support.steps(self.logdir / "round/a"), [10, 30, 50])
+
+    def test_summaries_of_another_graph_are_not_silent(self):
+        self.build()
+        hook = ss.SummaryHook(self.logdir, self.summaries)
+        self.build()
+        with self.assertWarnsOnce("nothing to write"), self.session(hook) as session:
+            session.run(self.train_op, {self.fed: 1})
+
     def test_feeds_from_another_hook(self):
         self.build()
         feeder = v1.train.FeedFnHook(lambda: {self.fed: 3})

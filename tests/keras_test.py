@@ -28,7 +28,7 @@ def make_model():
         keras.layers.Dense(1, name="head_2"),
     ]
     model = keras.Sequential(layers)
-    model.compile(keras.optimizers.SGD(0.125), "mse", metrics=["mae"])
+    model.compile(keras.optimizers.SGD(2**-8), "mse", metrics=["mae"])
     return model
 
 
@@ -42,7 +42,7 @@ class CallbackTest(tf_support.TestCase):
         history = fit(make_model(), self.open_writer().run()).history
         self.assertCountEqual(support.values(self.logdir), ["loss", "mae", "learning_rate"])
         self.assertCountEqual(support.values(self.logdir / "valid"), ["loss", "mae"])
-        self.assertEqual(support.points(self.logdir, "learning_rate"), [(4, 0.125), (8, 0.125)])
+        self.assertEqual(support.points(self.logdir, "learning_rate"), [(4, 2**-8), (8, 2**-8)])
         for folder, key in (("", "mae"), ("valid", "val_mae")):
             expected = [(4, history[key][0]), (8, history[key][1])]
             np.testing.assert_allclose(support.points(self.logdir / folder, "mae"), expected, 1e-6)
@@ -72,10 +72,53 @@ class CallbackTest(tf_support.TestCase):
             self.assertCountEqual(tags, [*expected, "weights/block/variable"])
             self.assertEqual(support.steps(self.logdir / scope, "weights/dense/bias"), [8])
 
-    def test_evaluate(self):
-        callback = SummaryCallback(self.open_writer().run())
-        loss, _ = make_model().evaluate(X, Y, verbose=0, callbacks=[callback])
-        np.testing.assert_allclose(support.points(self.logdir / "valid"), [(0, loss)], 1e-6)
+    def test_equal_models_get_equal_tags_whatever_keras_names(self):
+        writer, labels = self.open_writer(), [np.ones((8, 1))] * 2
+        for scope in "ab":
+            inputs = keras.Input((2, 4))
+            hidden = keras.layers.Bidirectional(keras.layers.SimpleRNN(2))(inputs)
+            model = keras.Model(inputs, [keras.layers.Dense(1, "sigmoid")(hidden) for _ in labels])
+            metrics = [[keras.metrics.AUC(), keras.metrics.AUC()], [keras.metrics.AUC(name="x_7")]]
+            model.compile("sgd", ["mse", "mse"], metrics=metrics)
+            callback = SummaryCallback(writer.run(scope), histogram_epochs=1)
+            model.fit(X, labels, verbose=0, callbacks=[callback])
+        tags = support.values(self.logdir / "a")
+        self.assertCountEqual(support.values(self.logdir / "b"), tags)
+        self.assertContainsSubset(["dense_auc", "dense_auc_1", "dense_1_x_7", "dense_1_loss"], tags)
+
+    def test_steps_carry_on_after_compiling_again(self):
+        model, run = make_model(), self.open_writer().run()
+        for _ in range(3):
+            model.compile("adam", "mse")
+            fit(model, run, 1)
+        self.assertEqual(support.steps(self.logdir), [4, 8, 12])
+
+    def test_batches_are_counted_where_the_optimizer_is_idle(self):
+        class Custom(keras.Model):
+            def call(self, x):
+                return x
+
+            def train_step(self, data):
+                return {"loss": keras.ops.mean(data)}
+
+        model, callback = Custom(), SummaryCallback(self.open_writer().run(), every_steps=3)
+        model.compile()
+        for _ in range(2):
+            model.fit(X, batch_size=2, verbose=0, callbacks=[callback])
+        self.assertCountEqual(support.values(self.logdir), ["loss"])
+        self.assertEqual(support.steps(self.logdir), [3, 4, 6, 8])
+
+    def test_evaluate_has_a_split_of_its_own_even_after_an_interrupt(self):
+        def interrupt(epoch, logs):
+            raise KeyboardInterrupt
+
+        model, callback = make_model(), SummaryCallback(self.open_writer().run())
+        callbacks = [callback, keras.callbacks.LambdaCallback(on_epoch_end=interrupt)]
+        with self.assertRaises(KeyboardInterrupt):
+            model.fit(X, Y, 2, verbose=0, callbacks=callbacks, validation_data=(X, Y))
+        loss, _ = model.evaluate(X, -Y, verbose=0, callbacks=[callback])
+        np.testing.assert_allclose(support.points(self.logdir / "test"), [(4, loss)], 1e-6)
+        self.assertEqual(support.steps(self.logdir / "valid"), [4])
 
     @parameterized.parameters("torch", "jax")
     def test_other_backends(self, backend):

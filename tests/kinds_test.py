@@ -221,6 +221,12 @@ class TextAndTensorTest(support.TestCase):
         self.assertEqual(tensor_util.make_ndarray(support.values(self.logdir)["x"].tensor).sum(), 3)
 
 
+class SizeTest(support.TestCase):
+    @parameterized.parameters("text", "tensor")
+    def test_the_limit_counts_bytes(self, method):
+        self.assertRaisesRegex(ValueError, "256 MiB", self.logged, method, "x", "损" * 10**8, 0)
+
+
 class HParamsTest(support.TestCase):
     def test_types(self):
         given = {
@@ -282,6 +288,7 @@ class RefusalTest(support.TestCase):
         ("text", "x", {"description": 3}, TypeError, "description"),
         ("tensor", {}, {}, TypeError, "numbers"),
         ("tensor", [1, "a"], {}, TypeError, "numbers"),
+        ("video", np.zeros((700, 2, 2)), {"fps": 1}, ValueError, "stands still"),
         ("tensor", np.broadcast_to(0.0, 2**40), {}, ValueError, "256 MiB"),
     )
     def test_names_the_tag_and_the_cause(self, kind, value, options, error, pattern):

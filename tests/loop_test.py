@@ -25,6 +25,16 @@ class MeterTest(support.TestCase):
         self.target.flush()
         return support.values(self.logdir)["x"].histo
 
+    def test_a_refused_name_holds_up_nothing_else(self):
+        self.target.text("taken", "x", 0)
+        meter = Meter(self.target)
+        meter.add({"taken": 1, "loss": 2, "x": [1, 2]})
+        self.assertRaisesRegex(TypeError, "step", meter.write, None)
+        self.assertRaisesRegex(ValueError, "'taken'", meter.write, 1)
+        self.assertEqual(self.histo().num, 2)
+        self.assertEqual(support.points(self.logdir), [(1, 2)])
+        self.assertEmpty(meter.write(2))
+
     def test_a_short_batch_weighs_less(self):
         meter = Meter(self.target)
         meter.add({"loss": 1, "more": {"rare": 7}}, weight=3)

@@ -157,6 +157,45 @@ class ReadTest(support.TestCase, testing.SummaryAssertions):
         standings = ss.read(self.logdir).leaderboard("loss", mode="min", split="valid")
         self.assertEqual(standings, [("a", 2, 0, {"width": 8}), (".", 3, 0, {})])
 
+    def test_hparams_come_from_runs_that_were_not_chosen(self):
+        self.write(a__valid=[2])
+        with ss.Writer(self.logdir).run("a") as run:
+            run.hparams({"width": 8})
+        logs = ss.read(self.logdir, runs="*/valid")
+        self.assertEqual(logs.runs, ["a/valid"])
+        for split in (None, "valid"):
+            (standing,) = logs.leaderboard("loss", mode="min", split=split)
+            self.assertEqual(standing.hparams, {"width": 8})
+
+    def test_hparams_that_changed_are_told_of(self):
+        self.write(same=[1], changed=[2])
+        for width in (8, 16):
+            with ss.Writer(self.logdir) as writer:
+                writer.run("same").hparams({"width": 8})
+                writer.run("changed").hparams({"width": width})
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.hparams("same"), {"width": 8})
+        with self.assertWarnsOnce("1 run.*'changed'"):
+            self.assertEqual(logs.hparams("changed"), {"width": 8})
+        with self.assertWarnsOnce("1 run.*'changed'"):
+            logs.leaderboard("loss", mode="min")
+
+    def test_a_name_that_may_have_lost_its_tag(self):
+        with self.assertWarnsOnce("acc#1"), ss.Writer(self.logdir).run() as run:
+            run.scalars({"acc@1": 1, "acc#1": 2}, 0)
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars(".", "acc_1").values, [1])
+        with self.assertWarnsOnce("'acc_1_1'"):
+            logs.scalars(".", "acc#1")
+        with self.assertWarnsOnce("'acc_1_1'"):
+            logs.leaderboard("acc#1", mode="max")
+
+    def test_what_cannot_be_listed_is_stepped_over(self):
+        self.write(a=[1])
+        os.symlink("knot", self.logdir / "knot")
+        with self.assertWarnsOnce("knot are left out"):
+            self.assertRuns(self.logdir, ["a"])
+
     def test_to_pandas(self):
         self.logdir.mkdir()
         self.assertEqual(

@@ -3,7 +3,7 @@ import tensorflow as tf
 from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
-from scoped_summary import stats
+from scoped_summary import stats, testing
 from tests import support, tf_support
 from tests.tf_support import v1
 
@@ -51,6 +51,13 @@ class StatsTest(tf_support.TestCase):
 
         self.assertEqual(self.both(record), {"gradient/sparse": 5, "gradient/sparse/norm": 5})
 
+    def test_a_sparse_gradient_of_unknown_length(self):
+        def record(target, step):
+            sparse = tf.IndexedSlices(tf.constant([3.0, 4.0]), tf.constant([0, 2]))
+            stats.gradient(target, "x", sparse, step)
+
+        self.assertEqual(self.both(record), {"gradient/x": 3, "gradient/x/norm": 5})
+
     def norms(self):
         return {
             tag: v.simple_value for tag, v in support.values(self.logdir).items() if "norm" in tag
@@ -77,6 +84,16 @@ class StatsTest(tf_support.TestCase):
             ValueError, "1 gradients for 4", stats.model, summary, variables, [1]
         )
 
+    def test_a_hidden_variable_scope_stays_out_of_tags(self):
+        with tf.Graph().as_default():
+            for scope in ("a", "b"):
+                summary = ss.ScopedSummary(scope)
+                with tf.name_scope("search"), v1.variable_scope(scope), summary.current_scope():
+                    stats.model(summary, [v1.get_variable("dense/w", []), tf.Variable(1, name="v")])
+                self.assertContainsSubset(
+                    ["parameter/dense/w", "parameter/v"], testing.evaluate(summary)
+                )
+
     def test_pytorch_parameters(self):
         torch = support.require("torch")
         model = torch.nn.Sequential(torch.nn.Linear(2, 1))
@@ -96,6 +113,7 @@ class StatsTest(tf_support.TestCase):
     def test_bad_targets_and_a_missing_step(self):
         self.assertRaisesRegex(TypeError, "target", stats.metric, self.open_writer(), "x", 1, 0)
         self.assertRaisesRegex(TypeError, "step", stats.metric, self.open_writer().run(), "x", 1)
+        self.assertRaisesRegex(TypeError, "step=", stats.model, self.open_writer().run(), {}, 5)
 
 
 if __name__ == "__main__":

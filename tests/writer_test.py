@@ -61,6 +61,10 @@ class RunTest(support.TestCase):
         self.assertRaisesRegex(ValueError, "closed", run.scalars, {"loss": 1}, 1)
         self.assertRaisesRegex(ValueError, "closed", writer.run("new").text, "x", "x", 1)
         self.assertRaisesRegex(ValueError, "closed", writer.write, {}, 1)
+        with run:
+            run.reopen()
+            run.split("valid").scalar("loss", 1, 2)
+        self.assertEqual(support.steps(self.logdir / "valid"), [2])
 
     def test_skip_touches_no_disk(self):
         with ss.Writer(self.logdir, skip=True) as writer:
@@ -120,6 +124,8 @@ class NameTest(support.TestCase):
             self.assertRaisesRegex(ValueError, "'x'.*scalar.*histogram", run.histogram, "x", [1], 1)
             run.image("x", np.ones((2, 2)), 1, max_outputs=1)
             self.assertRaisesRegex(ValueError, "kind image", run.scalar, "x/image", 1, 1)
+            self.assertRaises(ValueError, run.scalars, {"y": 1, "x/image": 1}, 1)
+            run.histogram("y", [1], 1)
             run.scalar("x", 2, 2)
         self.assertEqual(support.points(self.logdir, "x"), [(0, 1), (2, 2)])
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from scoped_summary import names
 from scoped_summary.cli import loading, output
-from scoped_summary.reader.loader import RunData, spellings
+from scoped_summary.reader.loader import spellings
 from scoped_summary.reader.logs import Logs
+from scoped_summary.reader.rundata import RunData
 
 _COUNTER = re.compile(r"_\d+$")
 _EXAMPLES = 3
@@ -18,13 +19,21 @@ def run(args: argparse.Namespace) -> int:
     """Prints what is wrong with the logs. Returns 1 if any of it is damage."""
     runs = loading.load_tags(args, tell_of_damage=False)
     damage, mixed, apart = Logs(runs).problems, _mixed_kinds(runs), _failed_overlays(runs)
+    changed = [name for name, data in runs.items() if len(data.hparam_sets) > 1]
     if args.json:
-        found = [problem._asdict() for problem in damage]
-        output.print_json({"damage": found, "mixed_kinds": mixed, "failed_overlays": apart})
-    elif damage or mixed or apart:
+        output.print_json(
+            {
+                "damage": [problem._asdict() for problem in damage],
+                "mixed_kinds": mixed,
+                "failed_overlays": apart,
+                "changed_hparams": changed,
+            }
+        )
+    elif damage or mixed or apart or changed:
         rows = [("damage", f"{p.file}: {p.skipped:,} bytes at offset {p.offset:,}") for p in damage]
         rows += (("mixed kinds", f"{each['tag']}: {_places(each['kinds'])}") for each in mixed)
         rows += (("no overlay", _places(each["tags"])) for each in apart)
+        rows += (("changed hparams", name) for name in changed)
         output.print_table(("problem", "where"), rows)
     else:
         print(f"No problems in {len(runs):,} run(s).")

@@ -11,8 +11,8 @@ import sys
 
 from scoped_summary import names
 from scoped_summary.cli import loading, output
-from scoped_summary.reader.loader import RunData
 from scoped_summary.reader.lookup import all_scalars
+from scoped_summary.reader.rundata import RunData
 
 _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 _FORMULA = re.compile(r"\s*[=+\-@]")

@@ -10,9 +10,10 @@ from typing import Any
 from scoped_summary import names
 from scoped_summary.cli.output import complain
 from scoped_summary.events.logdir import open_storage
-from scoped_summary.reader.loader import Progress, RunData, load_runs
+from scoped_summary.reader.loader import Progress, load_runs
 from scoped_summary.reader.logs import Logs, damage_message
 from scoped_summary.reader.lookup import NotFoundError, curves
+from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tracks import Series
 
 _QUIET_SECS = 0.5
@@ -49,9 +50,11 @@ def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
     runs = load(args.logdir, globs, [args.tag])
     try:
         return Logs(runs), curves(runs, args.tag, args.split)
-    except NotFoundError:  # Only the other tags can show what was meant.
-        runs = load(args.logdir, globs, None, tell_of_damage=False)
-        return Logs(runs), curves(runs, args.tag, args.split)
+    except NotFoundError:  # Only the other tags and splits can show what was meant.
+        if globs and args.split is not None:
+            globs += [f"{glob}/*" for glob in args.runs]
+        curves(load(args.logdir, globs, None, tell_of_damage=False), args.tag, args.split)
+        raise
 
 
 @contextlib.contextmanager

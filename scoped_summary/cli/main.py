@@ -1,16 +1,19 @@
 """Parses the command line, and turns a user's mistakes into one line each."""
 
 import argparse
+import contextlib
 import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from scoped_summary import __version__
 from scoped_summary.cli import check, export, listing, plot, rank
 from scoped_summary.cli.output import complain
+from scoped_summary.errors import SummaryWarning
 from scoped_summary.reader.lookup import NotFoundError
 
 _MISTAKE = 2
@@ -25,10 +28,13 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command. Returns 0, or 1 if `check` found damage, or 2 for a mistake."""
     args = _parser().parse_args(argv)
+    if sys.stdout is None:  # It was closed before we started, which is like a closed pipe.
+        sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: int = args.command(args)
+        with _warnings_as_lines():
+            status: int = args.command(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more at exit, and would complain of the same pipe.
@@ -43,6 +49,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(str(error))
         return _MISTAKE
     return status
+
+
+@contextlib.contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SummaryWarning)
+        try:
+            yield
+        finally:
+            for message in dict.fromkeys(str(each.message) for each in caught):
+                complain(message)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -55,6 +55,12 @@ def to_real_array(value: Any, label: str) -> Array:
     raise TypeError(f"{label} must be real numbers or bools, but got {came}.{hint}")
 
 
+def to_values(value: Any, label: str) -> Array:
+    """Like `to_real_array`, where the shape means nothing. So a ragged tensor will do."""
+    is_ragged = isinstance(value, _loaded_class("tensorflow", "RaggedTensor"))
+    return to_real_array(value.flat_values if is_ragged else value, label)
+
+
 def is_real(dtype: np.dtype[Any]) -> bool:
     """Tells whether a dtype holds real numbers. bfloat16 and its kin are of kind `V`."""
     return dtype.kind in "biuf" or (dtype.kind == "V" and np.can_cast(dtype, np.float64))
@@ -121,7 +127,7 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
     if isinstance(value, tf.SparseTensor):
         value = tf.sparse.to_dense(tf.sparse.reorder(value))
     if isinstance(value, tf.RaggedTensor):
-        value = value.flat_values
+        raise TypeError(f"{label} is ragged. Pass its to_tensor(), or log it as a histogram.")
     if tf.is_symbolic_tensor(value):
         raise _symbolic(label)
     try:

@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 _MARK = "scoped_summary:"
 
+# How `stats` has the norms of replicas' batches combined, into the norm of the whole batch.
+REDUCE_NORMS = "_norms"
+
 
 class Field(NamedTuple):
     """What is known of one summary before it is evaluated.
@@ -21,6 +24,7 @@ class Field(NamedTuple):
         reduce: How a scalar's replicas are combined.
         max_outputs: How many items of a batch are kept.
         fps: A video's frame rate.
+        spelling: The tag before it was sanitized or numbered, which tells names apart.
     """
 
     tag: str
@@ -28,6 +32,7 @@ class Field(NamedTuple):
     reduce: str = "mean"
     max_outputs: int | None = None
     fps: float = 0.0
+    spelling: str = ""
 
 
 class Header(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 
 from scoped_summary.encoding import arguments
-from scoped_summary.encoding.arrays import Array, blocks, to_real_array
+from scoped_summary.encoding.arrays import Array, blocks, to_values
 from scoped_summary.events.protos import HistogramProto, Summary
 
 DEFAULT_BINS = 64
@@ -85,7 +85,7 @@ class Buckets:
 def summarize(values: Any, bins: int, label: str) -> tuple[Histogram, int]:
     """Returns the histogram of the finite values, and how many others were left out."""
     bins = arguments.to_count(bins, f"bins of {label}")
-    array = to_real_array(values, label)
+    array = to_values(values, label)
     low, high, all_finite = _finite_range(array)
     if low > high:
         return EMPTY, array.size

@@ -37,10 +37,12 @@ def encode(value: Any, label: str) -> Summary.Value:
         tensor.tensor_content = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
     elif array.dtype.kind in "OSU" and all(isinstance(item, str | bytes) for item in array.flat):
         arguments.check_size(sum(map(len, array.flat)), label)
-        tensor.dtype = types_pb2.DT_STRING
-        tensor.string_val.extend(
+        items = [
             names.utf8(item, label) if isinstance(item, str) else bytes(item) for item in array.flat
-        )
+        ]
+        arguments.check_size(sum(map(len, items)), label)  # A character may take four bytes.
+        tensor.dtype = types_pb2.DT_STRING
+        tensor.string_val.extend(items)
     else:
         raise TypeError(
             f"{label} must hold numbers, bools or strings, but got {type(value).__name__} "

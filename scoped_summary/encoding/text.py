@@ -21,6 +21,7 @@ def encode(text: Any, label: str, *, verbatim: bool = False) -> Summary.Value:
         )
     arguments.check_size(sum(map(len, table.flat)), label)
     cells = [names.utf8(_fence(cell) if verbatim else cell, label) for cell in table.flat]
+    arguments.check_size(sum(map(len, cells)), label)  # A character may take four bytes.
     shape = {"dim": [{"size": size} for size in table.shape]}
     return Summary.Value(
         metadata=metadata_for("text"),

@@ -1,6 +1,7 @@
 """Videos, as animated GIFs, which TensorBoard's image dashboard plays."""
 
 import io
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -41,7 +42,13 @@ def encode(
         )
     first, *rest = map(_opaque, tiled)
     buffer = io.BytesIO()
-    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=10 * delay, loop=0)
+    try:
+        first.save(buffer, "GIF", save_all=True, append_images=rest, duration=10 * delay, loop=0)
+    except (OverflowError, struct.error) as error:  # Pillow adds up equal frames' delays.
+        raise ValueError(
+            f"{label} stands still for over {_MAX_DELAY // 100} seconds, which a GIF cannot "
+            "hold. Pass fewer frames or a higher fps."
+        ) from error
     return image.image_value(buffer.getvalue(), tiled.shape[1:])
 
 

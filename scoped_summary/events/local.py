@@ -3,8 +3,9 @@
 import contextlib
 import errno
 import os
+import posixpath
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from scoped_summary.events.filenames import is_event_file
 
@@ -40,9 +41,9 @@ class LocalStorage:
         os.makedirs(self.locate(folder), exist_ok=True)
         return LocalSink(self.locate(folder), name)
 
-    def walk(self) -> Iterator[tuple[str, int]]:
+    def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
         """See `Storage.walk`."""
-        return self._walk("", frozenset())
+        return self._walk(folder, on_error, frozenset())
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         """See `Storage.read`."""
@@ -50,17 +51,23 @@ class LocalStorage:
             file.seek(offset)
             return file.read(size)
 
-    def _walk(self, prefix: str, ancestors: frozenset[str]) -> Iterator[tuple[str, int]]:
-        folder = os.path.realpath(self.locate(prefix))
-        if folder in ancestors:  # Links are followed, so they may form a loop.
+    def _walk(
+        self, folder: str, on_error: Callable[[OSError], None], ancestors: frozenset[str]
+    ) -> Iterator[tuple[str, int]]:
+        real = os.path.realpath(self.locate(folder))
+        if real in ancestors:  # Links are followed, so they may form a loop.
             return
-        for entry in list(os.scandir(folder)):
-            # A live job may delete things, such as temporary checkpoint folders, as we go.
-            with contextlib.suppress(FileNotFoundError):
+        for entry in list(os.scandir(real)):
+            path = posixpath.join(folder, entry.name)
+            try:
                 if entry.is_dir():
-                    yield from self._walk(f"{prefix}{entry.name}/", ancestors | {folder})
+                    yield from self._walk(path, on_error, ancestors | {real})
                 elif is_event_file(entry.name) and entry.is_file():
-                    yield prefix + entry.name, entry.stat().st_size
+                    yield path, entry.stat().st_size
+            except FileNotFoundError:
+                pass  # A live job may delete things, such as temporary checkpoints, as we go.
+            except OSError as error:
+                on_error(error)
 
 
 class LocalSink:

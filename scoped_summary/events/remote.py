@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary.events.filenames import is_event_file
@@ -56,17 +56,17 @@ class RemoteStorage:
                 files.makedirs(key, exist_ok=True)
         return RemoteSink(self, posixpath.join(folder, name))
 
-    def walk(self) -> Iterator[tuple[str, int]]:
-        """See `Storage.walk`."""
-        with self._request("") as (files, root):
-            found = files.find(root, detail=True)
+    def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
+        """See `Storage.walk`. There is one listing, which fails as a whole."""
+        with self._request(folder) as (files, top):
+            found = files.find(top, detail=True)
             if not found:
-                files.ls(root)  # Finding nothing hides why. This raises the reason, if any.
-            if root in found and len(found) == 1:
+                files.ls(top)  # Finding nothing hides why. This raises the reason, if any.
+            if top in found and len(found) == 1:
                 raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         for key, info in found.items():
             if is_event_file(posixpath.basename(key)):
-                yield key[len(root) :].lstrip("/"), info["size"]
+                yield key[len(self._root) :].lstrip("/"), info["size"]
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         """See `Storage.read`."""

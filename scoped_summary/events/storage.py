@@ -4,7 +4,7 @@ Paths are relative to the logdir and use `/`. The top folder is `""`. Every fail
 `OSError`, and a `ConnectionError` if the whole store is out of reach.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 
@@ -50,8 +50,11 @@ class Storage(Protocol):
     def create(self, folder: str, name: str) -> Sink:
         """Starts a file that does not exist yet, and the folder if need be."""
 
-    def walk(self) -> Iterator[tuple[str, int]]:
-        """Yields the path and size of every event file under the logdir."""
+    def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
+        """Yields the path and size of every event file in a folder or beneath it.
+
+        What cannot be listed beneath it is passed to `on_error`, and stepped over.
+        """
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         """Returns up to `size` bytes of a file."""

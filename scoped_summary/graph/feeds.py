@@ -1,10 +1,26 @@
-"""Finds which placeholders a `Session.run` would need fed."""
+"""Finds what a `Session.run` needs and does."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+_PIPELINES = ("IteratorGetNext", "MultiDeviceIteratorGetNext", "QueueDequeue", "Unstage")
+_READS = ("Identity", "ReadVariableOp", "VarIsInitializedOp", "IsVariableInitialized")
+
+
+class Needs(NamedTuple):
+    """What evaluating some ops involves.
+
+    Attributes:
+        placeholders: Those that are needed and not fed.
+        pipelines: The ops that would take a batch from an iterator or a queue.
+        is_training: Whether the global step may be changed.
+    """
+
+    placeholders: frozenset[tf.Operation]
+    pipelines: frozenset[tf.Operation]
+    is_training: bool
 
 
 def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
@@ -18,14 +34,20 @@ def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
     return frozenset(found)
 
 
-def unfed_placeholders(
-    fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
-) -> frozenset[tf.Operation]:
-    """Returns the placeholders that some ops depend on, other than through what is fed."""
+def needs_of(
+    global_step: tf.Operation, fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
+) -> Needs:
+    """Looks at all that some ops depend on, other than through what is fed."""
     seen, waiting = set(fed | fetched), list(fetched - fed)
     while waiting:
         op = waiting.pop()
         sources = {tensor.op for tensor in op.inputs}.union(op.control_inputs) - seen
         seen |= sources
         waiting += sources
-    return frozenset(op for op in seen - fed if op.type in _PLACEHOLDERS)
+    needed = seen - fed
+    step_users = global_step.outputs[0].consumers()
+    return Needs(
+        frozenset(op for op in needed if op.type in _PLACEHOLDERS),
+        frozenset(op for op in needed if op.type.startswith(_PIPELINES)),
+        any(op in needed and op.type not in _READS for op in step_users),
+    )

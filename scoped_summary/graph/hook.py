@@ -22,7 +22,8 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 
     Points are at the global step after the run, as with `SummarySaverHook`: the first run,
     and then whenever an interval has passed. With no interval, that is every step. A run that
-    does not feed what the summaries need is left alone, and they wait for one that does.
+    does not feed what the summaries need is left alone, and they wait for one that does. In
+    a session that trains, only the runs that advance the global step are recorded.
 
     When training goes on from a checkpoint, what the runs held after its step is superseded.
 
@@ -69,28 +70,53 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 "tf.compat.v1.train.get_or_create_global_step() before making the session."
             )
         self._fetches = [summary.collect() for summary in self._summaries]
+        if not any(self._fetches) and not all(each.skip_summary for each in self._summaries):
+            errors.warn(
+                "SummaryHook has nothing to write. Declare the summaries in the session's graph, "
+                "before making the session."
+            )
         self._fetched_ops = feeds.graph_elements(_v1.get_default_graph(), self._fetches)
-        self._unfed_placeholders = functools.lru_cache(maxsize=32)(feeds.unfed_placeholders)
+        self._needs_of = functools.lru_cache(maxsize=32)(
+            functools.partial(feeds.needs_of, self._global_step.op)
+        )
         self._lacking: frozenset[tf.Operation] = frozenset()
-        self._has_written = False
+        self._has_written = self._has_trained = False
+        # The first point from a run that does not train, which counts only if none ever does.
+        self._held: tuple[Any, int] | None = None
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         """Notes the step that the session starts from, which is also called after a recovery."""
         self._read_step = session.make_callable(self._global_step)
-        self._restored_step = int(self._read_step())
+        self._step = self._restored_step = int(self._read_step())
+        self._stride = 1
         self._last: tuple[int, float] | None = None
 
     def before_run(self, run_context: Any) -> Any:
-        """Asks for the summaries if they will be due, and the run feeds what they need."""
-        if not self._is_due(int(self._read_step()) + 1):
+        """Asks for the summaries if they will be due, and the run has what they need."""
+        step = int(self._read_step())
+        if step > self._step:
+            self._stride = step - self._step
+        self._step = step
+        if not (self._held or self._is_due(step + self._stride)):
             return None
+
         graph, request = run_context.session.graph, run_context.original_args
         fed = feeds.graph_elements(graph, list(request.feed_dict or ()))
-        lacking = self._unfed_placeholders(self._fetched_ops, fed)
-        if lacking:  # Another hook must be feeding whatever the run itself needs.
-            lacking -= self._unfed_placeholders(feeds.graph_elements(graph, request.fetches), fed)
+        ours = self._needs_of(self._fetched_ops, fed)
+        theirs = self._needs_of(feeds.graph_elements(graph, request.fetches), fed)
+        # Another hook must be feeding whatever the run itself needs.
+        lacking = ours.placeholders - theirs.placeholders
+        if not theirs.is_training:  # Taking a batch here would take it from training.
+            lacking |= ours.pipelines - theirs.pipelines
         if lacking:
             self._lacking = lacking
+            return None
+
+        if theirs.is_training:
+            self._has_trained = True
+            if self._held:
+                self._held = self._last = None
+        elif self._has_trained or not self._is_due(step + self._stride):
             return None
         return _v1.train.SessionRunArgs(self._fetches)
 
@@ -104,18 +130,27 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             self._resume(self._restored_step + 1)
             self._restored_step = 0
         if run_values.results is not None and self._is_due(step):
-            self._writer.write(run_values.results, step, split=self._split)
-            self._last, self._has_written = (step, time.monotonic()), True
+            self._write_held()
+            self._held = run_values.results, step
+            if self._has_trained or self._last or step != self._step:
+                self._write_held()
+            self._last = step, time.monotonic()
 
     def end(self, session: Any) -> None:
-        """Flushes, and tells if the summaries never got their feeds."""
+        """Flushes, and tells if the summaries never got their inputs."""
+        self._write_held()
         self._writer.flush()
         if self._lacking and not self._has_written:
-            placeholders = ", ".join(sorted(repr(op.name) for op in self._lacking))
+            inputs = ", ".join(sorted(repr(op.name) for op in self._lacking))
             errors.warn(
-                f"SummaryHook wrote nothing, because no run fed {placeholders}. Feed them, or "
+                f"SummaryHook wrote nothing, because no run fed {inputs}. Feed them, or "
                 "declare the summaries that need them on a ScopedSummary that the hook lacks."
             )
+
+    def _write_held(self) -> None:
+        if held := self._held:
+            self._held, self._has_written = None, True
+            self._writer.write(*held, split=self._split)
 
     def _is_due(self, step: int) -> bool:
         if self._last is None:

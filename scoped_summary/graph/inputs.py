@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from scoped_summary.encoding import arguments
 from scoped_summary.encoding.audio import FULL_SCALE
-from scoped_summary.encoding.collected import Field
+from scoped_summary.encoding.collected import REDUCE_NORMS, Field
 
 _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
 
@@ -15,7 +15,7 @@ _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
 def check_options(kind: str, field: Field, label: str) -> Field:
     """Returns a field whose options are valid, and plain Python."""
     arguments.check_description(field.description, label)
-    if field.reduce not in ("mean", "sum"):
+    if field.reduce not in ("mean", "sum", REDUCE_NORMS):
         raise ValueError(f"reduce of {label} must be 'mean' or 'sum', but got {field.reduce!r}.")
     if kind in ("image", "audio", "video"):
         limit = arguments.to_count(_static(field.max_outputs), f"max_outputs of {label}")
@@ -30,7 +30,10 @@ def to_tensor(value: Any, label: str, dtype_hint: tf.DType | None = None) -> tf.
     if isinstance(value, tf.SparseTensor):
         value = tf.sparse.to_dense(tf.sparse.reorder(value))
     elif isinstance(value, tf.RaggedTensor):
-        value = value.flat_values
+        raise TypeError(f"{label} is ragged. Pass its to_tensor(), or declare a histogram.")
+    elif isinstance(value, tf.IndexedSlices) and value.dense_shape is None:
+        length = tf.maximum(tf.reduce_max(value.indices) + 1, 0)
+        value = tf.math.unsorted_segment_sum(value.values, value.indices, length)
     try:
         return tf.convert_to_tensor(value, dtype_hint=dtype_hint)
     except (TypeError, ValueError) as error:
@@ -50,6 +53,11 @@ def to_real(value: Any, label: str) -> tf.Tensor:
     if not (dtype.is_floating or dtype.is_integer or dtype.is_bool):
         raise TypeError(f"{label} must be real numbers or bools, but got dtype {dtype.name}.")
     return tf.cast(tensor, tf.float32) if dtype.is_bool else tensor
+
+
+def to_values(value: Any, label: str) -> tf.Tensor:
+    """Like `to_real`, where the shape means nothing. So a ragged tensor will do."""
+    return to_real(value.flat_values if isinstance(value, tf.RaggedTensor) else value, label)
 
 
 def to_scalar(value: Any, label: str) -> tf.Tensor:

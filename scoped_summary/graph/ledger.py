@@ -1,9 +1,8 @@
 """What one `ScopedSummary` has declared, in each graph and replica."""
 
-import collections
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 
 import tensorflow as tf
 
@@ -11,6 +10,7 @@ from scoped_summary import errors, names
 from scoped_summary.encoding.collected import Field
 from scoped_summary.graph import tracing
 from scoped_summary.graph.ops import Tensors
+from scoped_summary.graph.tags import Tags
 from scoped_summary.graph.tracing import Replica
 
 
@@ -49,29 +49,6 @@ class Entry:
         tag, limit = self.field.tag, self.field.max_outputs
         written = names.output_tags(tag, self.kind, min(limit or 1, 1000), limit)
         return any(names.matches(each, patterns) for each in (tag, *written))
-
-
-class Tags:
-    """The tags given out in one graph, or eagerly."""
-
-    def __init__(self) -> None:
-        self._owners: dict[str, Hashable] = {}
-        self._uses: collections.Counter[tuple[str, str]] = collections.Counter()
-        self._first_spellings: dict[str, str] = {}
-
-    def assign(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
-        """Returns a summary's tag. In a graph each call gets its own, and eagerly each name."""
-        wanted = names.compose(name, family, name_scope)
-        spelled = names.compose(name, family, name_scope, clean=str)
-        use = self._uses[kind, spelled]
-        if not tf.executing_eagerly():
-            self._uses[kind, spelled] += 1
-        suffix = names.SUFFIXES.get(kind, "")
-        tag, is_new = names.claim(self._owners, (kind, spelled, use), wanted, suffix, start=use)
-        first = self._first_spellings.setdefault(wanted + suffix, spelled)
-        if is_new and not use and first != spelled:
-            errors.warn(names.collision_message(name, wanted, tag))
-        return tag
 
 
 class Page:
@@ -131,11 +108,14 @@ class Ledger:
 
     def assign_tag(
         self, replica: Replica | None, kind: str, name: str, family: str | None, name_scope: str
-    ) -> str:
-        """Returns the tag for a summary that is about to be added."""
+    ) -> tuple[str, str]:
+        """Returns the tag and the spelling of a summary that is about to be added."""
+        graph = tracing.current_graph()
         with self._lock:
-            page = self._page(tracing.current_graph(), replica)
-            return page.tags.assign(kind, name, family, name_scope)
+            tags = self._page(graph, replica).tags
+            if replica and graph is not None and (first := self._pages(graph).get(0)):
+                name_scope = tags.align(first.tags, kind, name, family, name_scope)
+            return tags.assign(kind, name, family, name_scope)
 
     def add(self, replica: Replica | None, entry: Entry) -> None:
         """Records a summary, and leaves word of it in the graphs around this one."""
@@ -170,6 +150,27 @@ class Ledger:
         if unreachable:
             errors.warn(_unreachable_message(unreachable))
         return found
+
+    def warn_if_outside_graph(self) -> None:
+        """Tells an eager caller who can only have meant a graph that it has left."""
+        if not tf.executing_eagerly():
+            return
+        with self._lock:
+            if self._eager:
+                return
+            waiting = [
+                entry.field.tag
+                for graph, pages in list(self._graphs.items())
+                if not graph.building_function
+                for page in pages.values()
+                for entry in page.entries.values()
+                if not entry.is_gathered
+            ]
+        if waiting:
+            errors.warn(
+                f"Left out {waiting[0]!r} and all else that was declared in a tf.Graph, because "
+                "collect() was called outside it. Call it within graph.as_default()."
+            )
 
     def replicas(self) -> list[Replica]:
         """Returns the replicas that have summaries waiting in the current graph."""

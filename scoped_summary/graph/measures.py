@@ -5,27 +5,53 @@ from typing import Any
 
 import tensorflow as tf
 
+from scoped_summary.encoding.collected import REDUCE_NORMS
 from scoped_summary.graph import inputs
 from scoped_summary.graph.summary import ScopedSummary
-from scoped_summary.graph.tracing import graph_of, plain_python
+from scoped_summary.graph.tracing import current_replica, graph_of, plain_python
+
+
+def _norm(values: tf.Tensor) -> tf.Tensor:
+    return tf.sqrt(tf.reduce_sum(tf.square(values)))
+
 
 _MEASURES = {
     "avg": tf.reduce_mean,
-    "norm": lambda values: tf.sqrt(tf.reduce_sum(tf.square(values))),
+    "norm": _norm,
     "ratio": lambda values: tf.reduce_mean(tf.cast(values > 0, tf.float64)),
 }
 
 
 @plain_python
-def declare(summary: Any, name: str, value: Any, measures: Sequence[str]) -> None:
-    """Declares a histogram, and the named measures as scalars beneath it."""
-    if not isinstance(summary, ScopedSummary):
-        raise TypeError(f"The target must be a ScopedSummary or a Run, but got {summary!r:.60}.")
-    if summary.skip_summary:
+def declare(
+    summary: Any, name: str, value: Any, measures: Sequence[str], *, is_batch: bool
+) -> None:
+    """Declares a histogram, and the named measures as scalars beneath it.
+
+    Replicas each hold a part of a batch, so its measures are those of the parts together.
+    Any other value they each hold whole, so its measures are their mean.
+    """
+    if _checked(summary).skip_summary:
         return
     with graph_of(value):
-        tensor = inputs.to_real(value, f"histogram {name!r}")
+        tensor = inputs.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
         precise = tf.cast(tensor, tf.float64)
         for measure in measures:
-            summary.scalar(f"{name}/{measure}", _MEASURES[measure](precise))
+            options: dict[str, Any] = {}
+            if is_batch and current_replica():
+                is_norm = measure == "norm"
+                options = {"reduce": REDUCE_NORMS} if is_norm else {"weight": tf.size(tensor)}
+            summary.scalar(f"{name}/{measure}", _MEASURES[measure](precise), **options)
+
+
+@plain_python
+def unscoped(summary: Any, variable_name: str) -> str:
+    """Returns a variable's name without what `current_scope` leaves out of tags."""
+    return _checked(summary)._name_scopes.strip_hidden(variable_name)
+
+
+def _checked(summary: Any) -> ScopedSummary:
+    if not isinstance(summary, ScopedSummary):
+        raise TypeError(f"The target must be a ScopedSummary or a Run, but got {summary!r:.60}.")
+    return summary

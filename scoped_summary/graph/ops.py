@@ -1,7 +1,7 @@
 """The `tf.compat.v1.summary` ops, given a finished tag.
 
 The v1 functions derive the tag from the op's name, which TensorFlow renumbers and restricts
-to ASCII. Their raw ops take any tag. All are stateless, so XLA prunes those left unused.
+to ASCII. Their raw ops take any tag. All are stateless, so those left unused are pruned.
 """
 
 import functools
@@ -75,7 +75,8 @@ def _tag_constant(tag: str) -> tf.Tensor:
     shared = _tag_constants.setdefault(graph, weakref.WeakValueDictionary())
     constant = shared.get(tag)
     if constant is None:
-        constant = tf.constant(tag, name="tag")
+        with graph.device(None):  # Its users may be on other devices than the first.
+            constant = tf.constant(tag, name="tag")
         # One that waits for other ops, or lies in v1 control flow, would drag its users along.
         if not constant.op.control_inputs and graph.is_fetchable(constant.op):
             shared[tag] = constant

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from scoped_summary.encoding.collected import Header, to_key
 from scoped_summary.graph.ledger import Entry
-from scoped_summary.graph.tracing import Replica
+from scoped_summary.graph.tracing import Replica, is_compiling
 
 # The ranks at which the first axis is a batch, and so can be cut before it leaves the device.
 _BATCH_RANKS = {"image": (4,), "audio": (2, 3), "video": (5,)}
@@ -44,6 +44,11 @@ def _stack(entries: list[Entry], across_workers: bool) -> Any:
 def _value(entry: Entry, across_workers: bool) -> Any:
     tensors = entry.tensors
     value = tensors["value"]
+    if value.dtype == tf.string and is_compiling():
+        raise ValueError(
+            f"{entry.kind} {entry.field.tag!r} holds strings, which XLA cannot return. Declare it "
+            "outside the compiled function, or leave it out with collect(only=...)."
+        )
     if entry.kind == "histogram" and across_workers:
         dtype = tf.float32 if value.dtype.is_floating and value.dtype.size <= 4 else tf.float64
         return _all_gather(tf.cast(tf.reshape(value, [-1]), dtype))

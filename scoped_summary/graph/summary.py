@@ -102,7 +102,8 @@ class ScopedSummary(Summary):
         self, name: str, values: Any, family: str | None = None, *, description: str | None = None
     ) -> tf.Tensor:
         """Declares the distribution of a tensor. NaN and infinities are left out."""
-        return self._declare("histogram", Field(name, description), family, inputs.to_real, values)
+        field = Field(name, description)
+        return self._declare("histogram", field, family, inputs.to_values, values)
 
     @plain_python
     def image(
@@ -226,6 +227,7 @@ class ScopedSummary(Summary):
             for waiting in self._ledger.replicas():
                 if waiting.spans_workers:  # The collective has to run in the replicas.
                     return dict(waiting.strategy.run(lambda: self.collect(patterns)))
+            self._ledger.warn_if_outside_graph()
         nest: dict[str, Any] = {}
         for owner, entries in self._ledger.gather(replica, patterns, empty=True):
             packed = packing.pack(self._folder, entries, owner)
@@ -260,8 +262,9 @@ class ScopedSummary(Summary):
 
             replica = tracing.current_replica()
             name_scope = self._name_scopes.visible(replica)
-            tag = self._ledger.assign_tag(replica, kind, field.tag, family, name_scope)
-            field = field._replace(tag=tag)
-            op = ops.summary_op(kind, field, tensors)
+            tag, spelling = self._ledger.assign_tag(replica, kind, field.tag, family, name_scope)
+            field = field._replace(tag=tag, spelling=spelling)
+            # XLA has no strings. Older releases refuse a summary op even if it is unused.
+            op = tf.constant("") if tracing.is_compiling() else ops.summary_op(kind, field, tensors)
             self._ledger.add(replica, Entry(kind, field, op, tensors))
             return op

@@ -1,5 +1,6 @@
 """Where a call is happening: in which graph, replica and name scope."""
 
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -7,6 +8,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar, cast
 
 import tensorflow as tf
+
+from scoped_summary import names
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -38,6 +41,13 @@ def current_graph() -> tf.Graph | None:
     return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
 
 
+def is_compiling() -> bool:
+    """Tells whether what is being traced is for XLA."""
+    # TensorFlow exports this, but only for libraries such as Keras. So it may go.
+    find = getattr(getattr(tf, "__internal__", None), "get_enclosing_xla_context", None)
+    return bool(find and tf.inside_function() and find())
+
+
 def graph_of(value: Any) -> AbstractContextManager[Any]:
     """Returns a context for the value's graph: as in TensorFlow, an op follows its input."""
     if tf.is_symbolic_tensor(value):
@@ -50,6 +60,8 @@ def graph_of(value: Any) -> AbstractContextManager[Any]:
 def outer_graphs(graph: tf.Graph | None) -> Iterator[tf.Graph | None]:
     """Yields what a function's or a branch's graph lies in, ending in `None` under eager."""
     while graph is not None and graph.building_function:
+        if "scratch_graph" in graph.name:  # Keras traces there for shapes, and runs none of it.
+            return
         graph = graph.outer_graph
         if not graph.building_function and tf.compat.v1.executing_eagerly_outside_functions():
             graph = None
@@ -85,16 +97,30 @@ class NameScopes(threading.local):
     def visible(self, replica: Replica | None) -> str:
         """Returns the part of the current name scope that belongs in a tag."""
         parts = _name_scope_parts(replica)
+        return "/".join(parts[len(self._hidden_start(parts)) :])
+
+    def strip_hidden(self, variable_name: str) -> str:
+        """Leaves the hidden name scope out of the name of a variable that was made in it."""
+        *scopes, last = variable_name.split("/")
+        # Variable scopes are a subset of name scopes, and unlike them are not numbered.
+        for hidden in self._hidden_start(_name_scope_parts(current_replica())):
+            if scopes and re.fullmatch(rf"{re.escape(scopes[0])}(_\d+)?", hidden):
+                del scopes[0]
+        return "/".join((*scopes, last))
+
+    def _hidden_start(self, parts: list[str]) -> list[str]:
         for get_graph, hidden in reversed(self._hidden):
             if get_graph() is current_graph() and parts[: len(hidden)] == hidden:
-                return "/".join(parts[len(hidden) :])
-        return "/".join(parts)
+                return parts[: len(hidden)]
+        return []
 
 
 def _name_scope_parts(replica: Replica | None) -> list[str]:
     parts = [part for part in tf.get_current_name_scope().split("/") if part]
+    if parts and tf.executing_eagerly():  # Only a graph refuses unusual name scopes.
+        return [names.sanitize(part) for part in parts]
     # While tracing, a strategy adds a name scope to every replica but the first.
-    if replica and replica.local_index and not tf.executing_eagerly():
+    if replica and replica.local_index:
         added = f"replica_{replica.local_index}"
         if added in parts:
             parts.remove(added)

@@ -1,12 +1,12 @@
 """`Meter`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from scoped_summary import errors, names
 from scoped_summary.encoding import arguments
-from scoped_summary.encoding.arrays import Array, to_real_array
+from scoped_summary.encoding.arrays import Array, to_values
 from scoped_summary.loop.state import unpack
 from scoped_summary.loop.tallies import Distribution, Moments
 from scoped_summary.writer.run import Run
@@ -51,7 +51,12 @@ class Meter:
                 self._moments.setdefault(name, Moments()).add(number, weight)
 
     def write(self, step: Any) -> dict[str, float]:
-        """Logs what was added since the last write, starts afresh, and returns the scalars."""
+        """Logs what was added since the last write, starts afresh, and returns the scalars.
+
+        Raises:
+            ValueError: If a name is of another kind in the run. The rest is logged all the same.
+        """
+        self._run.scalars({}, step)  # A bad step or a closed run should cost nothing.
         scalars = []
         for name, moments in self._moments.items():
             scalars.append((name, moments.mean))
@@ -60,10 +65,23 @@ class Meter:
                     (f"{name}/{key}", getattr(moments, key)) for key in ("min", "max", "std")
                 )
         result = arguments.unique(scalars, "Meter.write")
-        self._run.scalars(result, step)
-        for name, distribution in self._distributions.items():
-            self._run.histogram(name, distribution.histogram(), step)
+        singly: list[tuple[Callable[..., None], str, Any]] = [
+            (self._run.histogram, name, each.histogram())
+            for name, each in self._distributions.items()
+        ]
+        try:
+            self._run.scalars(result, step)
+        except ValueError:
+            singly += ((self._run.scalar, *item) for item in result.items())
+        refusals = []
+        for log, name, value in singly:
+            try:
+                log(name, value, step)
+            except ValueError as refusal:
+                refusals.append(refusal)
         self._moments, self._distributions = {}, {}
+        if refusals:
+            raise refusals[0]
         return result
 
     def state_dict(self) -> dict[str, Any]:
@@ -81,7 +99,7 @@ class Meter:
 
     def _checked(self, name: str, value: Any) -> Array:
         names.strip_slashes(name)  # A bad name should fail now, not at every later write.
-        array = to_real_array(value, f"Meter value {name!r}")
+        array = to_values(value, f"Meter value {name!r}")
         if name in self._moments and array.size != 1:
             raise ValueError(
                 f"Meter value {name!r} was a number, and now has shape {array.shape}. "

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import posixpath
+from collections.abc import Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,8 +15,9 @@ from scoped_summary.encoding.hparams import HParams
 from scoped_summary.events.logdir import Logdir, open_storage
 from scoped_summary.events.scanner import Problem
 from scoped_summary.reader.decoding import Audio, Image
-from scoped_summary.reader.loader import RunData, load_runs
-from scoped_summary.reader.lookup import all_scalars, curves, find
+from scoped_summary.reader.loader import load_runs
+from scoped_summary.reader.lookup import all_scalars, curves, find, warn_if_shared
+from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tracks import Series, Track
 
 _Value = TypeVar("_Value")
@@ -99,8 +101,9 @@ class Logs:
         return self._points(run, tag, "tensor")
 
     def hparams(self, run: str) -> HParams:
-        """Returns a run's hyperparameters, which may be none."""
-        return dict(self._run(run).hparams or {})
+        """Returns a run's first hyperparameters, which may be none."""
+        run = find(run, self._runs, names.run_folder, "run")
+        return self._hparams_of([run], inherit=False)[run]
 
     def leaderboard(
         self, tag: str, *, mode: str, by: str = "last", split: str | None = None
@@ -119,9 +122,17 @@ class Logs:
         if by not in ("last", "best"):
             raise ValueError(f"by must be 'last' or 'best', but got {by!r}.")
         sign = 1 if mode == "min" else -1
+        found = curves(self._runs, tag, split)
+        # A parent that has no files of its own is not a run, so its split is asked instead.
+        subfolder = "" if split is None else names.split_folder(split)
+        sources = {
+            run: run if run in self._runs else posixpath.normpath(f"{run}/{subfolder}")
+            for run in found
+        }
+        hparams = self._hparams_of(sources.values(), inherit=True)
         standings = [
-            Standing(run, *_deciding_point(series, sign, by), self._inherited_hparams(run))
-            for run, series in sorted(curves(self._runs, tag, split).items())
+            Standing(run, *_deciding_point(series, sign, by), hparams[sources[run]])
+            for run, series in sorted(found.items())
         ]
         diverged = [each for each in standings if math.isnan(each.value)]
         ranked = [each for each in standings if not math.isnan(each.value)]
@@ -157,7 +168,9 @@ class Logs:
 
     def _track(self, run: str, tag: str, kind: str) -> Track:
         tracks = self._run(run).tracks
-        by_kind = tracks[find(tag, tracks, names.sanitize, "tag", f" in run {run!r}")]
+        stored = find(tag, tracks, names.sanitize, "tag", f" in run {run!r}")
+        warn_if_shared(tag, stored, tracks)
+        by_kind = tracks[stored]
         if kind not in by_kind:
             raise ValueError(
                 f"Tag {tag!r} in run {run!r} is of kind {next(iter(by_kind))}, not {kind}."
@@ -167,10 +180,21 @@ class Logs:
     def _points(self, run: str, tag: str, kind: str) -> list[Point[Any]]:
         return [Point(*point) for point in self._run(run).decode(self._track(run, tag, kind), kind)]
 
-    def _inherited_hparams(self, run: str) -> HParams:
-        while run != "." and not (run in self._runs and self._runs[run].hparams):
-            run = posixpath.dirname(run) or "."
-        return self.hparams(run) if run in self._runs else {}
+    def _hparams_of(self, runs: Iterable[str], *, inherit: bool) -> dict[str, HParams]:
+        """Returns the first set of each run, and warns once of those that have another."""
+        found, changed = {}, []
+        for run in runs:
+            data = self._runs[run]
+            owners = (data, *data.ancestors) if inherit else (data,)
+            first, *others = next((each.hparam_sets for each in owners if each.hparam_sets), [{}])
+            found[run] = dict(first)
+            changed += [run] if others else []
+        if changed:
+            errors.warn(
+                f"The hparams of {len(changed):,} run(s), such as {changed[0]!r}, changed between "
+                "starts. The first are given, as in TensorBoard. Give each setting its own scope."
+            )
+        return found
 
 
 def read(

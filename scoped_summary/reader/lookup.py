@@ -4,8 +4,9 @@ import difflib
 import posixpath
 from collections.abc import Callable, Collection, Iterator
 
-from scoped_summary import names
-from scoped_summary.reader.loader import RunData, spellings
+from scoped_summary import errors, names
+from scoped_summary.reader.loader import spellings
+from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tracks import Series
 
 _SUGGESTIONS = 5
@@ -44,7 +45,17 @@ def curves(runs: dict[str, RunData], tag: str, split: str | None) -> dict[str, S
         raise _not_found(f"split {split!r} with the scalar {tag!r}", split or "", set(elsewhere))
     if not found:
         raise _not_found(f"scalar {tag!r}", tag, scalar_tags)
+    warn_if_shared(tag, tag if tag in scalar_tags else wanted[-1], scalar_tags)
     return found
+
+
+def warn_if_shared(name: str, tag: str, known: Collection[str]) -> None:
+    """Tells when a name was found by a tag that another name may have taken first."""
+    if name != tag and f"{tag}_1" in known:
+        errors.warn(
+            f"{name!r} is read as {tag!r}, but may have been recorded as {tag + '_1'!r} if two "
+            "names shared that tag. Ask for the tag itself."
+        )
 
 
 def find(

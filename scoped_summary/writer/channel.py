@@ -9,6 +9,7 @@ from scoped_summary import errors, names
 from scoped_summary.encoding import arguments, histogram, hparams, scalar
 from scoped_summary.events.protos import Event, SessionLog, Summary, kind_of, metadata_for
 from scoped_summary.writer.echo import echo
+from scoped_summary.writer.restarts import Restart, superseded_from, survey
 from scoped_summary.writer.spool import Spool
 
 # Cached so that thousands of runs share one copy of each tag.
@@ -25,11 +26,12 @@ class Channel:
         stream: Its queue in the spool.
         prefixes: The encoded start of each scalar name that needs no more checks.
         is_closed: Whether logging is refused.
+        restarts: The resumes that a split which is taken later may still need.
     """
 
     __slots__ = (
-        *("_described", "_echoes", "_hparams", "_kinds", "_notified", "_owners", "_resumed"),
-        *("_sanitizes", "_splits", "_spool", "folder", "is_closed", "prefixes", "stream"),
+        *("_described", "_echoes", "_hparams", "_kinds", "_notified", "_owners", "_sanitizes"),
+        *("_splits", "_spool", "folder", "is_closed", "prefixes", "restarts", "stream"),
     )
 
     def __init__(self, spool: Spool, folder: str, *, sanitize: bool, echo: bool) -> None:
@@ -37,6 +39,7 @@ class Channel:
         self.stream = spool.open_stream(folder)
         self.prefixes: dict[str, bytes] = {}
         self.is_closed = False
+        self.restarts: tuple[Restart, ...] = ()
         self._spool = spool
         self._sanitizes = sanitize
         self._echoes = echo
@@ -45,7 +48,6 @@ class Channel:
         self._described: set[str] = set()
         self._notified: set[tuple[str, str]] = set()
         self._splits: dict[Channel, None] = {}
-        self._resumed: tuple[int, int] | None = None  # The step, and the spool's fork count.
         self._hparams: hparams.HParams | None = None
 
     def close(self) -> None:
@@ -59,11 +61,15 @@ class Channel:
         is_hashable = isinstance(name, str) and isinstance(family, str | None)
         wanted = (_compose if is_hashable else names.compose)(name, family, "", clean)
         spelled = name if family is None else f"{family}/{family}/{name}"
-        suffix = names.SUFFIXES.get(kind, "")
-        tag, is_new = names.claim(self._owners, spelled + suffix, wanted, suffix)
-        if is_new and tag != wanted:
-            errors.warn(names.collision_message(name, wanted, tag))
-        return tag
+        return self._claim_tag(spelled, wanted, kind)
+
+    def tags_for_declared(
+        self, tags: tuple[str, ...], spellings: tuple[str, ...], kind: str
+    ) -> Sequence[str]:
+        """Returns the tags that a `ScopedSummary` chose, but for any that another name has."""
+        if tuple(map(self._owners.get, tags)) == spellings and kind not in names.SUFFIXES:
+            return tags
+        return [self._claim_tag(*pair, kind) for pair in zip(spellings, tags, strict=True)]
 
     def notify(self, label: str, message: str) -> None:
         """Warns of something about a summary, once for this run."""
@@ -165,27 +171,30 @@ class Channel:
                 f"would ignore {values}. Pass them all in one call."
             )
 
-    def mark_restart(self, step: int) -> None:
-        """Supersedes what this folder alone holds from a step on."""
-        marker = Event(wall_time=time.time(), step=step, session_log={"status": SessionLog.START})
-        # TensorBoard's Python loader ignores a run's first restart marker.
-        self._put_event(marker)
-        self._put_event(marker)
-
     def resume(self, step: int) -> None:
         """Supersedes what this run and its splits, present or future, hold from a step on."""
-        self.mark_restart(step)
-        earlier = self._resumed_step()
-        self._resumed = (step if earlier is None else min(step, earlier), self._spool.forks)
-        for split in list(self._splits):
-            split.resume(step)
+        marked = list(self.with_splits())
+        for channel in marked:
+            channel._mark_restart(step)
+        self._spool.catch_up()
+        beneath = survey(self._spool.storage, self.folder)
+        if beneath is None or beneath.keys() - {channel.folder for channel in marked}:
+            for channel in marked:
+                channel.restarts += (Restart(step, beneath),)
 
     def adopt(self, split: "Channel") -> None:
         """Notes that a split was taken from this run."""
-        if split not in self._splits:
-            self._splits[split] = None
-            if (step := self._resumed_step()) is not None:
-                split.resume(step)
+        if split in self._splits:
+            return
+        self._splits[split] = None
+        if self.restarts:
+            self._spool.catch_up()
+            for channel in split.with_splits():
+                channel.restarts += self.restarts
+                step = superseded_from(self.restarts, self._spool.storage, channel.folder)
+                if step is not None:
+                    channel._mark_restart(step)
+            self._spool.catch_up()
 
     def with_splits(self) -> Iterator["Channel"]:
         """Yields this channel and all that were split from it."""
@@ -193,11 +202,18 @@ class Channel:
         for split in list(self._splits):
             yield from split.with_splits()
 
-    def _resumed_step(self) -> int | None:
-        # If each forked child repeated its parent's resume, it would hide its siblings' work.
-        if self._resumed and self._resumed[1] == self._spool.forks:
-            return self._resumed[0]
-        return None
+    def _mark_restart(self, step: int) -> None:
+        marker = Event(wall_time=time.time(), step=step, session_log={"status": SessionLog.START})
+        # TensorBoard's Python loader ignores a run's first restart marker.
+        self._put_event(marker)
+        self._put_event(marker)
+
+    def _claim_tag(self, spelled: str, wanted: str, kind: str) -> str:
+        suffix = names.SUFFIXES.get(kind, "")
+        tag, is_new = names.claim(self._owners, spelled + suffix, wanted, suffix)
+        if is_new and tag != wanted:
+            errors.warn(names.collision_message(spelled, wanted, tag))
+        return tag
 
     def _put_event(self, event: Event) -> None:
         self._spool.put(self.stream, None, event.SerializeToString())
@@ -209,9 +225,13 @@ class Channel:
         return description
 
     def _claim_kind(self, tags: Sequence[str], kind: str) -> None:
-        for tag in tags:
-            if (held := self._kinds.setdefault(tag, kind)) != kind:
-                raise ValueError(
-                    f"Tag {tag!r} in run {self.folder or '.'!r} is of kind {held}, and "
-                    f"TensorBoard cannot mix that with {kind}. Give the {kind} another name."
-                )
+        if set(map(self._kinds.get, tags)) == {kind}:
+            return
+        # Looking first means that a refused call claims none of its tags.
+        for kind_held in (self._kinds.get, self._kinds.setdefault):
+            for tag in tags:
+                if (held := kind_held(tag, kind)) != kind:
+                    raise ValueError(
+                        f"Tag {tag!r} in run {self.folder or '.'!r} is of kind {held}, and "
+                        f"TensorBoard cannot mix that with {kind}. Give the {kind} another name."
+                    )

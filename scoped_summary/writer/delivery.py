@@ -36,14 +36,14 @@ def deliver(channel: Channel, header: Header, shares: Shares, step: int) -> None
     if header.kind == "scalar":
         fields, numbers = combine_scalars(header.fields, shares)
         if fields:
-            tags, descriptions, *_ = zip(*fields, strict=True)
+            wanted, descriptions, *_, spellings = zip(*fields, strict=True)
+            tags = channel.tags_for_declared(wanted, spellings, "scalar")
             channel.put_scalars(tags, numbers, step, descriptions)
     else:
         (field,) = header.fields
         values = _encode(channel, header.kind, field, shares)
-        channel.put_values(
-            header.kind, field.tag, values, step, field.description, field.max_outputs
-        )
+        (tag,) = channel.tags_for_declared((field.tag,), (field.spelling,), header.kind)
+        channel.put_values(header.kind, tag, values, step, field.description, field.max_outputs)
 
 
 def combine_scalars(
@@ -70,9 +70,13 @@ def combine_scalars(
         )
     values[weights == 0] = 0  # An empty replica's mean is NaN.
     total = weights.sum(axis=0)
-    is_sum = [field.reduce == "sum" for field in fields]
+    reduce = np.array([field.reduce for field in fields])
     with np.errstate(invalid="ignore"):
-        numbers = np.where(is_sum, values.sum(axis=0), (values * weights).sum(axis=0) / total)
+        numbers = np.select(
+            [reduce == "sum", reduce == collected.REDUCE_NORMS],
+            [values.sum(axis=0), np.linalg.norm(values, axis=0)],
+            (values * weights).sum(axis=0) / total,
+        )
     kept = np.flatnonzero(total)
     return tuple(fields[index] for index in kept), numbers[kept].tolist()
 

@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from scoped_summary import errors
 from scoped_summary.encoding import arguments
 from scoped_summary.encoding.arrays import to_array
 from scoped_summary.events.protos import DecodeError, Event, SessionLog, Summary
@@ -68,14 +69,19 @@ class FileWriterMethods:
         if not self._is_active():
             return
         parsed = parse_message(SessionLog, session_log, "add_session_log")
-        if parsed.status == SessionLog.START and global_step is not None:
+        if parsed.status != SessionLog.START:
+            self._add(global_step, session_log=parsed)
+        elif global_step is not None:
             self._channel.resume(_to_step(global_step))
         else:
-            self._add(global_step, session_log=parsed)
+            errors.warn(
+                "add_session_log left out a START that has no step, because it would hide the "
+                "whole run. Pass the first step that will be logged again."
+            )
 
     def get_logdir(self) -> str:
         """Returns the run's own folder, as an absolute path or a URL."""
-        return self._hub.storage.locate(self._channel.folder)
+        return self._hub.spool.storage.locate(self._channel.folder)
 
     def flush(self) -> None:
         """Like `Writer.flush`, for this run and its splits."""

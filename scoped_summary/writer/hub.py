@@ -28,7 +28,6 @@ class Hub:
 
     Attributes:
         settings: The writer's arguments.
-        storage: The logdir.
         spool: The unwritten events.
         runs: The `Run` for each folder, while anyone holds it.
         is_closed: Whether the writer was closed.
@@ -36,14 +35,14 @@ class Hub:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.storage = open_storage(settings.logdir)
-        self.spool = Spool(self.storage, settings.flush_secs)
+        self.spool = Spool(open_storage(settings.logdir), settings.flush_secs)
         self.runs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self.is_closed = False
         self._channels: dict[str, Channel] = {}
         weakref.finalize(self, self.spool.abandon).atexit = False  # Exits are lifecycle's job.
 
     def __reduce__(self) -> tuple[Any, ...]:
+        self.spool.catch_up()
         return Hub, (self.settings,)
 
     def channel(self, folder: str) -> Channel:
@@ -61,6 +60,7 @@ class Hub:
     def split(self, parent: Channel, subfolder: str) -> Channel:
         """Returns the channel for one of a run's splits."""
         channel = self.channel(f"{parent.folder}/{subfolder}".lstrip("/"))
+        channel.is_closed &= parent.is_closed  # A reopened run's splits reopen with it.
         if not channel.is_closed:
             parent.adopt(channel)
         return channel

@@ -15,6 +15,9 @@ class Member(Protocol):
     def finish(self) -> None:
         """Writes what is left, and reports a failure without raising."""
 
+    def catch_up(self) -> None:
+        """Writes what is pending, before a child may log later steps."""
+
     def forget_parent(self) -> None:
         """Drops what belongs to the parent process."""
 
@@ -51,6 +54,11 @@ def _finish_all() -> None:
         member.finish()
 
 
+def _before_fork() -> None:
+    for member in _living_members():
+        member.catch_up()
+
+
 def _after_fork() -> None:
     global _exit_hook
     _exit_hook = None
@@ -59,7 +67,7 @@ def _after_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 # Object stores' drivers need thread pools, which close before the finalizers run. This is
 # the hook that closes them, and the last one registered runs first.

@@ -19,8 +19,8 @@ _ENTRY_BYTES = 128
 # The rest of flush_secs is left for the writing itself.
 _SHARE_SPENT_WAITING = 0.9
 _LONGEST_PERIOD_SECS = 1e6
-# A finalizer may interrupt a thread that the worker needs, so it must not wait for ever.
-_FINALIZER_SECS = 10.0
+# A finalizer or a fork may hold a lock that the worker needs, so it must not wait for ever.
+_PATIENCE_SECS = 10.0
 
 _logger = logging.getLogger("scoped_summary")
 
@@ -29,12 +29,11 @@ class Spool:
     """The unwritten events of all of a writer's runs.
 
     Attributes:
-        forks: How many forks lie between this process and the one that made the spool.
+        storage: Where they go.
     """
 
     def __init__(self, storage: Storage, flush_secs: float) -> None:
-        self.forks = 0
-        self._storage = storage
+        self.storage = storage
         self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
         self._streams: list[Stream] = []
         self._start_empty()
@@ -42,7 +41,7 @@ class Spool:
 
     def open_stream(self, folder: str) -> Stream:
         """Returns a new stream. It has no file until something is put in it."""
-        stream = Stream(Appender(self._storage, folder))
+        stream = Stream(Appender(self.storage, folder))
         self._streams.append(stream)
         return stream
 
@@ -73,6 +72,15 @@ class Spool:
         if failures:
             raise self._error(*failures[0], "The data is kept: flush again once that is fixed.")
 
+    def catch_up(self) -> None:
+        """Writes what is pending, unless writing is failing anyway.
+
+        Events count in the order of their files. So what is logged here must be stored before
+        another process goes on with a run, or it would supersede that one's later steps.
+        """
+        if (self._dirty or self._worker.is_awake()) and not self._failures:
+            self._worker.run(self._write_dirty, is_last=True, timeout=_PATIENCE_SECS)
+
     def finish(self, timeout: float | None = None) -> None:
         """Writes what is left, for a caller that nobody could catch an error from."""
         if self._dirty or self._worker.is_awake():
@@ -84,21 +92,20 @@ class Spool:
 
     def abandon(self) -> None:
         """Finishes for a writer that was dropped without being closed."""
-        self.finish(_FINALIZER_SECS)
+        self.finish(_PATIENCE_SECS)
 
     def forget_parent(self) -> None:
         """Leaves the parent's events, files and thread to the parent."""
-        self.forks += 1
         self._start_empty()
         for stream in self._streams:
-            stream.reset(Appender(self._storage, stream.appender.folder))
+            stream.reset(Appender(self.storage, stream.appender.folder))
 
     def _start_empty(self) -> None:
         self._dirty: dict[Stream, None] = {}
         self._failures: dict[Stream, Exception] = {}
         self._backlog = 0
         # Threads update this without a lock. It only paces them, so near enough will do.
-        self._room = self._storage.batch_bytes
+        self._room = self.storage.batch_bytes
         self._worker = Worker(self._period, self._write_dirty, lambda: bool(self._dirty))
 
     def _make_room(self, size: int) -> None:
@@ -112,7 +119,7 @@ class Spool:
 
     def _write_dirty(self) -> None:
         self._write(self._dirty)
-        self._room = min(self._storage.batch_bytes, _MAX_BACKLOG_BYTES - self._backlog)
+        self._room = min(self.storage.batch_bytes, _MAX_BACKLOG_BYTES - self._backlog)
 
     def _write(
         self, streams: Iterable[Stream], sync: bool = False
@@ -152,7 +159,7 @@ class Spool:
     def _error(self, stream: Stream, cause: Exception, advice: str) -> OSError:
         code = getattr(cause, "errno", None) or errno.EIO
         reason = getattr(cause, "strerror", None) or repr(cause)
-        folder = self._storage.locate(stream.appender.folder)
+        folder = self.storage.locate(stream.appender.folder)
         return OSError(code, f"Cannot write summaries ({reason}). {advice} Folder", folder)
 
     def _warn(self, error: OSError) -> None:

@@ -15,7 +15,8 @@ class Writer:
 
     Any number of threads may share it, and a forked child may go on using it. A pickled copy
     has the same settings and none of the pending data, and writes its own files. What is
-    pending is written when the writer is closed or dropped, or the process exits.
+    pending is written when the writer is closed, dropped or pickled, and when the process
+    forks or exits.
 
     When the disk fails, logging calls keep the data and warn once, and writing is retried.
     They raise `OSError` only when 256 MiB are waiting. `flush` and `close` always raise.

@@ -1,21 +1,16 @@
-"""A callback for Keras 3, on any backend."""
+"""`SummaryCallback`."""
 
 import numbers
-import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 
-from scoped_summary import errors, names
+from scoped_summary import errors
 from scoped_summary.encoding import arguments
 from scoped_summary.encoding.arrays import to_real_array
+from scoped_summary.keras import clock, naming
 from scoped_summary.writer.run import Run
-
-__all__ = ["SummaryCallback"]
-
-_COUNTER = re.compile(r"_\d+$")
-_VALID = "valid"
 
 
 class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
@@ -23,7 +18,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     Both use the same tags, so they overlay. Steps are the optimizer's iterations, which carry
     on after a restore or a second `fit`. What the run held beyond the step that training
-    starts from is superseded, unless that step is 0. `evaluate` logs to the `valid` split.
+    starts from is superseded, unless that step is 0. `evaluate` logs to the `test` split.
 
     Args:
         run: Where to log. It is flushed at the end, and stays open.
@@ -51,12 +46,20 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._last_step: int | None = None
         self._held: tuple[int, dict[str, Any]] | None = None
 
+    def set_model(self, model: Any) -> None:
+        """Starts a `fit` or an `evaluate`, whether or not the last one came to its end."""
+        super().set_model(model)
+        self._clock = clock.clock_for(model, self._run.get_logdir())
+        self._is_fitting = False
+
     def on_train_begin(self, logs: Any = None) -> None:
         """Starts a fit."""
-        self._is_fitting, self._last_step, self._held = True, None, None
+        self._last_step, self._held = None, None
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         """Marks a restart. By the first epoch, other callbacks have restored what they will."""
+        self._is_fitting = True
+        self._clock.start_epoch()
         if self._last_step is None:
             self._last_step = self._step()
             if self._last_step:
@@ -64,6 +67,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         """Logs the running means, if they are due."""
+        self._clock.batches = batch + 1
         if not self._every_steps:
             return
         step, last = self._step(), self._last_step or 0
@@ -72,7 +76,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             self._log(self._run, *self._held)
             self._held = None
         # They wait for the next batch, because the epoch's end may claim the same step.
-        if step // self._every_steps > last // self._every_steps:
+        if step // self._every_steps != last // self._every_steps:
             self._held = step, self._with_rate(logs)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -81,20 +85,19 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         valid = {key[4:]: metrics.pop(key) for key in list(metrics) if key.startswith("val_")}
         self._log(self._run, step, metrics)
         if valid:
-            self._log(self._run.split(_VALID), step, valid)
+            self._log(self._run.split("valid"), step, valid)
         if self._histogram_epochs and (epoch + 1) % self._histogram_epochs == 0:
-            for path, weight in _named_weights(self.model, "weights"):
+            for path, weight in naming.named_weights(self.model, "weights"):
                 self._run.histogram(path, weight, step)
 
     def on_train_end(self, logs: Any = None) -> None:
         """Flushes."""
-        self._is_fitting = False
         self._flush()
 
     def on_test_end(self, logs: Any = None) -> None:
         """Logs an `evaluate` outside of `fit`."""
         if not self._is_fitting:
-            self._log(self._run.split(_VALID), self._step(), logs or {})
+            self._log(self._run.split("test"), self._step(), logs or {})
             self._flush()
 
     def _flush(self) -> None:
@@ -104,21 +107,20 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             errors.warn(str(error))
 
     def _step(self) -> int:
-        optimizer = getattr(self.model, "optimizer", None)
-        if optimizer is None:
-            raise ValueError(
-                "SummaryCallback counts steps by model.optimizer, and this model has none. "
-                "Pass an optimizer to compile()."
-            )
-        return arguments.to_step(optimizer.iterations, "the optimizer")
+        return self._clock.read(self.model)
 
     def _with_rate(self, logs: Mapping[str, Any] | None) -> dict[str, Any]:
-        rate = arguments.to_float(self.model.optimizer.learning_rate, "The learning rate")
+        optimizer = getattr(self.model, "optimizer", None)
+        if optimizer is None or not clock.is_in_use(optimizer):
+            return dict(logs or {})
+        rate = arguments.to_float(optimizer.learning_rate, "The learning rate")
         return {"learning_rate": rate, **(logs or {})}
 
     def _log(self, run: Run, step: int, metrics: Mapping[str, Any]) -> None:
         scalars = {}
-        for name, value in arguments.flatten(metrics, "SummaryCallback"):
+        flat = arguments.unique(list(arguments.flatten(metrics, "logs")), "SummaryCallback")
+        for key, name in naming.metric_names(self.model, flat).items():
+            value = flat[key]
             if isinstance(value, str):
                 run.text(name, value, step)
             elif (
@@ -128,42 +130,3 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             else:
                 run.tensor(name, value, step)
         run.scalars(scalars, step)
-
-
-def _named_weights(layer: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    """Yields each weight with its path, numbering unnamed layers within their parent."""
-    owners: dict[str, Hashable] = {}
-    seen: set[int] = set()
-    for child in _sublayers(layer):
-        name, _ = names.claim(owners, id(child), _stable_name(child))
-        for path, weight in _named_weights(child, f"{prefix}/{name}"):
-            if id(weight) not in seen:
-                seen.add(id(weight))
-                yield path, weight
-    for weight in layer.weights:
-        if id(weight) not in seen:
-            name, _ = names.claim(owners, id(weight), _stable_name(weight))
-            yield f"{prefix}/{name}", weight
-
-
-def _sublayers(layer: Any) -> list[Any]:
-    if isinstance(layer, keras.Model):
-        return list(layer.layers)
-    return [
-        each for each in _leaves(list(vars(layer).values())) if isinstance(each, keras.layers.Layer)
-    ]
-
-
-def _leaves(item: Any) -> Iterator[Any]:
-    if isinstance(item, list | tuple | dict):
-        for each in item.values() if isinstance(item, dict) else item:
-            yield from _leaves(each)
-    else:
-        yield item
-
-
-def _stable_name(item: Any) -> str:
-    """Drops the counter from a name that Keras made up from the class's."""
-    stem = _COUNTER.sub("", item.name)
-    is_automatic = stem.replace("_", "") == type(item).__name__.replace("_", "").lower()
-    return stem if is_automatic else str(item.name)

@@ -1,0 +1,50 @@
+"""What `Run.resume` leaves for the splits that are taken after it.
+
+A marker hides all that sorts before it. One that is written late must therefore not go into a
+folder that anyone, such as a worker process, has added to since the resume.
+"""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scoped_summary.events.storage import Storage
+
+# The path and size of each folder's last event file, or None if they could not be listed.
+Survey = dict[str, tuple[str, int]] | None
+
+
+class Restart(NamedTuple):
+    """One call of `resume`.
+
+    Attributes:
+        step: The first step that it supersedes.
+        last_files: The folders beneath the run, as they were then.
+    """
+
+    step: int
+    last_files: Survey
+
+
+def survey(storage: Storage, folder: str) -> Survey:
+    """Looks at a folder and all beneath it. A failing disk is the spool's to report."""
+    try:
+        files = sorted(storage.walk(folder, on_error=lambda error: None))
+    except FileNotFoundError:
+        return {}
+    except OSError:
+        return None
+    return {posixpath.dirname(path): (path, size) for path, size in files}
+
+
+def superseded_from(restarts: Sequence[Restart], storage: Storage, folder: str) -> int | None:
+    """Returns the step of the marker that a folder still lacks, if it lacks one."""
+    now = survey(storage, folder)
+    return min(
+        (
+            step
+            for step, then in restarts
+            if then is None or (folder in then and (now is None or now.get(folder) == then[folder]))
+        ),
+        default=None,
+    )
