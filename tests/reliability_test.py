@@ -3,6 +3,7 @@
 import concurrent.futures
 import gc
 import shutil
+import sys
 import threading
 import tracemalloc
 
@@ -236,6 +237,22 @@ class SharingTest(support.TestCase):
             list(pool.map(work, range(6)))
         for number in range(6):
             self.assertEqual(support.steps(self.logdir / "shared", f"t{number}"), list(range(2000)))
+
+    def test_scalars_that_join_an_event_while_it_is_taken(self):
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1e-6)
+
+        def work(tag):
+            for number in range(20_000):
+                run.scalar(tag, number, 0)
+
+        with (
+            ss.Writer(self.logdir, flush_secs=1e-4).run() as run,
+            concurrent.futures.ThreadPoolExecutor(3) as pool,
+        ):
+            list(pool.map(work, "abc"))
+        for tag in "abc":
+            self.assertEqual(support.points(self.logdir, tag), [(0, n) for n in range(20_000)])
 
     def test_forked_children_while_a_thread_logs(self):
         result = self.run_python("""

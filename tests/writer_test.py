@@ -214,9 +214,7 @@ class ScalarTest(support.TestCase):
     )
     def test_hand_packed_bytes_are_protobufs(self, wall_time, step, pairs):
         tags, floats = zip(*pairs, strict=True)
-        packed = scalar.event(
-            wall_time, step, [scalar.pack(list(map(scalar.prefix, tags)), floats)]
-        )
+        packed = scalar.event(wall_time, step, scalar.pack(list(map(scalar.prefix, tags)), floats))
         values = [summary_pb2.Summary.Value(tag=tag, simple_value=number) for tag, number in pairs]
         expected = event_pb2.Event(wall_time=wall_time, step=step, summary={"value": values})
         self.assertEqual(packed, expected.SerializeToString())

@@ -8,7 +8,7 @@ import functools
 import math
 import re
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from scoped_summary.encoding import arguments
@@ -22,6 +22,8 @@ _pack_wall_time = struct.Struct("<Bd").pack
 # Up to nine bytes, which leaves negative steps to a real parser.
 _SHORT_STEP_FIELD = re.compile(rb"(?:\x10[\x80-\xff]{0,8}[\x00-\x7f])?")
 _VALUE, _STEP, _SUMMARY = b"\x0a", b"\x10", b"\x2a"
+_LAST_DIGITS = [bytes([digit]) for digit in range(0x80)]
+_EARLIER_DIGITS = [bytes([digit | 0x80]) for digit in range(0x80)]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -39,25 +41,24 @@ def prefix(tag: str, description: str | None = None) -> bytes:
 
 def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
     """Returns a serialized `Summary`. Beyond float32's range, a number becomes infinite."""
-    parts = [b""] * (2 * len(prefixes))
-    parts[::2] = prefixes
+    parts: list[Any] = [None] * (2 * len(prefixes))
+    parts[::2], parts[1::2] = prefixes, numbers
     try:
-        parts[1::2] = map(pack_float32, numbers)
+        return _layout(tuple(prefixes)).pack(*parts)
     except (OverflowError, struct.error):
         parts[1::2] = map(_pack_saturating, numbers)
-    return b"".join(parts)
+        return b"".join(parts)
 
 
-def event(wall_time: float, step: int, summaries: Iterable[bytes]) -> bytes:
-    """Returns a serialized `Event` that holds the values of some serialized summaries."""
-    summary = b"".join(summaries)
-    head = _pack_wall_time(WALL_TIME_KEY, wall_time) + step_field(step)
-    return b"".join((head, _SUMMARY, _varint(len(summary)), summary))
+def event(wall_time: float, step: int, summary: bytes | bytearray) -> bytes:
+    """Returns a serialized `Event` that holds a serialized `Summary`."""
+    time_field = _pack_wall_time(WALL_TIME_KEY, wall_time)
+    return b"".join((time_field, step_field(step), _summary_start(len(summary)), summary))
 
 
 def step_field(step: int) -> bytes:
     """Returns the bytes that follow an event's wall time."""
-    return _STEP + _varint(step % 2**64) if step else b""
+    return _STEP + _varint(step if step > 0 else step + 2**64) if step else b""
 
 
 @functools.lru_cache(maxsize=16)
@@ -73,7 +74,7 @@ def step_in(field: bytes) -> int | None:
 
 def lone_scalar_field(tag: str) -> bytes:
     """Returns the bytes between the step and the number, in an event of one scalar."""
-    return event(0, 0, [prefix(tag), bytes(4)])[WALL_TIME_BYTES:-4]
+    return event(0, 0, prefix(tag) + bytes(4))[WALL_TIME_BYTES:-4]
 
 
 def from_mapping(mapping: Any) -> dict[str, float]:
@@ -96,6 +97,11 @@ def from_mapping(mapping: Any) -> dict[str, float]:
     return arguments.unique(pairs, "scalars")
 
 
+@functools.lru_cache(maxsize=256)
+def _layout(prefixes: tuple[bytes, ...]) -> struct.Struct:
+    return struct.Struct("<" + "".join(f"{len(each)}sf" for each in prefixes))
+
+
 def _pack_saturating(number: float) -> bytes:
     try:
         return pack_float32(number)
@@ -103,9 +109,12 @@ def _pack_saturating(number: float) -> bytes:
         return pack_float32(math.inf if number > 0 else -math.inf)
 
 
+@functools.lru_cache(maxsize=256)
+def _summary_start(length: int) -> bytes:
+    return _SUMMARY + _varint(length)
+
+
 def _varint(number: int) -> bytes:
     if number < 1 << 7:
-        return b"%c" % number
-    if number < 1 << 14:
-        return b"%c%c" % (number & 0x7F | 0x80, number >> 7)
-    return b"%c%b" % (number & 0x7F | 0x80, _varint(number >> 7))
+        return _LAST_DIGITS[number]
+    return _EARLIER_DIGITS[number & 0x7F] + _varint(number >> 7)

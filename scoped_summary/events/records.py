@@ -1,5 +1,6 @@
 """TFRecord framing: a length, its checksum, the payload, and the payload's checksum."""
 
+import functools
 import struct
 from typing import Any
 
@@ -25,10 +26,8 @@ def checksum(data: bytes) -> int:
 
 def frame(payload: bytes) -> bytes:
     """Returns the record that holds a payload."""
-    length = _LENGTH.pack(len(payload))
-    return b"".join(
-        (length, FOOTER.pack(checksum(length)), payload, FOOTER.pack(checksum(payload)))
-    )
+    footer = FOOTER.pack(mask(google_crc32c.value(payload)))
+    return b"".join((_header(len(payload)), payload, footer))
 
 
 def payload_length(header: bytes) -> int | None:
@@ -37,3 +36,8 @@ def payload_length(header: bytes) -> int | None:
         return None
     length, stated = HEADER.unpack(header)
     return int(length) if checksum(header[: _LENGTH.size]) == stated else None
+
+
+@functools.lru_cache(maxsize=256)
+def _header(length: int) -> bytes:
+    return HEADER.pack(length, checksum(_LENGTH.pack(length)))

@@ -107,7 +107,7 @@ class Channel:
             prefixes = list(map(scalar.prefix, tags, map(self._first_only, tags, descriptions)))
         else:
             prefixes = list(map(scalar.prefix, tags))
-        self._spool.put(self.stream, step, scalar.pack(prefixes, numbers))
+        self._spool.put_scalars(self.stream, step, scalar.pack(prefixes, numbers))
         if self._echoes:
             echo(self.folder, step, tags, numbers)
 
@@ -216,7 +216,8 @@ class Channel:
         return tag
 
     def _put_event(self, event: Event) -> None:
-        self._spool.put(self.stream, None, event.SerializeToString())
+        data = event.SerializeToString()
+        self._spool.put(self.stream, data, len(data))
 
     def _first_only(self, tag: str, description: str | None) -> str | None:
         if not description or tag in self._described:

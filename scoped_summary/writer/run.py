@@ -49,7 +49,7 @@ class Run(FileWriterMethods):
 
     def __init__(self, hub: Hub, channel: Channel) -> None:
         super().__init__(hub, channel)
-        self._put = hub.spool.put
+        self._spool = hub.spool
 
     def __enter__(self) -> "Run":
         return self
@@ -94,7 +94,7 @@ class Run(FileWriterMethods):
             else:
                 if type(step) is not int or not MIN_STEP <= step <= MAX_STEP:
                     step = arguments.to_step(step, f"scalar {name!r}")
-                self._put(channel.stream, step, data)
+                self._spool.put_scalars(channel.stream, step, data)
                 return
         if self._is_active():
             label, step = _check("scalar", name, step, description)
@@ -123,7 +123,7 @@ class Run(FileWriterMethods):
             prefixes: list[Any] = list(map(channel.prefixes.get, mapping))
             numbers = list(mapping.values())
             if all(prefixes) and _PLAIN_NUMBERS.issuperset(map(type, numbers)):
-                self._put(channel.stream, step, scalar.pack(prefixes, numbers))
+                self._spool.put_scalars(channel.stream, step, scalar.pack(prefixes, numbers))
                 return
         arguments.check_description(description, "scalars")
         channel.put_named_scalars(scalar.from_mapping(mapping), step, family, description)

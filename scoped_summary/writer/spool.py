@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import time
 import warnings
 from collections.abc import Iterable
 
@@ -10,12 +9,12 @@ from scoped_summary.errors import SummaryWarning
 from scoped_summary.events.appender import Appender
 from scoped_summary.events.storage import Storage
 from scoped_summary.writer import lifecycle
-from scoped_summary.writer.stream import Stream
+from scoped_summary.writer.stream import OpenEvent, Stream
 from scoped_summary.writer.worker import Worker
 
 _MAX_BACKLOG_BYTES = 256 << 20
 # Roughly what Python spends on an entry besides its bytes.
-_ENTRY_BYTES = 128
+_ENTRY_BYTES = 192
 # The rest of flush_secs is left for the writing itself.
 _SHARE_SPENT_WAITING = 0.9
 _LONGEST_PERIOD_SECS = 1e6
@@ -45,17 +44,33 @@ class Spool:
         self._streams.append(stream)
         return stream
 
-    def put(self, stream: Stream, step: int | None, data: bytes) -> None:
-        """Queues a step's scalars or, with no step, a whole event.
+    def put_scalars(self, stream: Stream, step: int, data: bytes) -> None:
+        """Like `put`, for a serialized `Summary`. A step's adjacent scalars share an event."""
+        event = stream.open_event
+        if event is not None and event.step == step and self._room > 0:
+            try:
+                event.scalars += data
+            except BufferError:  # The worker has just taken it.
+                pass
+            else:
+                self._room -= len(data)
+                return
+        event = OpenEvent(step, data)
+        self.put(stream, event, len(data))
+        stream.open_event = event  # Only now would a flush find what joins it.
+
+    def put(self, stream: Stream, event: OpenEvent | bytes, size: int) -> None:
+        """Queues an event of a given size.
 
         Raises:
             OSError: If writing is failing and the backlog is full. Nothing is queued then.
         """
-        size = len(data) + _ENTRY_BYTES
+        size += _ENTRY_BYTES
         if size > self._room:
             self._make_room(size)
         self._room -= size
-        stream.entries.append((step, time.time() if step is not None else 0, data))
+        stream.open_event = None
+        stream.entries.append(event)
         self._dirty[stream] = None
         if not self._worker.is_awake():
             self._worker.wake()
