@@ -173,6 +173,21 @@ class FunctionTest(tf_support.TestCase):
         self.assertEqual(support.points(self.logdir / "b"), [(0, 10), (1, 11)])
         self.assertEqual(support.values(self.logdir / "b")["note"].tensor.string_val, [b"hello"])
 
+    def test_a_repeat_stays_apart_when_another_name_has_the_tag(self):
+        summary, writer = ss.ScopedSummary(), self.open_writer()
+
+        @tf.function
+        def step():
+            summary.scalar("top_1", 2)
+            summary.scalar("top_1", 3)
+            return summary.collect()
+
+        writer.run().scalar("top 1", 1, 0)
+        with self.assertWarns(ss.SummaryWarning):
+            writer.write(step(), 0)
+        writer.flush()
+        self.assertEqual([v.simple_value for v in support.values(self.logdir).values()], [1, 2, 3])
+
     def test_text_under_xla(self):
         @tf.function(jit_compile=True)
         def step(summary, only):

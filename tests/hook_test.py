@@ -73,6 +73,17 @@ class HookTest(tf_support.TestCase):
                 session.run([batch, self.train_op], {self.fed: 0})
         self.assertEqual(support.points(self.logdir), [(1, 0), (2, 1), (3, 2)])
 
+    def test_a_mirrored_global_step(self):
+        with tf.Graph().as_default(), tf_support.mirrored().scope():
+            step, summary = v1.train.get_or_create_global_step(), ss.ScopedSummary()
+            summary.scalar("loss", 1)
+            train_op = step.assign_add(1)
+            config = v1.ConfigProto(device_count={"CPU": 2})
+            with self.session(ss.SummaryHook(self.logdir, summary), config=config) as session:
+                for _ in range(2):
+                    session.run(train_op)
+        self.assertEqual(support.steps(self.logdir), [1, 2])
+
     def test_runs_of_several_steps(self):
         self.build()
         leap = self.step.assign_add(10)
@@ -98,7 +109,7 @@ class HookTest(tf_support.TestCase):
     def test_never_fed_is_not_silent(self):
         self.build()
         hook = ss.SummaryHook(self.logdir, self.summaries)
-        with self.assertWarnsOnce("no run fed 'fed'"), self.session(hook) as session:
+        with self.assertWarnsOnce("no run fed or read 'fed'"), self.session(hook) as session:
             session.run(self.step)
 
     def test_every_secs(self):

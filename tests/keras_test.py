@@ -72,19 +72,17 @@ class CallbackTest(tf_support.TestCase):
             self.assertCountEqual(tags, [*expected, "weights/block/variable"])
             self.assertEqual(support.steps(self.logdir / scope, "weights/dense/bias"), [8])
 
-    def test_equal_models_get_equal_tags_whatever_keras_names(self):
-        writer, labels = self.open_writer(), [np.ones((8, 1))] * 2
+    def test_wrapped_layers_lose_their_counters_and_metrics_keep_their_names(self):
+        writer = self.open_writer()
         for scope in "ab":
-            inputs = keras.Input((2, 4))
-            hidden = keras.layers.Bidirectional(keras.layers.SimpleRNN(2))(inputs)
-            model = keras.Model(inputs, [keras.layers.Dense(1, "sigmoid")(hidden) for _ in labels])
-            metrics = [[keras.metrics.AUC(), keras.metrics.AUC()], [keras.metrics.AUC(name="x_7")]]
-            model.compile("sgd", ["mse", "mse"], metrics=metrics)
+            recurrent = keras.layers.Bidirectional(keras.layers.SimpleRNN(2))
+            model = keras.Sequential([recurrent, keras.layers.Dense(1, "sigmoid")])
+            model.compile("sgd", "mse", metrics=[keras.metrics.Recall(name="recall_5")])
             callback = SummaryCallback(writer.run(scope), histogram_epochs=1)
-            model.fit(X, labels, verbose=0, callbacks=[callback])
+            model.fit(X, np.ones((8, 1)), verbose=0, callbacks=[callback])
         tags = support.values(self.logdir / "a")
         self.assertCountEqual(support.values(self.logdir / "b"), tags)
-        self.assertContainsSubset(["dense_auc", "dense_auc_1", "dense_1_x_7", "dense_1_loss"], tags)
+        self.assertIn("recall_5", tags)
 
     def test_steps_carry_on_after_compiling_again(self):
         model, run = make_model(), self.open_writer().run()

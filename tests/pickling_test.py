@@ -60,7 +60,7 @@ class PicklingTest(support.TestCase):
         """)
         logs = ss.read(self.logdir)
         self.assertEqual(logs.scalars(".", "loss").steps.tolist(), [1, 2, 3, 4])
-        self.assertEqual(logs.scalars("valid", "loss").steps.tolist(), [0, 2, 3, 4, 5])
+        self.assertEqual(logs.scalars("valid", "loss").steps.tolist(), [0, 1, 2, 3, 4, 5])
 
     @parameterized.parameters(*POOLS)
     def test_tasks_that_never_close_lose_and_leak_nothing(self, pool):

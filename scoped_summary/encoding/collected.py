@@ -24,7 +24,7 @@ class Field(NamedTuple):
         reduce: How a scalar's replicas are combined.
         max_outputs: How many items of a batch are kept.
         fps: A video's frame rate.
-        spelling: The tag before it was sanitized or numbered, which tells names apart.
+        spelling: The tag before it was sanitized, which tells names apart.
     """
 
     tag: str

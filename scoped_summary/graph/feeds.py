@@ -35,7 +35,7 @@ def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
 
 
 def needs_of(
-    global_step: tf.Operation, fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
+    global_step: tf.Variable, fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
 ) -> Needs:
     """Looks at all that some ops depend on, other than through what is fed."""
     seen, waiting = set(fed | fetched), list(fetched - fed)
@@ -45,7 +45,8 @@ def needs_of(
         seen |= sources
         waiting += sources
     needed = seen - fed
-    step_users = global_step.outputs[0].consumers()
+    copies = tf.distribute.get_strategy().experimental_local_results(global_step)
+    step_users = (user for copy in copies for user in copy.op.outputs[0].consumers())
     return Needs(
         frozenset(op for op in needed if op.type in _PLACEHOLDERS),
         frozenset(op for op in needed if op.type.startswith(_PIPELINES)),

@@ -77,11 +77,12 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             )
         self._fetched_ops = feeds.graph_elements(_v1.get_default_graph(), self._fetches)
         self._needs_of = functools.lru_cache(maxsize=32)(
-            functools.partial(feeds.needs_of, self._global_step.op)
+            functools.partial(feeds.needs_of, self._global_step)
         )
         self._lacking: frozenset[tf.Operation] = frozenset()
         self._has_written = self._has_trained = False
-        # The first point from a run that does not train, which counts only if none ever does.
+        # The first point from a run that does not train. Without a split, it counts only if no
+        # run ever does.
         self._held: tuple[Any, int] | None = None
 
     def after_create_session(self, session: Any, coord: Any) -> None:
@@ -132,7 +133,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         if run_values.results is not None and self._is_due(step):
             self._write_held()
             self._held = run_values.results, step
-            if self._has_trained or self._last or step != self._step:
+            if self._split or self._has_trained or self._last or step != self._step:
                 self._write_held()
             self._last = step, time.monotonic()
 
@@ -143,7 +144,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         if self._lacking and not self._has_written:
             inputs = ", ".join(sorted(repr(op.name) for op in self._lacking))
             errors.warn(
-                f"SummaryHook wrote nothing, because no run fed {inputs}. Feed them, or "
+                f"SummaryHook wrote nothing, because no run fed or read {inputs}. Do that, or "
                 "declare the summaries that need them on a ScopedSummary that the hook lacks."
             )
 

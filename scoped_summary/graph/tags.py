@@ -21,7 +21,7 @@ class Tags:
         self._name_scopes: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
 
     def assign(self, kind: str, name: str, family: str | None, name_scope: str) -> tuple[str, str]:
-        """Returns a summary's tag, and its spelling before it was sanitized or numbered.
+        """Returns a summary's tag, and its spelling before it was sanitized.
 
         In a graph each call gets its own tag, and eagerly each name.
         """
@@ -35,7 +35,7 @@ class Tags:
         first = self._first_spellings.setdefault(wanted + suffix, spelled)
         if is_new and not use and first != spelled:
             errors.warn(names.collision_message(name, wanted, tag))
-        return tag, spelled
+        return tag, f"{spelled}_{use}" if use else spelled
 
     def align(self, first: "Tags", kind: str, name: str, family: str | None, scope: str) -> str:
         """Returns the name scope that the first replica had for the same call.

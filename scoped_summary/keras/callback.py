@@ -118,9 +118,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def _log(self, run: Run, step: int, metrics: Mapping[str, Any]) -> None:
         scalars = {}
-        flat = arguments.unique(list(arguments.flatten(metrics, "logs")), "SummaryCallback")
-        for key, name in naming.metric_names(self.model, flat).items():
-            value = flat[key]
+        for name, value in arguments.flatten(metrics, "SummaryCallback"):
             if isinstance(value, str):
                 run.text(name, value, step)
             elif (

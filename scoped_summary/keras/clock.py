@@ -18,7 +18,7 @@ class Clock:
         self._earlier_batches = 0
         self._offset = 0
         self._latest = 0
-        self._optimizer: weakref.ref[Any] | None = None
+        self._optimizer: Any = None
 
     def start_epoch(self) -> None:
         """Counts on from the last epoch's batches."""
@@ -28,9 +28,9 @@ class Clock:
         """Returns the model's step."""
         optimizer = getattr(model, "optimizer", None)
         iterations = _iterations(optimizer)
-        if optimizer is not None and not (self._optimizer and self._optimizer() is optimizer):
+        if optimizer is not None and optimizer is not self._optimizer:
             # Compiling again, as for fine-tuning, starts the iterations again.
-            self._optimizer = weakref.ref(optimizer)
+            self._optimizer = optimizer
             self._offset = 0 if iterations else self._latest
             self._earlier_batches = self.batches = 0
         batches = self._earlier_batches + self.batches

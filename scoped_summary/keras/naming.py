@@ -1,7 +1,7 @@
-"""Names for a model's weights and metrics that do not depend on Keras's global counters."""
+"""Names for a model's weights that do not depend on Keras's global counters."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import keras
@@ -10,24 +10,6 @@ from scoped_summary import names
 
 _COUNTER = re.compile(r"_\d+$")
 _DIRECTION = re.compile(r"^(forward|backward)_")  # What Bidirectional puts before a name.
-
-
-def metric_names(model: Any, keys: Iterable[str]) -> dict[str, str]:
-    """Returns a name for each key of Keras's logs, which is a metric's, or `output_metric`."""
-    outputs = getattr(model, "output_names", None) or ()
-    layers = {layer.name: _stable_name(layer) for layer in model.layers if layer.name in outputs}
-    numbered: dict[str, Hashable] = {}
-    starts = {f"{name}_": names.claim(numbered, name, stem)[0] for name, stem in layers.items()}
-    stems = {metric.name: _stable_name(metric) for metric in _metrics(model)}
-
-    def stem_of(key: str) -> str:
-        start = max(filter(key.startswith, starts), key=len, default="")
-        rest = key.removeprefix(start)
-        rest = stems.get(rest, rest)
-        return f"{starts[start]}_{rest}" if start else rest
-
-    owners: dict[str, Hashable] = {}
-    return {key: names.claim(owners, key, stem_of(key))[0] for key in keys}
 
 
 def named_weights(layer: Any, prefix: str) -> Iterator[tuple[str, Any]]:
@@ -60,12 +42,6 @@ def _leaves(item: Any) -> Iterator[Any]:
             yield from _leaves(each)
     else:
         yield item
-
-
-def _metrics(owner: Any) -> Iterator[Any]:
-    for metric in getattr(owner, "metrics", ()):
-        yield metric
-        yield from _metrics(metric)
 
 
 def _stable_name(item: Any) -> str:

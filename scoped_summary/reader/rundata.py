@@ -135,8 +135,10 @@ class RunData:
             raise ValueError("The tag is not UTF-8.")
         kind = self._latest_kinds[tag] = kind_of(value, self._latest_kinds.get(tag))
         if kind == "hparams":
-            if tag == HPARAMS_TAG and (found := hparams.decode(value)) not in self.hparam_sets:
-                self.hparam_sets.append(found)
+            if tag == HPARAMS_TAG:
+                found = hparams.decode(value)
+                if repr(found) not in map(repr, self.hparam_sets):  # As text, NaN equals NaN.
+                    self.hparam_sets.append(found)
         elif tag not in self.tracks and not names.matches(tag, self._patterns):
             self._unwanted.add(tag)
         elif kind == "scalar":

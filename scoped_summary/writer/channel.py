@@ -1,6 +1,7 @@
 """What a writer knows of one run folder: its tags, their kinds, and its splits."""
 
 import functools
+import os
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
@@ -26,12 +27,11 @@ class Channel:
         stream: Its queue in the spool.
         prefixes: The encoded start of each scalar name that needs no more checks.
         is_closed: Whether logging is refused.
-        restarts: The resumes that a split which is taken later may still need.
     """
 
     __slots__ = (
-        *("_described", "_echoes", "_hparams", "_kinds", "_notified", "_owners", "_sanitizes"),
-        *("_splits", "_spool", "folder", "is_closed", "prefixes", "restarts", "stream"),
+        *("_described", "_echoes", "_hparams", "_kinds", "_notified", "_owners", "_restarts"),
+        *("_sanitizes", "_splits", "_spool", "folder", "is_closed", "prefixes", "stream"),
     )
 
     def __init__(self, spool: Spool, folder: str, *, sanitize: bool, echo: bool) -> None:
@@ -39,7 +39,6 @@ class Channel:
         self.stream = spool.open_stream(folder)
         self.prefixes: dict[str, bytes] = {}
         self.is_closed = False
-        self.restarts: tuple[Restart, ...] = ()
         self._spool = spool
         self._sanitizes = sanitize
         self._echoes = echo
@@ -48,6 +47,7 @@ class Channel:
         self._described: set[str] = set()
         self._notified: set[tuple[str, str]] = set()
         self._splits: dict[Channel, None] = {}
+        self._restarts: tuple[Restart, ...] = ()
         self._hparams: hparams.HParams | None = None
 
     def close(self) -> None:
@@ -180,18 +180,18 @@ class Channel:
         beneath = survey(self._spool.storage, self.folder)
         if beneath is None or beneath.keys() - {channel.folder for channel in marked}:
             for channel in marked:
-                channel.restarts += (Restart(step, beneath),)
+                channel._restarts += (Restart(step, beneath, os.getpid()),)
 
     def adopt(self, split: "Channel") -> None:
         """Notes that a split was taken from this run."""
         if split in self._splits:
             return
         self._splits[split] = None
-        if self.restarts:
+        if self._restarts:
             self._spool.catch_up()
             for channel in split.with_splits():
-                channel.restarts += self.restarts
-                step = superseded_from(self.restarts, self._spool.storage, channel.folder)
+                channel._restarts += self._restarts
+                step = superseded_from(self._restarts, self._spool.storage, channel.folder)
                 if step is not None:
                     channel._mark_restart(step)
             self._spool.catch_up()

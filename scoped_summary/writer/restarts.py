@@ -1,9 +1,11 @@
 """What `Run.resume` leaves for the splits that are taken after it.
 
 A marker hides all that sorts before it. One that is written late must therefore not go into a
-folder that anyone, such as a worker process, has added to since the resume.
+folder that anyone, such as a worker process, has added to since the resume. Nor may the workers
+write it themselves: two could find the folder unchanged at once, and one would hide the other.
 """
 
+import os
 import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,10 +22,12 @@ class Restart(NamedTuple):
     Attributes:
         step: The first step that it supersedes.
         last_files: The folders beneath the run, as they were then.
+        pid: The process that called it.
     """
 
     step: int
     last_files: Survey
+    pid: int
 
 
 def survey(storage: Storage, folder: str) -> Survey:
@@ -40,11 +44,9 @@ def survey(storage: Storage, folder: str) -> Survey:
 def superseded_from(restarts: Sequence[Restart], storage: Storage, folder: str) -> int | None:
     """Returns the step of the marker that a folder still lacks, if it lacks one."""
     now = survey(storage, folder)
-    return min(
-        (
-            step
-            for step, then in restarts
-            if then is None or (folder in then and (now is None or now.get(folder) == then[folder]))
-        ),
-        default=None,
-    )
+
+    def is_unchanged_since(then: Survey) -> bool:
+        return then is None or (folder in then and (now is None or now.get(folder) == then[folder]))
+
+    ours = [restart for restart in restarts if restart.pid == os.getpid()]
+    return min((each.step for each in ours if is_unchanged_since(each.last_files)), default=None)

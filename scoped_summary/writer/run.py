@@ -24,7 +24,6 @@ from scoped_summary.events.protos import Summary
 from scoped_summary.writer.channel import Channel
 from scoped_summary.writer.filewriter import FileWriterMethods
 from scoped_summary.writer.hub import Hub
-from scoped_summary.writer.restarts import Restart
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float32, np.float64, np.float16, np.int64})
 
@@ -58,7 +57,7 @@ class Run(FileWriterMethods):
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _copy_of_run, (self._hub, self._channel.folder, self._channel.restarts)
+        return run_in, (self._hub, self._channel.folder)
 
     def __repr__(self) -> str:
         return f"<Run {self.get_logdir()!r}>"
@@ -305,7 +304,7 @@ class Run(FileWriterMethods):
         """Declares that what the run holds from `step` on is superseded.
 
         Call it after restoring a checkpoint, with the first step that will be logged again.
-        It covers each split taken from this run or a copy of it, before or after the call.
+        It covers each split that this process takes from the run, before or after the call.
         Hyperparameters stay, and nothing is deleted: `read(raw=True)` still has it all.
         """
         if self._is_active():
@@ -334,11 +333,6 @@ def run_in(hub: Hub, folder: str) -> Run:
     channel = hub.channel(folder)
     run: Run = hub.runs.get(folder) or hub.runs.setdefault(folder, Run(hub, channel))
     return run
-
-
-def _copy_of_run(hub: Hub, folder: str, restarts: tuple[Restart, ...]) -> Run:
-    hub.channel(folder).restarts = restarts
-    return run_in(hub, folder)
 
 
 def _check(kind: str, name: str, step: Any, description: str | None) -> tuple[str, int]:
