@@ -7,6 +7,8 @@ the winners of the rounds before. One model function serves them all.
 import itertools
 import pathlib
 import shlex
+import shutil
+import sysconfig
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -157,7 +159,9 @@ def main(_: list[str]) -> None:
     standings = ss.read(logdir).leaderboard("accuracy", mode="max", split="valid")
     for rank, standing in enumerate(standings, start=1):
         print(f"{rank:4}  {standing.value:6.1%}  {standing.run}")
-    print(f"\nSee the curves with:\n  tensorboard --logdir {shlex.quote(str(logdir))}")
+    # Under `make demo`, it is in a virtual environment that is not on the path.
+    viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
+    print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")
 
 
 if __name__ == "__main__":

@@ -52,6 +52,8 @@ def compose(
     name: str, family: str | None, name_scope: str = "", clean: Callable[[str], str] = sanitize
 ) -> str:
     """Joins the parts of a tag. The family stands twice, as it does in TensorFlow."""
+    if family is not None:
+        check_name(family, "family")
     family = "" if family is None else clean(family)
     return "/".join(filter(None, (family, name_scope, family, clean(name))))
 

@@ -136,6 +136,16 @@ class CommandTest(support.TestCase):
         self.call("rank", "accuracy", "--max", "--split", "vaild", "--runs", "a", status=2)
         self.assertIn("Did you mean 'valid'", self.errors.getvalue())
 
+    def test_a_tag_that_only_a_split_has(self):
+        self.call("rank", "accuracy", "--max", "--runs", "a", status=2)
+        self.assertIn("'a/valid' has it", self.errors.getvalue())
+
+    def test_exporting_no_scalars_says_so(self):
+        with ss.Writer(self.logdir).run("a") as run:
+            run.histogram("weights", [1], 0)
+        self.assertLen(self.call("export", "--tags", "weights").splitlines(), 1)
+        self.assertIn("no scalars", self.errors.getvalue())
+
     def test_with_standard_output_closed(self):
         command = ["sh", "-c", '"$0" -m scoped_summary ls "$1" >&-', sys.executable, self.logdir]
         self.assertEmpty(self.execute(command).stderr)

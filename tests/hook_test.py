@@ -152,6 +152,10 @@ class HookTest(tf_support.TestCase):
         restore_and_run(lambda: self.fed)
         self.assertEqual(markers(), before, "An evaluation supersedes nothing.")
 
+    def test_takes_no_run(self):
+        run = self.open_writer().run()
+        self.assertRaisesRegex(TypeError, "Writer or a logdir", ss.SummaryHook, run, [])
+
     def test_needs_a_global_step(self):
         with tf.Graph().as_default(), self.assertRaisesRegex(ValueError, "global step"):
             self.session(ss.SummaryHook(self.logdir, ss.ScopedSummary()))

@@ -109,6 +109,10 @@ class TagTest(tf_support.GraphTestCase):
 
 
 class GraphTest(tf_support.GraphTestCase):
+    def test_arguments_in_the_places_that_a_run_has_for_them(self):
+        self.assertRaisesRegex(TypeError, "namespace='round'", ss.ScopedSummary, "net", "round")
+        self.assertRaisesRegex(TypeError, "no step", ss.ScopedSummary().scalar, "loss", 1, 3)
+
     def test_three_objects_in_one_graph(self):
         summaries = [ss.ScopedSummary(scope) for scope in (None, "a", "b")]
         for number, summary in enumerate(summaries):

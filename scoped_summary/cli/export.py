@@ -25,6 +25,8 @@ def run(args: argparse.Namespace) -> int:
     if args.media is not None:
         count = _save_media(runs, pathlib.Path(args.media))
         output.complain(f"Saved {count:,} file(s) in {args.media}.")
+    elif not any(all_scalars(runs)):
+        output.complain("There are no scalars to print. --media saves images, GIFs and audio.")
     table = csv.writer(sys.stdout, lineterminator="\n")
     if args.format == "csv":
         table.writerow(_COLUMNS)

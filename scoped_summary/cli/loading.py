@@ -26,8 +26,10 @@ def load(
     with _progress_bar() as progress:
         loaded = load_runs(open_storage(logdir), runs, tags, progress=progress)
     if not loaded:
-        chosen = f" in runs that match {' '.join(runs)}" if runs else ""
-        raise ValueError(f"{logdir} has no event files{chosen}.")
+        message = f"{logdir} has no event files"
+        if runs:
+            message += f" in runs that match {' '.join(runs)}. Add '/*' for the runs beneath one"
+        raise ValueError(f"{message}.")
     if tell_of_damage and (problems := Logs(loaded).problems):
         complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
     return loaded
@@ -51,10 +53,12 @@ def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
     try:
         return Logs(runs), curves(runs, args.tag, args.split)
     except NotFoundError:  # Only the other tags and splits can show what was meant.
-        if globs and args.split is not None:
-            globs += [f"{glob}/*" for glob in args.runs]
-        curves(load(args.logdir, globs, None, tell_of_damage=False), args.tag, args.split)
-        raise
+        wider = globs and [*globs, *(f"{glob}/*" for glob in args.runs)]
+        found = curves(load(args.logdir, wider, None, tell_of_damage=False), args.tag, args.split)
+        raise NotFoundError(
+            f"The chosen runs lack {args.tag!r}, but {min(found)!r} has it. Pass --split, or "
+            "widen --runs."
+        ) from None
 
 
 @contextlib.contextmanager

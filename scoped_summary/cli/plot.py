@@ -67,7 +67,7 @@ def _draw(axes: Any, curves: dict[str, Series], args: argparse.Namespace) -> Non
             markersize=3,
         )
     if left_out:
-        why = "not finite and above zero" if args.log else "not finite"
+        why = "zero, negative or not finite" if args.log else "not finite"
         output.complain(f"{left_out:,} point(s) are {why}, and show as gaps.")
     if args.log:
         axes.set_yscale("log")

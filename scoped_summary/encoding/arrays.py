@@ -146,5 +146,5 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
 def _symbolic(label: str) -> TypeError:
     return TypeError(
         f"{label} is a symbolic tensor, which has no value yet. Declare it on a ScopedSummary, "
-        "evaluate collect(), and pass the result to Writer.write."
+        "and give Writer.write what collect() evaluates to, as in session.run(summary.collect())."
     )

@@ -1,6 +1,7 @@
 """`SummaryHook`: writes every scope from a `MonitoredSession` or an Estimator."""
 
 import functools
+import os
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -53,6 +54,8 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             every_secs = arguments.to_positive(every_secs, "every_secs")
         if split is not None:
             names.split_folder(split)
+        if not isinstance(writer, Writer | str | os.PathLike):
+            raise TypeError(f"SummaryHook takes a Writer or a logdir, but got {writer!r:.60}.")
         if isinstance(summaries, ScopedSummary):
             summaries = [summaries]
         self._summaries = summaries if isinstance(summaries, Sequence) else list(summaries)

@@ -12,8 +12,13 @@ from scoped_summary.encoding.collected import REDUCE_NORMS, Field
 _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
 
 
-def check_options(kind: str, field: Field, label: str) -> Field:
+def check_options(kind: str, field: Field, family: Any, label: str) -> Field:
     """Returns a field whose options are valid, and plain Python."""
+    if not isinstance(family, str | None):
+        raise TypeError(
+            f"family of {label} must be a string, but got {family!r:.60}. A ScopedSummary takes "
+            "no step: pass that to Writer.write."
+        )
     arguments.check_description(field.description, label)
     if field.reduce not in ("mean", "sum", REDUCE_NORMS):
         raise ValueError(f"reduce of {label} must be 'mean' or 'sum', but got {field.reduce!r}.")

@@ -45,6 +45,11 @@ class ScopedSummary(Summary):
     def __init__(
         self, scope: str | None = None, skip_summary: bool = False, namespace: str | None = None
     ) -> None:
+        if isinstance(skip_summary, str):  # Writer.run takes the namespace in this place.
+            raise TypeError(
+                f"skip_summary must be a bool, but got {skip_summary!r}. Did you mean "
+                f"namespace={skip_summary!r}?"
+            )
         self._folder = names.run_folder(namespace, scope)
         self._scope = scope
         self._skip_summary = bool(skip_summary)
@@ -252,7 +257,7 @@ class ScopedSummary(Summary):
             return tf.constant("")
         with tracing.graph_of(value):
             label = f"{kind} {field.tag!r:.200}"
-            field = inputs.check_options(kind, field, label)
+            field = inputs.check_options(kind, field, family, label)
             tensors = {"value": convert(value, label)}
             for role, extra in (extras or {}).items():
                 if not tf.is_tensor(extra):
