@@ -2,11 +2,13 @@
 
 import concurrent.futures
 import gc
+import itertools
 import shutil
 import sys
 import threading
 import tracemalloc
 
+import numpy as np
 from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
@@ -24,6 +26,27 @@ FULL_DISK = """
         except OSError as error:
             return str(error)
 """
+
+
+def interrupted_at(line, rival, function, *args):
+    """Calls a function, and a rival before its nth line, as a thread switch or a signal might.
+
+    Only the library's lines count. Returns whether the call had that many.
+    """
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == line:
+            rival()
+        return trace if frame.f_globals.get("__name__", "").startswith(ss.__name__) else None
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function(*args)
+    finally:
+        sys.settrace(before)
+    return next(lines) > line
 
 
 class EndingTest(support.TestCase):
@@ -251,8 +274,31 @@ class SharingTest(support.TestCase):
             concurrent.futures.ThreadPoolExecutor(3) as pool,
         ):
             list(pool.map(work, "abc"))
-        for tag in "abc":
-            self.assertEqual(support.points(self.logdir, tag), [(0, n) for n in range(20_000)])
+        expected = [(0, number) for number in range(20_000)]
+        for tag in "abc":  # assertEqual would spend many minutes on the diff.
+            np.testing.assert_array_equal(support.points(self.logdir, tag), expected)
+
+    @parameterized.product(rival_step=(1, 2), then_flushes=(False, True))
+    def test_a_rival_cuts_in_at_any_line(self, rival_step, then_flushes):
+        def rival():
+            run.scalar("rival", 1, rival_step)
+            if then_flushes:
+                run.flush()
+                self.assertIn((rival_step, 1), support.points(run.get_logdir(), "rival"))
+
+        writer = self.open_writer(flush_secs=1e9)
+        for line in itertools.count():
+            with writer.run(f"line{line}") as run:
+                run.scalars({"loss": 0, "rival": 0}, 0)
+                run.flush()
+                if not interrupted_at(line, rival, run.scalar, "loss", 1, 2):
+                    break
+                run.scalar("rival", 2, 2)
+            self.assertEqual(support.points(run.get_logdir()), [(0, 0), (2, 1)])
+            self.assertEqual(
+                support.points(run.get_logdir(), "rival"), [(0, 0), (rival_step, 1), (2, 2)]
+            )
+        self.assertGreater(line, 10)
 
     def test_forked_children_while_a_thread_logs(self):
         result = self.run_python("""

@@ -49,12 +49,12 @@ class Spool:
         event = stream.open_event
         if event is not None and event.step == step and self._room > 0:
             try:
-                event.scalars += data
-            except BufferError:  # The worker has just taken it.
+                if stream.entries[-1] is event:  # Or the data would overtake later entries.
+                    event.scalars += data
+                    self._room -= len(data)
+                    return
+            except (IndexError, BufferError):  # The worker has just taken it.
                 pass
-            else:
-                self._room -= len(data)
-                return
         event = OpenEvent(step, data)
         self.put(stream, event, len(data))
         stream.open_event = event  # Only now would a flush find what joins it.
@@ -69,7 +69,6 @@ class Spool:
         if size > self._room:
             self._make_room(size)
         self._room -= size
-        stream.open_event = None
         stream.entries.append(event)
         self._dirty[stream] = None
         if not self._worker.is_awake():

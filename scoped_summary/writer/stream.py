@@ -36,7 +36,7 @@ class Stream:
 
     Attributes:
         entries: The events that are not framed yet. Appending to a list needs no lock.
-        open_event: The last of them, if more scalars may join it.
+        open_event: The one that more scalars may join, for as long as it is the last.
         appender: Where they go.
     """
 
