@@ -26,8 +26,7 @@ def checksum(data: bytes) -> int:
 
 def frame(payload: bytes) -> bytes:
     """Returns the record that holds a payload."""
-    footer = FOOTER.pack(mask(google_crc32c.value(payload)))
-    return b"".join((_header(len(payload)), payload, footer))
+    return b"".join((_header(len(payload)), payload, FOOTER.pack(checksum(payload))))
 
 
 def payload_length(header: bytes) -> int | None:
