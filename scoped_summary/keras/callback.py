@@ -110,10 +110,9 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         return self._clock.read(self.model)
 
     def _with_rate(self, logs: Mapping[str, Any] | None) -> dict[str, Any]:
-        optimizer = getattr(self.model, "optimizer", None)
-        if optimizer is None or not clock.is_in_use(optimizer):
+        if not self._clock.uses_optimizer:
             return dict(logs or {})
-        rate = arguments.to_float(optimizer.learning_rate, "The learning rate")
+        rate = arguments.to_float(self.model.optimizer.learning_rate, "The learning rate")
         return {"learning_rate": rate, **(logs or {})}
 
     def _log(self, run: Run, step: int, metrics: Mapping[str, Any]) -> None:

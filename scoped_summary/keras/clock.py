@@ -11,10 +11,13 @@ class Clock:
 
     Attributes:
         batches: How many batches of this epoch are done.
+        uses_optimizer: Whether the last `read` found the optimizer at work. A custom
+            `train_step`, as in a GAN, may leave it idle.
     """
 
     def __init__(self) -> None:
         self.batches = 0
+        self.uses_optimizer = False
         self._earlier_batches = 0
         self._offset = 0
         self._latest = 0
@@ -28,19 +31,16 @@ class Clock:
         """Returns the model's step."""
         optimizer = getattr(model, "optimizer", None)
         iterations = _iterations(optimizer)
+        accumulates = getattr(optimizer, "gradient_accumulation_steps", None)
+        self.uses_optimizer = bool(iterations or accumulates)
         if optimizer is not None and optimizer is not self._optimizer:
             # Compiling again, as for fine-tuning, starts the iterations again.
             self._optimizer = optimizer
             self._offset = 0 if iterations else self._latest
             self._earlier_batches = self.batches = 0
         batches = self._earlier_batches + self.batches
-        self._latest = self._offset + (iterations if is_in_use(optimizer) else batches)
+        self._latest = self._offset + (iterations if self.uses_optimizer else batches)
         return self._latest
-
-
-def is_in_use(optimizer: Any) -> bool:
-    """Tells a working optimizer from one that a custom `train_step`, as in a GAN, leaves idle."""
-    return bool(_iterations(optimizer) or getattr(optimizer, "gradient_accumulation_steps", None))
 
 
 def clock_for(model: Any, logdir: str) -> Clock:
