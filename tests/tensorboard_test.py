@@ -7,6 +7,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 
+import matplotlib.figure
 import numpy as np
 import tensorflow as tf
 from absl.testing import absltest, parameterized
@@ -36,6 +37,7 @@ class TensorBoardTest(tf_support.TestCase):
         run.histogram("weights", [], 1)
         run.histogram("weights", [5, 5], 2)
         run.image("picture", np.eye(4), 0, description="image *text*")
+        run.figure("chart", matplotlib.figure.Figure(figsize=(1, 1)), 0)
         run.video("clip", np.eye(4)[:, None], 0)
         run.audio("sound", np.zeros(80), 0, sample_rate=8000, description="audio *text*")
         run.text("note", "__init__", 0, verbatim=True, description="text *text*")
@@ -100,6 +102,7 @@ class TensorBoardTest(tf_support.TestCase):
         self.assertEqual([sum(bucket[2] for bucket in point[2]) for point in histograms], [3, 0, 2])
         for listing, blob, tag, content_type in (
             ("images/images", "images/individualImage", "picture/image/0", "image/png"),
+            ("images/images", "images/individualImage", "chart/image", "image/png"),
             ("images/images", "images/individualImage", "clip/gif", "image/gif"),
             ("audio/audio", "audio/individualAudio", "sound/audio/0", "audio/wav"),
         ):
