@@ -325,6 +325,30 @@ class SharingTest(support.TestCase):
         self.assertEqual(support.steps(self.logdir, "parent"), list(range(int(result.stdout))))
         self.assertEqual(support.steps(self.logdir, "child"), list(range(20)))
 
+    def test_logging_imports_nothing(self):
+        # A child that is forked during another thread's import waits on its lock for ever.
+        result = self.run_python("""
+            import numpy as np
+            from scoped_summary import stats
+
+            writer = ss.Writer(logdir, echo=True)
+            loaded = set(sys.modules)
+            with writer, writer.run("a") as run:
+                run.resume(0)
+                run.hparams({"depth": 1})
+                run.scalar("scalar", 1, 0)
+                run.scalars({"scalars": np.ones(1)}, 0)
+                run.histogram("histogram", [1, np.nan], 0)
+                run.image("image", np.eye(4), 0)
+                run.video("video", np.eye(12).reshape(3, 4, 4, 3), 0)
+                run.audio("audio", np.zeros(8), 0, sample_rate=8000)
+                run.text("text", [["a", "_b"]], 0, verbatim=True)
+                run.tensor("tensor", np.eye(2), 0)
+                stats.metric(run.split("valid"), "metric", [1.0, 2.0], 0)
+            print(*sorted(set(sys.modules) - loaded))
+        """)
+        self.assertEmpty(result.stdout.split())
+
     def test_a_fast_producer_is_slowed(self):
         run = self.open_writer(flush_secs=1e9).run()
         tracemalloc.start()

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import numpy.ma  # NumPy would import it at first use, and a fork amid an import can hang.
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]

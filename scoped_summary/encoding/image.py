@@ -16,6 +16,9 @@ from scoped_summary.events.protos import Summary
 _MAX_CHANNELS = 4
 _NUMERIC_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 
+# Pillow would import its formats at the first save, and a fork amid an import can hang.
+PIL.Image.preinit()
+
 
 def encode(
     images: Any,

@@ -12,14 +12,15 @@ def echo(folder: str, step: int, tags: Sequence[str], numbers: Sequence[float]) 
     values = " ".join(f"{tag}={number:.6g}" for tag, number in zip(tags, numbers, strict=True))
     if not logging.root.handlers:  # absl's own functions do the same outside app.run.
         logging.basicConfig()
-    _logger().info("%s", printable(f"[{folder or '.'}] step {step}: {values}"))
+    logger().info("%s", printable(f"[{folder or '.'}] step {step}: {values}"))
 
 
 @functools.cache
-def _logger() -> logging.Logger:
+def logger() -> logging.Logger:
+    """Returns the logger. absl is imported only on demand, because that defines flags."""
     import absl.logging
 
     # absl hides INFO outside app.run. A child with its own level shows what was asked for.
-    logger: logging.Logger = absl.logging.get_absl_logger().getChild("scoped_summary")
-    logger.setLevel(logging.INFO)
-    return logger
+    child: logging.Logger = absl.logging.get_absl_logger().getChild("scoped_summary")
+    child.setLevel(logging.INFO)
+    return child

@@ -5,6 +5,7 @@ import weakref
 from typing import Any
 
 from scoped_summary.events.logdir import open_storage
+from scoped_summary.writer import echo
 from scoped_summary.writer.channel import Channel
 from scoped_summary.writer.spool import Spool
 
@@ -34,6 +35,8 @@ class Hub:
     """
 
     def __init__(self, settings: Settings) -> None:
+        if settings.echo:
+            echo.logger()  # Imports now, because a fork amid a logging call's import can hang.
         self.settings = settings
         self.spool = Spool(open_storage(settings.logdir), settings.flush_secs)
         self.runs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
