@@ -138,6 +138,50 @@ class EndingTest(support.TestCase):
         self.assertEqual(steps, sorted(set(steps)))
         self.assertContainsSubset(map(int, result.stdout.split()), steps)
 
+    def test_an_interrupt_at_each_point_of_a_call(self):
+        # Python runs handlers as a function starts and as a built-in returns. So does this.
+        result = self.run_python("""
+            import faulthandler, itertools
+
+            def handle_at(point, run):
+                points = itertools.count()
+
+                def profile(frame, event, _):
+                    if event in ("call", "c_return") and next(points) == point:
+                        reached.append(point)
+                        run.flush()
+                        raise KeyboardInterrupt
+
+                return profile
+
+            reached, interrupted = [], []
+            # Python itself discards what a finalizer raises.
+            sys.unraisablehook = lambda _: interrupted.append(point)
+            for point in itertools.count():
+                faulthandler.dump_traceback_later(30, exit=True)
+                with ss.Writer(logdir).run(f"at_{point}") as run:
+                    run.scalar("loss", 1, 0)
+                    run.close()
+                    run.reopen()
+                    try:
+                        sys.setprofile(handle_at(point, run))
+                        run.scalar("loss", 1, 1)
+                        run.flush()
+                        run.close()
+                        sys.setprofile(None)
+                    except KeyboardInterrupt:
+                        interrupted.append(point)
+                    run.reopen()
+                    run.scalar("loss", 1, 2)
+                if point not in reached:
+                    break
+            assert interrupted == reached, set(reached) - set(interrupted)
+            print(point)
+        """)
+        self.assertGreater(int(result.stdout), 50)
+        for folder in self.logdir.iterdir():
+            self.assertIn(support.steps(folder), ([0, 2], [0, 1, 2]))
+
 
 class FailingDiskTest(support.TestCase):
     def test_reported_and_then_all_written(self):

@@ -6,6 +6,7 @@ middle of a write, and a signal handler or a finalizer may log and flush at any 
 
 import contextlib
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -15,11 +16,28 @@ from scoped_summary.writer import lifecycle
 _JOIN_SECS = 1.0
 
 
+class _Latch:
+    """A one-off signal for one waiter.
+
+    `threading.Event` takes a lock in Python code, which an interrupt can leave in either state.
+    """
+
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def set(self) -> None:
+        self._queue.put(None)
+
+    def wait(self, timeout: float | None = None) -> None:
+        with contextlib.suppress(queue.Empty):
+            self._queue.get(timeout=timeout)
+
+
 class _Request:
     def __init__(self, job: Callable[[], None], is_last: bool) -> None:
         self.job = job
         self.is_last = is_last
-        self.done = threading.Event()
+        self.done = _Latch()
         self.leaving: threading.Thread | None = None
 
 
@@ -54,12 +72,11 @@ class Worker:
             return
         if not lifecycle.is_exiting():
             lifecycle.watch_for_exit()
-            started = threading.Event()
+            started = _Latch()
             thread = threading.Thread(
                 target=self._work, args=(started,), name="scoped-summary-writer", daemon=True
             )
-            with contextlib.suppress(RuntimeError):  # No threads left, or Python is ending.
-                thread.start()
+            if _start(thread):
                 started.wait()
                 return
         self._work_in_this_thread()
@@ -77,7 +94,7 @@ class Worker:
         if request.leaving:
             request.leaving.join(_JOIN_SECS)
 
-    def _work(self, started: threading.Event) -> None:
+    def _work(self, started: _Latch) -> None:
         is_seated = self._seat.acquire(blocking=False)
         started.set()
         while is_seated:
@@ -122,3 +139,16 @@ class Worker:
             request.job()
             request.done.set()
         self._routine()
+
+
+def _start(thread: threading.Thread) -> bool:
+    """Starts a thread, unless none are left or Python is ending."""
+    being_handled = sys.exc_info()[1]
+    try:
+        thread.start()
+    except RuntimeError as error:
+        # An interrupt amid start() can break its lock, and that error would hide the interrupt.
+        if error.__context__ and error.__context__ is not being_handled:
+            raise error.__context__ from None
+        return False
+    return True
