@@ -14,31 +14,24 @@ py_library(
 py_library(
     name = "test_support",
     testonly = True,
-    srcs = [
-        "tests/__init__.py",
-        "tests/support.py",
-        "tests/tf_support.py",
-    ],
+    srcs = glob(
+        ["tests/**/*.py"],
+        exclude = ["tests/**/*_test.py"],
+    ),
     data = glob(["tests/data/**"]),
     deps = [":scoped_summary"],
 )
 
-# The suites that need no server, cluster or checkout. `make test` runs them all.
+# The whole-system suites need servers or a checkout, so only `make test` runs them.
 [
     py_test(
-        name = suite + "_test",
-        srcs = ["tests/%s_test.py" % suite],
+        name = path.removeprefix("tests/").removesuffix(".py"),
+        srcs = [path],
+        tags = [path.split("/")[1]],
         deps = [":test_support"],
     )
-    for suite in [
-        "capture",
-        "damage",
-        "hook",
-        "kinds",
-        "loop",
-        "names",
-        "reader",
-        "summary",
-        "writer",
-    ]
+    for path in glob(
+        ["tests/**/*_test.py"],
+        exclude = ["tests/system/**"],
+    )
 ]

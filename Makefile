@@ -4,7 +4,7 @@ PYTHON ?= python3
 BAZEL ?= bazel
 BIN := .venv/bin
 
-.PHONY: demo test lint bazel-test test-oldest frameworks benchmarks
+.PHONY: demo test lint bazel-test test-oldest fuzz frameworks benchmarks
 
 demo: .venv/.examples
 	$(BIN)/python examples/ensemble_search.py
@@ -21,11 +21,13 @@ lint: .venv/.dev
 bazel-test: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors //:all
 
-# The core on TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
-CORE := adanet capture damage filewriter frameworks functions hook kinds names reader \
-	stats summary tensorboard testing v1_parity writer
+# On TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
 test-oldest: .venv-oldest/.installed
-	.venv-oldest/bin/python -m pytest -q -n 2 $(CORE:%=tests/%_test.py)
+	.venv-oldest/bin/python -m pytest -q -n 2 --ignore tests/system
+
+# The property tests, with fresh seeds instead of the fixed ones.
+fuzz: .venv/.dev
+	FRESH_SEEDS=1 $(BIN)/python -m pytest -q -n 2 $$(grep -rl --include '*_test.py' SEEDED tests)
 
 # PyTorch and JAX are large. Without them, the tests that need them are skipped.
 TORCH ?= torch

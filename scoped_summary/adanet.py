@@ -11,13 +11,18 @@ import tensorflow as tf
 from tensorboard.summary import v2
 
 from scoped_summary import names
-from scoped_summary.encoding.collected import Field
-from scoped_summary.graph import inputs, ops, tracing
+from scoped_summary.graph import conversions, ops, tracing
 from scoped_summary.graph.capture import capture
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
-from scoped_summary.graph.tags import Tags
 from scoped_summary.graph.tracing import plain_python
+from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.histogram import HistogramKind
+from scoped_summary.kinds.image import ImageKind
+from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.scopes.nest import Field
+from scoped_summary.scopes.tags import ScopeTags
 
 __all__ = [
     "Summary",
@@ -28,13 +33,6 @@ __all__ = [
 ]
 
 _WriteFunction = Callable[[Any, Any], Any]
-
-_CONVERTERS: dict[str, Callable[[Any, str], tf.Tensor]] = {
-    "scalar": inputs.to_scalar,
-    "histogram": inputs.to_values,
-    "image": inputs.to_images,
-    "audio": inputs.to_samples,
-}
 
 
 @plain_python
@@ -103,7 +101,7 @@ class _DeferredSummary(Summary):
         self, name: str, tensor: Any, family: str | None = None, description: str | None = None
     ) -> None:
         """See `Summary.scalar`."""
-        self._store("scalar", name, tensor, family, description=description)
+        self._store(ScalarKind(), name, tensor, family, description=description)
 
     def image(
         self,
@@ -114,7 +112,8 @@ class _DeferredSummary(Summary):
         description: str | None = None,
     ) -> None:
         """See `Summary.image`."""
-        self._store("image", name, tensor, family, max_outputs=max_outputs, description=description)
+        options = {"max_outputs": max_outputs, "description": description}
+        self._store(ImageKind(max_outputs), name, tensor, family, **options)
 
     def histogram(
         self,
@@ -125,7 +124,7 @@ class _DeferredSummary(Summary):
         description: str | None = None,
     ) -> None:
         """See `Summary.histogram`."""
-        self._store("histogram", name, values, family, buckets=buckets, description=description)
+        self._store(HistogramKind(), name, values, family, buckets=buckets, description=description)
 
     def audio(
         self,
@@ -139,13 +138,15 @@ class _DeferredSummary(Summary):
     ) -> None:
         """See `Summary.audio`."""
         options = {"sample_rate": sample_rate, "max_outputs": max_outputs, "encoding": encoding}
-        self._store("audio", name, tensor, family, description=description, **options)
+        self._store(
+            AudioKind(max_outputs), name, tensor, family, description=description, **options
+        )
 
     @plain_python
-    def _store(self, kind: str, name: str, value: Any, family: str | None, **options: Any) -> None:
+    def _store(self, kind: Kind, name: str, value: Any, family: str | None, **options: Any) -> None:
         if self._skip_summary:
             return
-        tensor = _CONVERTERS[kind](value, f"{kind} {name!r}")
+        tensor = _to_tensor(kind, name, value)
         tag = self._tag(kind, name, family, self._name_scopes.visible(tracing.current_replica()))
 
         def write(tensor: Any, step: Any) -> Any:
@@ -153,7 +154,7 @@ class _DeferredSummary(Summary):
             is_recording = tf.get_static_value(tf.summary.should_record_summaries())
             if is_recording is not None and not is_recording:
                 return tf.constant(False)
-            value = _CONVERTERS[kind](tensor, f"{kind} {tag!r}")
+            value = _to_tensor(kind, tag, tensor)
             if step is not None:  # A TPU host call passes it with shape [1].
                 step = tf.reshape(tf.cast(tf.convert_to_tensor(step), tf.int64), [])
             return self._write(kind, tag, value, step, options)
@@ -161,12 +162,12 @@ class _DeferredSummary(Summary):
         self._pairs.append((plain_python(write), tensor))
 
     @abc.abstractmethod
-    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+    def _tag(self, kind: Kind, name: str, family: str | None, name_scope: str) -> str:
         """Returns the tag for a summary that is being declared."""
 
     @abc.abstractmethod
     def _write(
-        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+        self, kind: Kind, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
     ) -> Any:
         """Writes a summary, and returns something that a session can run."""
 
@@ -174,20 +175,20 @@ class _DeferredSummary(Summary):
 class _ScopedSummaryV2(_DeferredSummary):
     """Writes TensorFlow 2's encodings. Names keep their punctuation, and `family` is unused."""
 
-    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+    def _tag(self, kind: Kind, name: str, family: str | None, name_scope: str) -> str:
         return names.compose(name, None, name_scope, clean=names.strip_slashes)
 
     def _write(
-        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+        self, kind: Kind, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
     ) -> Any:
-        if kind == "histogram":
+        if isinstance(kind, HistogramKind):
             value = ops.finite_values(value)
-        if kind == "audio":
+        if isinstance(kind, AudioKind):
             value = value[..., None] if value.shape.rank == 2 else value
-            rate = inputs.to_scalar(options["sample_rate"], f"sample_rate of audio {tag!r}")
+            rate = conversions.to_scalar(options["sample_rate"], f"sample_rate of audio {tag!r}")
             options = {**options, "sample_rate": tf.cast(tf.round(rate), tf.int32)}
         with tf.name_scope(""):  # The tag is whole already.
-            return getattr(v2, kind)(tag, value, step=step, **options)
+            return getattr(v2, kind.name)(tag, value, step=step, **options)
 
 
 class _TPUScopedSummary(_DeferredSummary):
@@ -196,20 +197,27 @@ class _TPUScopedSummary(_DeferredSummary):
     def clear_summary_tuples(self) -> None:
         """Forgets the pairs, and frees their tags."""
         super().clear_summary_tuples()
-        self._eager_tags = Tags()
-        self._graph_tags: weakref.WeakKeyDictionary[tf.Graph, Tags] = weakref.WeakKeyDictionary()
+        self._eager_tags = ScopeTags(numbers_repeats=False)
+        self._graph_tags: weakref.WeakKeyDictionary[tf.Graph, ScopeTags]
+        self._graph_tags = weakref.WeakKeyDictionary()
 
-    def _tag(self, kind: str, name: str, family: str | None, name_scope: str) -> str:
+    def _tag(self, kind: Kind, name: str, family: str | None, name_scope: str) -> str:
         graph = tracing.current_graph()
-        tags = self._eager_tags if graph is None else self._graph_tags.setdefault(graph, Tags())
+        tags = self._eager_tags
+        if graph is not None:
+            tags = self._graph_tags.setdefault(graph, ScopeTags(numbers_repeats=True))
         tag, _ = tags.assign(kind, name, family, name_scope)
         return tag
 
     def _write(
-        self, kind: str, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
+        self, kind: Kind, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
     ) -> Any:
         tensors = {"value": value}
-        if kind == "audio":
-            tensors["sample_rate"] = inputs.to_scalar(options["sample_rate"], "sample_rate")
-        field = Field(tag, max_outputs=options.get("max_outputs"))
-        return tf.summary.experimental.write_raw_pb(ops.summary_op(kind, field, tensors), step=step)
+        if isinstance(kind, AudioKind):
+            tensors["sample_rate"] = conversions.to_scalar(options["sample_rate"], "sample_rate")
+        serialized = ops.summary_op(Field(kind, tag, tag), tensors)
+        return tf.summary.experimental.write_raw_pb(serialized, step=step)
+
+
+def _to_tensor(kind: Kind, name: str, value: Any) -> tf.Tensor:
+    return ops.to_tensors(kind, {"value": value}, f"{kind.name} {name!r}")["value"]

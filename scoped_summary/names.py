@@ -4,6 +4,7 @@ TensorBoard overlays curves when the tag is identical and the folder differs, so
 goes into the folder and never into the tag.
 """
 
+import contextlib
 import fnmatch
 import itertools
 import re
@@ -12,11 +13,9 @@ from collections.abc import Callable, Hashable, Iterable
 
 Globs = str | Iterable[str] | None
 
-# What TensorFlow's v1 ops add to the tag of each kind of media.
-SUFFIXES = {"image": "/image", "audio": "/audio", "video": "/gif"}
-
 _MAX_NAME_LENGTH = 4096
 _MAX_FOLDER_BYTES = 255
+_COUNTER = re.compile(r"_\d+(?=/|$)")
 _UNUSUAL = re.compile(r"[^A-Za-z0-9_./-]")
 # What Windows forbids or trims, and any percent sign that would read as an escape.
 _UNSAFE_IN_FOLDER = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]\Z|%(?=[0-9A-Fa-f]{2})')
@@ -89,12 +88,9 @@ def collision_message(name: str, wanted: str, given: str) -> str:
     )
 
 
-def output_tags(tag: str, kind: str, count: int, max_outputs: int | None) -> list[str]:
-    """Returns the final tag of each of a summary's values: `x`, `x/image`, `x/image/0`..."""
-    tag += SUFFIXES.get(kind, "")
-    if kind in ("image", "audio") and max_outputs != 1:
-        return [f"{tag}/{index}" for index in range(count)]
-    return [tag] * count
+def without_counters(name: str) -> str:
+    """Drops the `_1` that frameworks put after a repeated name, from each part of a path."""
+    return _COUNTER.sub("", name)
 
 
 def run_folder(*parts: str | None) -> str:
@@ -118,6 +114,13 @@ def split_folder(name: str) -> str:
     if folder := run_folder(name):
         return folder
     raise ValueError(f"The split {name!r} names no folder. Pass a name such as 'valid'.")
+
+
+def spellings(name: str, as_stored: Callable[[str], str]) -> list[str]:
+    """Returns a name as it was given, and then as a writer would have stored it."""
+    with contextlib.suppress(TypeError, ValueError):
+        return [name, as_stored(name)]
+    return [name]
 
 
 def glob_list(globs: Globs) -> list[str] | None:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scoped_summary import names
-from scoped_summary.encoding import histogram
-from scoped_summary.encoding.arrays import Array, blocks, to_values
+from scoped_summary.kinds import histogram
+from scoped_summary.values.arrays import Array, blocks, to_values
 from scoped_summary.writer.run import Run
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from scoped_summary import names
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.events.protos import Summary, kind_of
-from scoped_summary.reader.decoding import decode
+from scoped_summary.events.protos import Summary
+from scoped_summary.kinds import kind_of
 from scoped_summary.reader.logs import Logs, read
-from scoped_summary.writer.filewriter import parse_message
+from scoped_summary.values import messages
 
 if TYPE_CHECKING:
     from scoped_summary.graph.summary import ScopedSummary
@@ -27,10 +27,10 @@ def parse(serialized: Any) -> dict[str, Any]:
         ValueError: If a tag stands twice, so that a dict would hide one of its values.
     """
     found: dict[str, Any] = {}
-    for value in parse_message(Summary, serialized, "parse").value:
+    for value in messages.parse(Summary, serialized, "parse").value:
         if value.tag in found:
             raise ValueError(f"The tag {value.tag!r} stands twice. Parse each summary by itself.")
-        items = decode(value, kind_of(value))
+        items = kind_of(value).decode(value)
         found[value.tag] = items[0] if len(items) == 1 else items
     return found
 

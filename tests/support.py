@@ -24,7 +24,7 @@ ROOT = pathlib.Path(__file__).resolve().parent.parent
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 SEEDED = hypothesis.settings(
-    derandomize=True,
+    derandomize=not os.environ.get("FRESH_SEEDS"),
     database=None,
     deadline=None,
     suppress_health_check=list(hypothesis.HealthCheck),

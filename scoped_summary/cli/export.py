@@ -11,8 +11,7 @@ import sys
 
 from scoped_summary import names
 from scoped_summary.cli import loading, output
-from scoped_summary.reader.lookup import all_scalars
-from scoped_summary.reader.rundata import RunData
+from scoped_summary.reader.logs import Logs
 
 _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -21,16 +20,18 @@ _EXTENSIONS = {b"\x89PNG": "png", b"GIF8": "gif", b"\xff\xd8\xff": "jpg", b"RIFF
 
 def run(args: argparse.Namespace) -> int:
     """Prints a row for each scalar point, and saves the media if asked to."""
-    runs = loading.load_tags(args)
+    logs = loading.load_tags(args)
+    scalars = _of_kinds(logs, "scalar")
     if args.media is not None:
-        count = _save_media(runs, pathlib.Path(args.media))
+        count = _save_media(logs, pathlib.Path(args.media))
         output.complain(f"Saved {count:,} file(s) in {args.media}.")
-    elif not any(all_scalars(runs)):
+    elif not scalars:
         output.complain("There are no scalars to print. --media saves images, GIFs and audio.")
     table = csv.writer(sys.stdout, lineterminator="\n")
     if args.format == "csv":
         table.writerow(_COLUMNS)
-    for name, tag, series in all_scalars(runs):
+    for name, tag, _ in scalars:
+        series = logs.scalars(name, tag)
         columns = (map(int, series.steps), map(float, series.wall_times), map(float, series.values))
         points = zip(*columns, strict=True)
         if args.format == "csv":
@@ -43,21 +44,25 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _of_kinds(logs: Logs, *kinds: str) -> list[tuple[str, str, str]]:
+    listed = ((name, each) for name in logs.runs for each in logs.contents(name))
+    return [(name, each.tag, each.kind) for name, each in listed if each.kind in kinds]
+
+
 def _text_cell(name: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
     return ("'" if _FORMULA.match(name) else "") + names.printable(name)
 
 
-def _save_media(runs: dict[str, RunData], root: pathlib.Path) -> int:
+def _save_media(logs: Logs, root: pathlib.Path) -> int:
     root.mkdir(parents=True, exist_ok=True)
     saved: set[str] = set()
-    for name, data in runs.items():
-        for tag, by_kind in data.tracks.items():
-            for kind in by_kind.keys() & {"image", "audio"}:
-                parts = tag.split("/") if name == "." else f"{name}/{tag}".split("/")
-                folder = root.joinpath(*map(_safe_part, parts))
-                for step, _, item in data.decode(by_kind[kind], kind):
-                    _save(_unused_path(folder, step, item.data, saved), item.data, root)
+    for name, tag, kind in _of_kinds(logs, "image", "audio"):
+        parts = tag.split("/") if name == "." else f"{name}/{tag}".split("/")
+        folder = root.joinpath(*map(_safe_part, parts))
+        for point in logs.points(name, tag, kind):
+            content = point.value.data
+            _save(_unused_path(folder, point.step, content, saved), content, root)
     return len(saved)
 
 

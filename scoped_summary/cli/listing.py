@@ -11,13 +11,11 @@ _COLUMNS = ("run", "tag", "kind", "points", "last_step")
 def run(args: argparse.Namespace) -> int:
     """Prints a row for each tag of each run, and one for a run that has no tags."""
     rows: list[tuple[Any, ...]] = []
-    for name, data in loading.load_tags(args).items():
-        rows += (
-            (name, tag, kind, len(track.steps), track.steps[-1])
-            for tag, by_kind in sorted(data.tracks.items())
-            for kind, track in by_kind.items()
-        )
-        if not data.tracks and not args.tags:
+    logs = loading.load_tags(args)
+    for name in logs.runs:
+        listings = logs.contents(name)
+        rows += ((name, each.tag, each.kind, each.points, each.last_step) for each in listings)
+        if not listings and not args.tags:
             rows.append((name, None, None, 0, None))
     if args.json:
         output.print_json([dict(zip(_COLUMNS, row, strict=True)) for row in rows])

@@ -4,43 +4,42 @@ import argparse
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary import names
 from scoped_summary.cli.output import complain
-from scoped_summary.events.logdir import open_storage
-from scoped_summary.reader.loader import Progress, load_runs
-from scoped_summary.reader.logs import Logs, damage_message
-from scoped_summary.reader.lookup import NotFoundError, curves
-from scoped_summary.reader.rundata import RunData
-from scoped_summary.reader.tracks import Series
+from scoped_summary.errors import NotFoundError, damage_message
+from scoped_summary.reader import Series
+from scoped_summary.reader.logs import Logs, read
 
 _QUIET_SECS = 0.5
 
 
 def load(
     logdir: str, runs: list[str] | None, tags: list[str] | None, *, tell_of_damage: bool = True
-) -> dict[str, RunData]:
+) -> Logs:
     """Returns the chosen runs, of which there must be some."""
-    with _progress_bar() as progress:
-        loaded = load_runs(open_storage(logdir), runs, tags, progress=progress)
-    if not loaded:
+    with _progress_bar() as progress, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Skipped .* damaged bytes")  # We have our own words.
+        logs = read(logdir, runs=runs, tags=tags, progress=progress)
+    if not logs.runs:
         message = f"{logdir} has no event files"
         if runs:
             message += f" in runs that match {' '.join(runs)}. Add '/*' for the runs beneath one"
         raise ValueError(f"{message}.")
-    if tell_of_damage and (problems := Logs(loaded).problems):
+    if tell_of_damage and (problems := logs.problems):
         complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
-    return loaded
+    return logs
 
 
-def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> dict[str, RunData]:
+def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> Logs:
     """Returns what `--runs` and `--tags` choose, and refuses `--tags` that choose nothing."""
-    runs = load(args.logdir, args.runs, args.tags, tell_of_damage=tell_of_damage)
-    if args.tags and not any(data.tracks or data.problems for data in runs.values()):
+    logs = load(args.logdir, args.runs, args.tags, tell_of_damage=tell_of_damage)
+    if args.tags and not (logs.problems or any(map(logs.tags, logs.runs))):
         raise ValueError(f"No tag matches {' '.join(args.tags)}. 'scoped-summary ls' lists them.")
-    return runs
+    return logs
 
 
 def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
@@ -49,12 +48,13 @@ def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
     if globs and args.split is not None:
         split = names.split_folder(args.split)
         globs = [*globs, *(f"{glob}/{split}".removeprefix("./") for glob in globs)]
-    runs = load(args.logdir, globs, [args.tag])
+    logs = load(args.logdir, globs, [args.tag])
     try:
-        return Logs(runs), curves(runs, args.tag, args.split)
+        return logs, logs.curves(args.tag, split=args.split)
     except NotFoundError:  # Only the other tags and splits can show what was meant.
         wider = globs and [*globs, *(f"{glob}/*" for glob in args.runs)]
-        found = curves(load(args.logdir, wider, None, tell_of_damage=False), args.tag, args.split)
+        logs = load(args.logdir, wider, None, tell_of_damage=False)
+        found = logs.curves(args.tag, split=args.split)
         raise NotFoundError(
             f"The chosen runs lack {args.tag!r}, but {min(found)!r} has it. Pass --split, or "
             "widen --runs."
@@ -62,7 +62,7 @@ def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Series]]:
 
 
 @contextlib.contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return

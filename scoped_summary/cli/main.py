@@ -13,8 +13,7 @@ from typing import NoReturn
 from scoped_summary import __version__
 from scoped_summary.cli import check, export, listing, plot, rank
 from scoped_summary.cli.output import complain
-from scoped_summary.errors import SummaryWarning
-from scoped_summary.reader.lookup import NotFoundError
+from scoped_summary.errors import NotFoundError, SummaryWarning
 
 _MISTAKE = 2
 

@@ -42,6 +42,8 @@ def json_number(number: float) -> float | str:
 
 
 def _strict(item: Any) -> Any:
+    if hasattr(item, "_asdict"):
+        item = item._asdict()
     if isinstance(item, dict):
         return {key: _strict(value) for key, value in item.items()}
     if isinstance(item, list):

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from scoped_summary.analysis.smoothing import smoothed
 from scoped_summary.cli import loading, output
-from scoped_summary.encoding.arrays import Array
-from scoped_summary.loop import MovingAverage
 from scoped_summary.names import printable
-from scoped_summary.reader.tracks import Series
+from scoped_summary.reader import Series
 
 _FORMATS = (".png", ".svg")
 # With ten colours, these tell fifty curves apart.
@@ -53,7 +52,7 @@ def _draw(axes: Any, curves: dict[str, Series], args: argparse.Namespace) -> Non
         color = f"C{index % 10}"
         if args.smooth:
             axes.plot(series.steps, values, color=color, alpha=0.15, linewidth=0.8)
-            values = _smoothed(values, args.smooth)
+            values = smoothed(values, args.smooth)
         padded = np.pad(is_shown, 1)
         lines += axes.plot(
             series.steps,
@@ -100,8 +99,3 @@ def _add_legend(axes: Any, lines: list[Any], runs: list[str]) -> None:
 def _label(name: str) -> str:
     text, half = printable(name), _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
-
-
-def _smoothed(values: Array, weight: float) -> Array:
-    average = MovingAverage(weight)
-    return np.array([value if math.isnan(value) else average.update(value) for value in values])

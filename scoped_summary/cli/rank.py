@@ -3,12 +3,9 @@
 import argparse
 import sys
 
-import numpy as np
-
+from scoped_summary.analysis import smoothing
 from scoped_summary.cli import loading, output
-from scoped_summary.encoding.arrays import Array
-from scoped_summary.encoding.histogram import Buckets
-from scoped_summary.reader.logs import Standing
+from scoped_summary.reader import Series, Standing
 
 _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "_.-~=+*#"
 _SPARKLINE_WIDTH = 16
@@ -28,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     keys = _differing_keys(standings)
     rows = [
         (
-            *(rank, each.run, f"{each.value:.6g}", each.step, _sparkline(curves[each.run].values)),
+            *(rank, each.run, f"{each.value:.6g}", each.step, _sparkline(curves[each.run])),
             *(each.hparams.get(key, "-") for key in keys),
         )
         for rank, each in shown
@@ -42,15 +39,8 @@ def _differing_keys(standings: list[Standing]) -> list[str]:
     return [key for key in keys if len({repr(each.hparams.get(key)) for each in standings}) > 1]
 
 
-def _sparkline(values: Array) -> str:
+def _sparkline(series: Series) -> str:
     """Draws the means of equal stretches, on the run's own scale. `!` is not finite."""
     bars = _BARS if "utf" in (sys.stdout.encoding or "utf").lower() else _PLAIN_BARS
-    parts = np.array_split(values, min(len(values), _SPARKLINE_WIDTH))
-    with np.errstate(all="ignore"):
-        means = np.array([part.mean() for part in parts])
-    finite = means[np.isfinite(means)]
-    if not finite.size:
-        return "!" * len(means)
-    buckets = Buckets(float(finite.min()), float(finite.max()), len(bars))
-    levels = iter(buckets.locate(finite).clip(max=len(bars) - 1))
-    return "".join(bars[next(levels)] if np.isfinite(mean) else "!" for mean in means)
+    levels = smoothing.levels(series.values, _SPARKLINE_WIDTH, len(bars))
+    return "".join("!" if level is None else bars[level] for level in levels)

@@ -12,7 +12,7 @@ import numpy.typing as npt
 from scoped_summary.events import records
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
 
-Needles = Sequence[re.Pattern[bytes]]
+Patterns = Sequence[re.Pattern[bytes]]
 
 _Array = npt.NDArray[Any]
 
@@ -62,11 +62,11 @@ class Block:
         stated = self._windows("<u4")[bounds[1:] - FOOTER.size]
         return Chain(bounds + self.offset, payloads, records.mask(crcs) == stated)
 
-    def holding(self, needles: Needles, chain: Chain) -> _Array:
-        """Tells for each record of a chain whether any needle is found in it."""
+    def holding(self, patterns: Patterns, chain: Chain) -> _Array:
+        """Tells for each record of a chain whether any pattern is found in it."""
         bounds = chain.bounds - self.offset
         span = self.data, bounds[0], bounds[-1]
-        hits = [match.start() for needle in needles for match in needle.finditer(*span)]
+        hits = [match.start() for pattern in patterns for match in pattern.finditer(*span)]
         is_held = np.zeros(len(chain.payloads), bool)
         is_held[bounds.searchsorted(hits, side="right") - 1] = True
         return is_held

@@ -20,11 +20,9 @@ class LocalStorage:
         self._root = os.path.abspath(os.path.expanduser(root))
 
     def locate(self, path: str) -> str:
-        """See `Storage.locate`."""
         return os.path.join(self._root, *path.split("/")) if path else self._root
 
     def prepare(self) -> None:
-        """See `Storage.prepare`."""
         if os.path.isfile(self._root):
             raise FileExistsError(errno.EEXIST, "The logdir is a file, not a folder", self._root)
         os.makedirs(self._root, exist_ok=True)
@@ -32,23 +30,19 @@ class LocalStorage:
         tempfile.TemporaryFile(dir=self._root).close()
 
     def list_files(self, folder: str) -> list[str]:
-        """See `Storage.list_files`."""
         try:
             return list(filter(is_event_file, os.listdir(self.locate(folder))))
         except FileNotFoundError:
             return []
 
     def create(self, folder: str, name: str) -> "LocalSink":
-        """See `Storage.create`."""
         os.makedirs(self.locate(folder), exist_ok=True)
         return LocalSink(self.locate(folder), name)
 
     def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
-        """See `Storage.walk`."""
         return self._walk(folder, on_error, frozenset())
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """See `Storage.read`."""
         with open(self.locate(path), "rb") as file:
             file.seek(offset)
             return file.read(size)
@@ -85,7 +79,6 @@ class LocalSink:
         open(self._path, "xb").close()
 
     def can_append(self) -> bool:
-        """See `Sink.can_append`."""
         try:
             size = os.path.getsize(self._path)
         except FileNotFoundError:
@@ -93,7 +86,6 @@ class LocalSink:
         return size >= self._size if self._is_torn else size == self._size
 
     def append(self, data: bytes) -> None:
-        """See `Sink.append`."""
         self._is_torn = True
         # A retry starts where the failed attempt did. That completes a torn record, which
         # TensorBoard then reads, whereas it would lose anything written after one.
@@ -104,7 +96,6 @@ class LocalSink:
         self._is_torn = False
 
     def sync(self) -> None:
-        """See `Sink.sync`."""
         if self._synced == self._size:
             return
         with contextlib.suppress(FileNotFoundError):

@@ -28,11 +28,9 @@ class RemoteStorage:
         self._connect()
 
     def locate(self, path: str) -> str:
-        """See `Storage.locate`."""
         return posixpath.join(self._url, path) if path else self._url
 
     def prepare(self) -> None:
-        """See `Storage.prepare`."""
         with self._request("") as (files, root):
             if self._scheme not in _DRIVERS:
                 files.makedirs(root, exist_ok=True)
@@ -41,7 +39,6 @@ class RemoteStorage:
                 raise FileNotFoundError(errno.ENOENT, "No such bucket, or no access to it")
 
     def list_files(self, folder: str) -> list[str]:
-        """See `Storage.list_files`."""
         try:
             with self._request(folder) as (files, key):
                 names = map(posixpath.basename, files.ls(key, detail=False))
@@ -50,7 +47,6 @@ class RemoteStorage:
             return []
 
     def create(self, folder: str, name: str) -> "RemoteSink":
-        """See `Storage.create`."""
         if self._scheme not in _DRIVERS:
             with self._request(folder) as (files, key):
                 files.makedirs(key, exist_ok=True)
@@ -69,7 +65,6 @@ class RemoteStorage:
                 yield key[len(self._root) :].lstrip("/"), info["size"]
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """See `Storage.read`."""
         # An object only ever grows, so ranges from two of its versions still fit together.
         with self._request(path) as (files, key):
             return bytes(files.cat_file(key, start=offset, end=offset + size))
@@ -124,11 +119,9 @@ class RemoteSink:
         self._uploads_left = _MAX_UPLOADS_PER_OBJECT
 
     def can_append(self) -> bool:
-        """See `Sink.can_append`."""
         return self._uploads_left > 0
 
     def append(self, data: bytes) -> None:
-        """See `Sink.append`."""
         content = self._content + data
         self._storage.upload(self._path, content)
         self._content = content

@@ -7,7 +7,7 @@ import google_crc32c
 import numpy as np
 
 from scoped_summary.events import records
-from scoped_summary.events.block import Block, Needles
+from scoped_summary.events.block import Block, Patterns
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
 from scoped_summary.events.storage import Storage
 
@@ -38,15 +38,15 @@ class Batch(NamedTuple):
 class Scanner:
     """Reads one file, up to the size that it had when it was listed.
 
-    Given needles, it yields only the records that hold one. All are verified regardless.
+    Given patterns, it yields only the records that hold one. All are verified regardless.
 
     Attributes:
         problems: The damage met so far.
         position: How far the scan has come.
     """
 
-    def __init__(self, storage: Storage, path: str, size: int, needles: Needles = ()) -> None:
-        self._needles = needles
+    def __init__(self, storage: Storage, path: str, size: int, patterns: Patterns = ()) -> None:
+        self._patterns = patterns
         self.problems: list[Problem] = []
         self.position = 0
         self._storage = storage
@@ -77,8 +77,8 @@ class Scanner:
         for index in np.flatnonzero(~chain.is_sound):
             self.report(int(chain.bounds[index]), len(chain.payloads[index]) + OVERHEAD)
         is_wanted = chain.is_sound
-        if self._needles:
-            is_wanted = is_wanted & self._block.holding(self._needles, chain)
+        if self._patterns:
+            is_wanted = is_wanted & self._block.holding(self._patterns, chain)
         return Batch(chain.bounds[:-1][is_wanted].tolist(), chain.payloads[is_wanted].tolist())
 
     def _take_one(self, may_be_live: bool) -> Batch | None:
@@ -90,7 +90,7 @@ class Scanner:
             payload = self._verified(start + HEADER.size, length)
             if payload is not None:
                 self.position = end
-                is_wanted = not self._needles or any(n.search(payload) for n in self._needles)
+                is_wanted = not self._patterns or any(p.search(payload) for p in self._patterns)
                 return Batch([start], [payload]) if is_wanted else None
         is_whole = end == self._size or (end < self._size and self._length_at(end) is not None)
         self.position = end if length is not None and is_whole else self._next_header(start + 1)

@@ -22,6 +22,14 @@ class Needs(NamedTuple):
     pipelines: frozenset[tf.Operation]
     is_training: bool
 
+    def beyond(self, run: "Needs") -> frozenset[tf.Operation]:
+        """Returns the inputs that these ops would lack, if they were added to a run."""
+        # Another hook must be feeding whatever the run itself needs.
+        lacking = self.placeholders - run.placeholders
+        if not run.is_training:  # Taking a batch here would take it from training.
+            lacking |= self.pipelines - run.pipelines
+        return lacking
+
 
 def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
     """Returns the ops behind fetches or feed keys: tensors, ops, variables or their names."""

@@ -4,18 +4,23 @@ import functools
 import os
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from scoped_summary import errors, names
-from scoped_summary.encoding import arguments
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.graph import feeds
 from scoped_summary.graph.summary import ScopedSummary
+from scoped_summary.values.intervals import Interval
 from scoped_summary.writer.writer import Writer
 
 _v1 = tf.compat.v1
+
+
+class _Mark(NamedTuple):
+    step: int
+    time: float
 
 
 class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
@@ -35,6 +40,15 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         every_steps: The interval in global steps.
         every_secs: The interval in seconds.
         split: A sub-folder of each run to write to, such as `"valid"`.
+
+    Example:
+        >>> with tf.Graph().as_default():
+        ...     summary = ss.ScopedSummary("dnn")
+        ...     _ = summary.scalar("loss", 0.5)
+        ...     train_op = tf.compat.v1.train.get_or_create_global_step().assign_add(1)
+        ...     hooks = [ss.SummaryHook("runs", summary, every_steps=100)]
+        ...     with tf.compat.v1.train.MonitoredSession(hooks=hooks) as session:
+        ...         _ = session.run(train_op)
     """
 
     def __init__(
@@ -48,10 +62,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     ) -> None:
         if every_steps is None and every_secs is None:
             every_steps = 1
-        if every_steps is not None:
-            every_steps = arguments.to_count(every_steps, "every_steps")
-        if every_secs is not None:
-            every_secs = arguments.to_positive(every_secs, "every_secs")
+        self._interval = Interval(every_steps, every_secs, "every_")
         if split is not None:
             names.split_folder(split)
         if not isinstance(writer, Writer | str | os.PathLike):
@@ -60,8 +71,6 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             summaries = [summaries]
         self._summaries = summaries if isinstance(summaries, Sequence) else list(summaries)
         self._writer = writer if isinstance(writer, Writer) else Writer(writer)
-        self._every_steps = every_steps
-        self._every_secs = every_secs
         self._split = split
 
     def begin(self) -> None:
@@ -84,16 +93,14 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         )
         self._lacking: frozenset[tf.Operation] = frozenset()
         self._has_written = self._has_trained = False
-        # The first point from a run that does not train. Without a split, it counts only if no
-        # run ever does.
-        self._held: tuple[Any, int] | None = None
+        self._evaluation: tuple[Any, int] | None = None
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         """Notes the step that the session starts from, which is also called after a recovery."""
         self._read_step = session.make_callable(self._global_step)
         self._step = self._restored_step = int(self._read_step())
         self._stride = 1
-        self._last: tuple[int, float] | None = None
+        self._last_point: _Mark | None = None
 
     def before_run(self, run_context: Any) -> Any:
         """Asks for the summaries if they will be due, and the run has what they need."""
@@ -101,31 +108,22 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         if step > self._step:
             self._stride = step - self._step
         self._step = step
-        if not (self._held or self._is_due(step + self._stride)):
+        if not self._is_due(step + self._stride):
             return None
 
         graph, request = run_context.session.graph, run_context.original_args
         fed = feeds.graph_elements(graph, list(request.feed_dict or ()))
-        ours = self._needs_of(self._fetched_ops, fed)
         theirs = self._needs_of(feeds.graph_elements(graph, request.fetches), fed)
-        # Another hook must be feeding whatever the run itself needs.
-        lacking = ours.placeholders - theirs.placeholders
-        if not theirs.is_training:  # Taking a batch here would take it from training.
-            lacking |= ours.pipelines - theirs.pipelines
-        if lacking:
+        if lacking := self._needs_of(self._fetched_ops, fed).beyond(theirs):
             self._lacking = lacking
             return None
-
-        if theirs.is_training:
-            self._has_trained = True
-            if self._held:
-                self._held = self._last = None
-        elif self._has_trained or not self._is_due(step + self._stride):
+        self._has_trained |= theirs.is_training
+        if self._has_trained and not theirs.is_training:
             return None
         return _v1.train.SessionRunArgs(self._fetches)
 
     def after_run(self, run_context: Any, run_values: Any) -> None:
-        """Writes the summaries, if they were fetched."""
+        """Writes the summaries, or keeps them if the session may only be evaluating."""
         if run_values.results is None and not self._restored_step:
             return
         step = int(self._read_step())
@@ -133,16 +131,20 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         if 0 < self._restored_step < step:
             self._resume(self._restored_step + 1)
             self._restored_step = 0
-        if run_values.results is not None and self._is_due(step):
-            self._write_held()
-            self._held = run_values.results, step
-            if self._split or self._has_trained or self._last or step != self._step:
-                self._write_held()
-            self._last = step, time.monotonic()
+        if run_values.results is None or not self._is_due(step):
+            return
+        if self._has_trained or step != self._step:
+            # Without a split of its own, an evaluation would pass for a point of training.
+            self._end_evaluation(is_wanted=self._split is not None)
+            self._write(run_values.results, step)
+            self._last_point = _Mark(step, time.monotonic())
+        elif not self._evaluation or self._evaluation[1] != step:
+            self._end_evaluation(is_wanted=True)
+            self._evaluation = run_values.results, step
 
     def end(self, session: Any) -> None:
         """Flushes, and tells if the summaries never got their inputs."""
-        self._write_held()
+        self._end_evaluation(is_wanted=True)
         self._writer.flush()
         if self._lacking and not self._has_written:
             inputs = ", ".join(sorted(repr(op.name) for op in self._lacking))
@@ -151,18 +153,21 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 "declare the summaries that need them on a ScopedSummary that the hook lacks."
             )
 
-    def _write_held(self) -> None:
-        if held := self._held:
-            self._held, self._has_written = None, True
-            self._writer.write(*held, split=self._split)
+    def _end_evaluation(self, *, is_wanted: bool) -> None:
+        evaluation, self._evaluation = self._evaluation, None
+        if evaluation and is_wanted:
+            self._write(*evaluation)
+
+    def _write(self, values: Any, step: int) -> None:
+        self._has_written = True
+        self._writer.write(values, step, split=self._split)
 
     def _is_due(self, step: int) -> bool:
-        if self._last is None:
+        last = self._last_point
+        if last is None:
             return True
-        steps, secs = step - self._last[0], time.monotonic() - self._last[1]
-        if self._every_steps and steps >= self._every_steps:
-            return True
-        return bool(self._every_secs and steps and secs >= self._every_secs)
+        steps, secs = step - last.step, time.monotonic() - last.time
+        return bool(steps) and self._interval.is_over(steps=steps, secs=secs)
 
     def _resume(self, step: int) -> None:
         for summary in self._summaries:

@@ -5,10 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary.encoding.collected import REDUCE_NORMS
-from scoped_summary.graph import inputs
+from scoped_summary.graph import conversions
 from scoped_summary.graph.summary import ScopedSummary
 from scoped_summary.graph.tracing import current_replica, graph_of, plain_python
+from scoped_summary.kinds.scalar import REDUCE_NORMS
 
 
 def _norm(values: tf.Tensor) -> tf.Tensor:
@@ -34,7 +34,7 @@ def declare(
     if _checked(summary).skip_summary:
         return
     with graph_of(value):
-        tensor = inputs.to_values(value, f"histogram {name!r}")
+        tensor = conversions.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
         precise = tf.cast(tensor, tf.float64)
         for measure in measures:

@@ -7,16 +7,25 @@ to ASCII. Their raw ops take any tag. All are stateless, so those left unused ar
 import functools
 import re
 import weakref
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from scoped_summary import errors, names
-from scoped_summary.encoding import video
-from scoped_summary.encoding.collected import Field
+from scoped_summary import errors
 from scoped_summary.events.protos import Summary, SummaryMetadata
+from scoped_summary.graph import conversions
 from scoped_summary.graph.tracing import current_graph
+from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.histogram import HistogramKind
+from scoped_summary.kinds.image import ImageKind
+from scoped_summary.kinds.kind import Inputs, Kind, Subject
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.kinds.tensor import TensorKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.kinds.video import VideoKind
+from scoped_summary.scopes.nest import Field
 
 Tensors = dict[str, tf.Tensor]
 
@@ -28,34 +37,19 @@ _tag_constants: weakref.WeakKeyDictionary[tf.Graph, weakref.WeakValueDictionary[
 _tag_constants = weakref.WeakKeyDictionary()
 
 
-def summary_op(kind: str, field: Field, tensors: Tensors) -> tf.Tensor:
+def to_tensors(kind: Kind, inputs: Inputs, label: str) -> Tensors:
+    """Returns what model code passed as the tensors that the kind's op takes."""
+    converters = _ROWS[type(kind)].converters
+    return {
+        role: converters[role](given, label if role == "value" else f"{role} of {label}")
+        for role, given in inputs.items()
+    }
+
+
+def summary_op(field: Field, tensors: Tensors) -> tf.Tensor:
     """Returns a scalar string tensor that holds the serialized `Summary`."""
-    name = f"{kind}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
-    tag, value = _tag_constant(field.tag), tensors["value"]
-    if kind == "scalar":
-        return tf.raw_ops.ScalarSummary(tags=tag, values=value, name=name)
-    if kind == "histogram":
-        return tf.raw_ops.HistogramSummary(tag=tag, values=finite_values(value), name=name)
-    if kind == "image" and tf.executing_eagerly():
-        return _traced_image_op(value.dtype, field.max_outputs)(tag, value)
-    if kind == "image":
-        return _image_op(tag, value, field.max_outputs, name)
-    if kind == "audio":
-        return tf.raw_ops.AudioSummaryV2(
-            tag=tag,
-            tensor=value,
-            sample_rate=tensors["sample_rate"],
-            max_outputs=field.max_outputs,
-            name=name,
-        )
-    if kind == "video":
-        return _video_op(field, value, name)
-    metadata = SummaryMetadata(summary_description=field.description)
-    if kind == "text":
-        metadata.plugin_data.plugin_name = "text"
-    return tf.raw_ops.TensorSummaryV2(
-        tag=tag, tensor=value, serialized_summary_metadata=metadata.SerializeToString(), name=name
-    )
+    name = f"{field.kind.name}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
+    return _ROWS[type(field.kind)].build(field, tensors, name)
 
 
 def finite_values(tensor: tf.Tensor) -> tf.Tensor:
@@ -83,38 +77,88 @@ def _tag_constant(tag: str) -> tf.Tensor:
     return constant
 
 
-def _image_op(
-    tag: Any, images: tf.Tensor, max_outputs: int | None, name: str = "image"
-) -> tf.Tensor:
-    return tf.raw_ops.ImageSummary(tag=tag, tensor=images, max_images=max_outputs, name=name)
+def _scalar_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    tag = _tag_constant(field.tag)
+    return tf.raw_ops.ScalarSummary(tags=tag, values=tensors["value"], name=name)
+
+
+def _histogram_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    tag = _tag_constant(field.tag)
+    return tf.raw_ops.HistogramSummary(tag=tag, values=finite_values(tensors["value"]), name=name)
+
+
+def _image_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    tag, images, limit = _tag_constant(field.tag), tensors["value"], field.kind.limit
+    if tf.executing_eagerly():
+        return _traced_image_op(images.dtype, limit)(tag, images)
+    return tf.raw_ops.ImageSummary(tag=tag, tensor=images, max_images=limit, name=name)
 
 
 @functools.lru_cache(maxsize=64)
-def _traced_image_op(dtype: tf.DType, max_outputs: int | None) -> Any:
+def _traced_image_op(dtype: tf.DType, limit: int | None) -> Any:
     """Wraps the op in a function: eager execution cannot pass its `bad_color` attribute."""
     return tf.function(
-        lambda tag, images: _image_op(tag, images, max_outputs),
+        lambda tag, images: tf.raw_ops.ImageSummary(tag=tag, tensor=images, max_images=limit),
         input_signature=[tf.TensorSpec([], tf.string), tf.TensorSpec(None, dtype)],
         autograph=False,
     )
 
 
-def _video_op(field: Field, frames: tf.Tensor, name: str) -> tf.Tensor:
-    label = f"video {field.tag!r}"
+def _audio_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    return tf.raw_ops.AudioSummaryV2(
+        tag=_tag_constant(field.tag),
+        tensor=tensors["value"],
+        sample_rate=tensors["sample_rate"],
+        max_outputs=field.kind.limit,
+        name=name,
+    )
 
-    def serialize(array: Any) -> Any:
-        value = video.encode(
-            array,
-            label,
-            lambda message: errors.warn(f"{label} {message}."),
-            fps=field.fps,
-            max_outputs=field.max_outputs,
-        )
-        value.tag = field.tag + names.SUFFIXES["video"]
-        return np.array(Summary(value=[value]).SerializeToString(), dtype=object)
+
+def _tensor_op(field: Field, tensors: Tensors, name: str, plugin: str = "") -> tf.Tensor:
+    metadata = SummaryMetadata(summary_description=field.description)
+    if plugin:
+        metadata.plugin_data.plugin_name = plugin
+    return tf.raw_ops.TensorSummaryV2(
+        tag=_tag_constant(field.tag),
+        tensor=tensors["value"],
+        serialized_summary_metadata=metadata.SerializeToString(),
+        name=name,
+    )
+
+
+def _python_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    """Calls the kind's own encoder, where TensorFlow has no op."""
+    subject = Subject(field.label, lambda message: errors.warn(f"{field.label} {message}."))
+    roles = list(tensors)
+
+    def serialize(*arrays: Any) -> Any:
+        values = field.kind.encode(dict(zip(roles, arrays, strict=True)), subject)
+        for value, tag in zip(values, field.kind.tags(field.tag, len(values)), strict=True):
+            value.tag = tag
+        return np.array(Summary(value=values).SerializeToString(), dtype=object)
 
     if tf.executing_eagerly():
-        return tf.constant(serialize(frames))
-    summary = tf.numpy_function(serialize, [frames], tf.string, stateful=False, name=name)
+        return tf.constant(serialize(*tensors.values()))
+    summary = tf.numpy_function(
+        serialize, [*tensors.values()], tf.string, stateful=False, name=name
+    )
     summary.set_shape([])
     return summary
+
+
+class _Row(NamedTuple):
+    build: Callable[[Field, Tensors, str], tf.Tensor]
+    converters: dict[str, Callable[[Any, str], tf.Tensor]]
+
+
+_ROWS: dict[type[Kind], _Row] = {
+    ScalarKind: _Row(_scalar_op, {"value": conversions.to_scalar, "weight": conversions.to_weight}),
+    HistogramKind: _Row(_histogram_op, {"value": conversions.to_values}),
+    ImageKind: _Row(_image_op, {"value": conversions.to_images}),
+    AudioKind: _Row(
+        _audio_op, {"value": conversions.to_samples, "sample_rate": conversions.to_rate}
+    ),
+    VideoKind: _Row(_python_op, {"value": conversions.to_frames}),
+    TextKind: _Row(functools.partial(_tensor_op, plugin="text"), {"value": conversions.to_text}),
+    TensorKind: _Row(_tensor_op, {"value": conversions.to_tensor}),
+}

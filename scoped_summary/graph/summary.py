@@ -1,23 +1,21 @@
 """`ScopedSummary`: declares what to record, for one candidate among many."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary import names
-from scoped_summary.encoding import arguments
-from scoped_summary.encoding.collected import Field
-from scoped_summary.graph import capture, inputs, ops, packing, tracing
+from scoped_summary import kinds, names
+from scoped_summary.graph import capture, conversions, ops, packing, tracing
+from scoped_summary.graph.declarations import Declarations, Entry
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.ledger import Entry, Ledger
 from scoped_summary.graph.tracing import plain_python
+from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.scopes.base import BaseSummary
+from scoped_summary.scopes.nest import Field
 
-_Convert = Callable[[Any, str], tf.Tensor]
 
-
-class ScopedSummary(Summary):
+class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     """Tracks one candidate's summaries, under tags that every candidate shares.
 
     The scope picks the run folder and never shows in a tag, so TensorBoard draws one chart
@@ -40,141 +38,17 @@ class ScopedSummary(Summary):
 
     Raises:
         ValueError: If a part of the scope or namespace is `..` or holds `tfevents`.
+
+    Example:
+        >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        ...     summary = ss.ScopedSummary("dnn")
+        ...     _ = summary.scalar("loss", tf.constant(0.5))
+        ...     values = session.run(summary.collect())
+        >>> with ss.Writer("runs") as writer:
+        ...     writer.write(values, step=1)
+        >>> ss.read("runs").tags("dnn")
+        {'loss': 'scalar'}
     """
-
-    def __init__(
-        self, scope: str | None = None, skip_summary: bool = False, namespace: str | None = None
-    ) -> None:
-        if isinstance(skip_summary, str):  # Writer.run takes the namespace in this place.
-            raise TypeError(
-                f"skip_summary must be a bool, but got {skip_summary!r}. Did you mean "
-                f"namespace={skip_summary!r}?"
-            )
-        self._folder = names.run_folder(namespace, scope)
-        self._scope = scope
-        self._skip_summary = bool(skip_summary)
-        self._namespace = namespace
-        self._name_scopes = tracing.NameScopes()
-        self._ledger = Ledger()
-
-    def __repr__(self) -> str:
-        return f"<ScopedSummary {self._folder or '.'!r}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._scope, self._skip_summary, self._namespace)
-
-    def __deepcopy__(self, memo: object) -> "ScopedSummary":
-        # Estimator deep-copies its params, and a hook would never see what a copy declares.
-        return self
-
-    @property
-    def scope(self) -> str | None:
-        """The scope, as it was given."""
-        return self._scope
-
-    @property
-    def namespace(self) -> str | None:
-        """The namespace, as it was given."""
-        return self._namespace
-
-    @property
-    def skip_summary(self) -> bool:
-        """Whether nothing is recorded."""
-        return self._skip_summary
-
-    @plain_python
-    def scalar(
-        self,
-        name: str,
-        tensor: Any,
-        family: str | None = None,
-        *,
-        description: str | None = None,
-        reduce: str = "mean",
-        weight: Any = None,
-    ) -> tf.Tensor:
-        """Declares one number, of any real or bool dtype and any shape with one element.
-
-        Under a strategy, `reduce` combines the replicas by `"mean"` or `"sum"`. `weight`, such
-        as the replica's batch size, weighs the mean, and zero leaves that replica out.
-        """
-        extras = {} if weight is None else {"weight": weight}
-        field = Field(name, description, reduce)
-        return self._declare("scalar", field, family, inputs.to_scalar, tensor, extras)
-
-    @plain_python
-    def histogram(
-        self, name: str, values: Any, family: str | None = None, *, description: str | None = None
-    ) -> tf.Tensor:
-        """Declares the distribution of a tensor. NaN and infinities are left out."""
-        field = Field(name, description)
-        return self._declare("histogram", field, family, inputs.to_values, values)
-
-    @plain_python
-    def image(
-        self,
-        name: str,
-        tensor: Any,
-        max_outputs: int = 3,
-        family: str | None = None,
-        *,
-        description: str | None = None,
-    ) -> tf.Tensor:
-        """Declares the first images of a (batch, height, width, 1, 3 or 4 channels) tensor.
-
-        They are tagged `name/image/0` and so on, or `name/image` if `max_outputs` is 1. uint8
-        is kept, and other dtypes are scaled as by `tf.compat.v1.summary.image`.
-        """
-        field = Field(name, description, max_outputs=max_outputs)
-        return self._declare("image", field, family, inputs.to_images, tensor)
-
-    @plain_python
-    def audio(
-        self,
-        name: str,
-        tensor: Any,
-        sample_rate: Any,
-        max_outputs: int = 3,
-        family: str | None = None,
-        *,
-        description: str | None = None,
-    ) -> tf.Tensor:
-        """Declares the first clips of a (batch, frames) or (batch, frames, channels) tensor.
-
-        Samples are floats within [-1, 1], or int16. Tags are as for `image`, with `/audio`.
-        """
-        field = Field(name, description, max_outputs=max_outputs)
-        extras = {"sample_rate": sample_rate}
-        return self._declare("audio", field, family, inputs.to_samples, tensor, extras)
-
-    @plain_python
-    def video(
-        self,
-        name: str,
-        tensor: Any,
-        fps: float = 10,
-        max_outputs: int = 3,
-        family: str | None = None,
-        *,
-        description: str | None = None,
-    ) -> tf.Tensor:
-        """Declares an animated GIF, tagged `name/gif`, with `Run.video`'s shapes and pixels."""
-        field = Field(name, description, max_outputs=max_outputs, fps=fps)
-        return self._declare("video", field, family, inputs.to_frames, tensor)
-
-    @plain_python
-    def text(
-        self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
-    ) -> tf.Tensor:
-        """Declares Markdown: a string, a list or a table. XLA has no strings."""
-        return self._declare("text", Field(name, description), family, inputs.to_text, tensor)
-
-    @plain_python
-    def tensor(
-        self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
-    ) -> tf.Tensor:
-        """Declares a tensor to be stored as it is."""
-        return self._declare("tensor", Field(name, description), family, inputs.to_tensor, tensor)
 
     @plain_python
     def current_scope(self) -> AbstractContextManager[None]:
@@ -202,11 +76,11 @@ class ScopedSummary(Summary):
             only: A glob over tags, or several, so that the others' inputs need no feed.
         """
         replica = tracing.current_replica()
-        pages = self._ledger.gather(replica, names.glob_list(only))
+        regions = self._declarations.gather(replica, names.glob_list(only))
         # As in TensorFlow, the ops speak for the first replica. Only collect() combines them.
         return [
             entry.op
-            for owner, entries in pages
+            for owner, entries in regions
             if replica or not (owner and owner.local_index)
             for entry in entries
         ]
@@ -229,47 +103,42 @@ class ScopedSummary(Summary):
         """
         patterns, replica = names.glob_list(only), tracing.current_replica()
         if replica is None:
-            for waiting in self._ledger.replicas():
+            for waiting in self._declarations.replicas():
                 if waiting.spans_workers:  # The collective has to run in the replicas.
                     return dict(waiting.strategy.run(lambda: self.collect(patterns)))
-            self._ledger.warn_if_outside_graph()
+            self._declarations.warn_if_outside_graph()
         nest: dict[str, Any] = {}
-        for owner, entries in self._ledger.gather(replica, patterns, empty=True):
-            packed = packing.pack(self._folder, entries, owner)
+        for owner, entries in self._declarations.gather(replica, patterns, empty=True):
+            packed = packing.pack(entries, owner)
             if owner and not replica:
-                for key, share in packed.items():
-                    nest.setdefault(key, []).append(share)
+                for key, tensor in packed.items():
+                    nest.setdefault(key, []).append(tensor)
             else:
                 nest.update(packed)
         return nest
 
+    def _start_empty(self) -> None:
+        self._name_scopes = tracing.NameScopes()
+        self._declarations = Declarations()
+
     def _declare(
-        self,
-        kind: str,
-        field: Field,
-        family: str | None,
-        convert: _Convert,
-        value: Any,
-        extras: dict[str, Any] | None = None,
+        self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
     ) -> tf.Tensor:
-        """Builds and records a summary. `field.tag` is still the name that the user gave."""
         if self._skip_summary:
             return tf.constant("")
-        with tracing.graph_of(value):
-            label = f"{kind} {field.tag!r:.200}"
-            field = inputs.check_options(kind, field, family, label)
-            tensors = {"value": convert(value, label)}
-            for role, extra in (extras or {}).items():
-                if not tf.is_tensor(extra):
-                    check = arguments.to_weight if role == "weight" else arguments.to_positive
-                    extra = check(extra, f"{role} of {label}")
-                tensors[role] = inputs.to_scalar(extra, f"{role} of {label}")
-
+        with tracing.graph_of(inputs["value"]):
+            label = f"{kind.name} {name!r:.200}"
+            kind = self._checked(conversions.with_static_options(kind), label, family, description)
+            tensors = ops.to_tensors(kind, inputs, label)
             replica = tracing.current_replica()
             name_scope = self._name_scopes.visible(replica)
-            tag, spelling = self._ledger.assign_tag(replica, kind, field.tag, family, name_scope)
-            field = field._replace(tag=tag, spelling=spelling)
+            tag, spelling = self._declarations.assign_tag(replica, kind, name, family, name_scope)
+            field = Field(kind, tag, spelling, description, self._folder)
             # XLA has no strings. Older releases refuse a summary op even if it is unused.
-            op = tf.constant("") if tracing.is_compiling() else ops.summary_op(kind, field, tensors)
-            self._ledger.add(replica, Entry(kind, field, op, tensors))
+            op = tf.constant("") if tracing.is_compiling() else ops.summary_op(field, tensors)
+            self._declarations.add(replica, Entry(field, op, tensors))
             return op
+
+
+for _name in kinds.KINDS.keys() & vars(BaseSummary).keys():
+    setattr(ScopedSummary, _name, plain_python(getattr(BaseSummary, _name)))

@@ -7,9 +7,10 @@ from typing import Any
 import keras
 
 from scoped_summary import errors
-from scoped_summary.encoding import arguments
-from scoped_summary.encoding.arrays import to_real_array
 from scoped_summary.keras import clock, naming
+from scoped_summary.values import arguments
+from scoped_summary.values.arrays import to_real_array
+from scoped_summary.values.intervals import Interval
 from scoped_summary.writer.run import Run
 
 
@@ -35,12 +36,10 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             raise TypeError(
                 f"SummaryCallback takes a Run, such as writer.run(), but got {run!r:.60}."
             )
-        if every_steps is not None:
-            every_steps = arguments.to_count(every_steps, "every_steps")
         if histogram_epochs is not None:
             histogram_epochs = arguments.to_count(histogram_epochs, "histogram_epochs")
         self._run = run
-        self._every_steps = every_steps
+        self._interval = Interval(every_steps, prefix="every_")
         self._histogram_epochs = histogram_epochs
         self._is_fitting = False
         self._last_step: int | None = None
@@ -68,7 +67,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         """Logs the running means, if they are due."""
         self._clock.batches = batch + 1
-        if not self._every_steps:
+        if not self._interval.steps:
             return
         step, last = self._step(), self._last_step or 0
         self._last_step = step
@@ -76,7 +75,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             self._log(self._run, *self._held)
             self._held = None
         # They wait for the next batch, because the epoch's end may claim the same step.
-        if step // self._every_steps != last // self._every_steps:
+        if self._interval.passes_multiple(last, step):
             self._held = step, self._with_rate(logs)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

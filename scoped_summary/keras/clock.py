@@ -3,7 +3,7 @@
 import weakref
 from typing import Any
 
-from scoped_summary.encoding import arguments
+from scoped_summary.values import arguments
 
 
 class Clock:

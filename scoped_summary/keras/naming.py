@@ -8,7 +8,6 @@ import keras
 
 from scoped_summary import names
 
-_COUNTER = re.compile(r"_\d+$")
 _DIRECTION = re.compile(r"^(forward|backward)_")  # What Bidirectional puts before a name.
 
 
@@ -46,6 +45,6 @@ def _leaves(item: Any) -> Iterator[Any]:
 
 def _stable_name(item: Any) -> str:
     """Drops the counter from a name that Keras made up from the class's."""
-    stem = _COUNTER.sub("", item.name)
+    stem = names.without_counters(item.name)
     spelled = _DIRECTION.sub("", stem).replace("_", "")
     return stem if spelled == type(item).__name__.replace("_", "").lower() else str(item.name)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from scoped_summary.encoding.arguments import to_float
 from scoped_summary.loop.state import unpack
+from scoped_summary.values.arguments import to_float
 
 
 class MovingAverage:

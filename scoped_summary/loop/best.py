@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from scoped_summary.encoding import arguments
 from scoped_summary.loop.state import unpack
+from scoped_summary.values import arguments
 
 
 class Best:

@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from scoped_summary.encoding import arguments
+from scoped_summary.values import arguments
+from scoped_summary.values.intervals import Interval
 
 
 class Every:
@@ -17,8 +18,7 @@ class Every:
     def __init__(self, steps: int | None = None, secs: float | None = None) -> None:
         if steps is None and secs is None:
             raise ValueError("Every got no interval. Pass steps, secs or both.")
-        self._steps = None if steps is None else arguments.to_count(steps, "steps")
-        self._secs = None if secs is None else arguments.to_positive(secs, "secs")
+        self._interval = Interval(steps, secs)
         self._last_step: int | None = None
         self._last_due = 0.0
 
@@ -30,12 +30,11 @@ class Every:
         """
         step, now = arguments.to_step(step, "Every.due"), time.monotonic()
         last, self._last_step = self._last_step, step
-        if last is None or (self._secs and now - self._last_due >= self._secs):
-            is_due = True
-        else:
-            # A step that went back, as after a restore, passed nothing on its way.
-            start = last if step >= last else step - 1
-            is_due = self._steps is not None and step // self._steps > start // self._steps
+        is_due = (
+            last is None
+            or self._interval.is_over(secs=now - self._last_due)
+            or self._interval.passes_multiple(last, step)
+        )
         if is_due:
             self._last_due = now
         return is_due

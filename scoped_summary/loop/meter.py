@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from scoped_summary import errors, names
-from scoped_summary.encoding import arguments
-from scoped_summary.encoding.arrays import Array, to_values
 from scoped_summary.loop.state import unpack
 from scoped_summary.loop.tallies import Distribution, Moments
+from scoped_summary.values import arguments
+from scoped_summary.values.arrays import Array, to_values
 from scoped_summary.writer.run import Run
 
 

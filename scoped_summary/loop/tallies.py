@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from scoped_summary.encoding import histogram
-from scoped_summary.encoding.arrays import Array
+from scoped_summary.kinds import histogram
+from scoped_summary.values.arrays import Array
 
 _MAX_POINTS = 1 << 16
 _FINE_BINS = 1 << 13

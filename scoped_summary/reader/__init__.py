@@ -1,17 +1,10 @@
 """`read` and `Logs`, and the types that they return."""
 
-from scoped_summary.encoding.histogram import Histogram
 from scoped_summary.events.scanner import Problem
-from scoped_summary.reader.decoding import Audio, Image
-from scoped_summary.reader.logs import Point, Standing
-from scoped_summary.reader.tracks import Series
+from scoped_summary.kinds.audio import Audio
+from scoped_summary.kinds.histogram import Histogram
+from scoped_summary.kinds.image import Image
+from scoped_summary.reader.columns import Series
+from scoped_summary.reader.logs import Listing, Point, Standing
 
-__all__ = [
-    "Audio",
-    "Histogram",
-    "Image",
-    "Point",
-    "Problem",
-    "Series",
-    "Standing",
-]
+__all__ = ["Audio", "Histogram", "Image", "Listing", "Point", "Problem", "Series", "Standing"]

@@ -1,13 +1,15 @@
 """Finds a logdir's runs, and loads those that were chosen."""
 
 import collections
-import contextlib
+import functools
 import posixpath
 from collections.abc import Callable, Iterator
 
 from scoped_summary import errors, names
 from scoped_summary.events.storage import Storage
-from scoped_summary.reader.rundata import RunData, UnchosenRun
+from scoped_summary.kinds.hparams import HPARAMS_TAG
+from scoped_summary.reader.columns import RunData
+from scoped_summary.reader.parser import RunParser
 
 # Called with the bytes read so far, and their total.
 Progress = Callable[[int, int], None]
@@ -25,37 +27,47 @@ def load_runs(
     run_patterns = _with_spellings(runs, names.run_folder)
     tag_patterns = _with_spellings(tags, names.sanitize)
     files = _files_by_run(storage)
-    loaded = {
-        run: RunData(storage, tag_patterns, raw=raw)
-        for run in sorted(files)
-        if names.matches(run, run_patterns)
-    }
-    every_run = {run: loaded.get(run) or UnchosenRun(storage, files[run]) for run in files}
+    loaded = {run: RunData(raw=raw) for run in sorted(files) if names.matches(run, run_patterns)}
+
+    @functools.cache
+    def with_hparams(run: str) -> RunData:
+        """A run that the globs left out is read only if one beneath it asks for these."""
+        if run in loaded:
+            return loaded[run]
+        data = RunData(raw=True)
+        collections.deque(_parse(data, storage, files[run], [HPARAMS_TAG]), maxlen=0)
+        return data
 
     done, total = 0, sum(size for run in loaded for _, size in files[run])
     for run, data in loaded.items():
-        data.ancestors = [every_run[above] for above in _folders_above(run) if above in files]
-        for path, size in files[run]:
-            for position in data.load(path, size, is_last=path == files[run][-1][0]):
-                if progress:
-                    progress(done + position, total)
-            done += size
-        data.drop_empty_tracks()
+        above = filter(files.__contains__, _folders_above(run))
+        data.ancestors = [functools.partial(with_hparams, folder) for folder in above]
+        for position in _parse(data, storage, files[run], tag_patterns):
+            if progress:
+                progress(done + position, total)
+        done += sum(size for _, size in files[run])
     return loaded
 
 
-def spellings(name: str, as_stored: Callable[[str], str]) -> list[str]:
-    """Returns a name as it was given, and then as a writer would have stored it."""
-    with contextlib.suppress(TypeError, ValueError):
-        return [name, as_stored(name)]
-    return [name]
+def _parse(
+    data: RunData, storage: Storage, files: list[tuple[str, int]], tags: list[str] | None
+) -> Iterator[int]:
+    """Fills a run's data, and yields how many of its bytes are done as it goes."""
+    parser, done = RunParser(data, storage, tags), 0
+    for path, size in files:
+        for position in parser.load(path, size, is_last=path == files[-1][0]):
+            yield done + position
+        done += size
+    data.drop_empty_tags()
 
 
 def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list[str] | None:
     patterns = names.glob_list(globs)
     if patterns is None:
         return None
-    return list(dict.fromkeys(each for name in patterns for each in spellings(name, as_stored)))
+    return list(
+        dict.fromkeys(each for name in patterns for each in names.spellings(name, as_stored))
+    )
 
 
 def _files_by_run(storage: Storage) -> dict[str, list[tuple[str, int]]]:

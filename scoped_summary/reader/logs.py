@@ -1,24 +1,29 @@
 """`read` and `Logs`: what a logdir holds, and which run won."""
 
 import dataclasses
+import itertools
 import math
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from scoped_summary import errors, names
-from scoped_summary.encoding.arrays import Array
-from scoped_summary.encoding.histogram import Histogram
-from scoped_summary.encoding.hparams import HParams
+from scoped_summary import errors, kinds, names
 from scoped_summary.events.logdir import Logdir, open_storage
 from scoped_summary.events.scanner import Problem
-from scoped_summary.reader.decoding import Audio, Image
-from scoped_summary.reader.loader import load_runs
-from scoped_summary.reader.lookup import all_scalars, curves, find, warn_if_shared
-from scoped_summary.reader.rundata import RunData
-from scoped_summary.reader.tracks import Series, Track
+from scoped_summary.events.storage import Storage
+from scoped_summary.kinds.audio import Audio
+from scoped_summary.kinds.histogram import Histogram
+from scoped_summary.kinds.hparams import HParams
+from scoped_summary.kinds.image import Image
+from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.reader import media
+from scoped_summary.reader.columns import Columns, RunData, Series
+from scoped_summary.reader.loader import Progress, load_runs
+from scoped_summary.reader.lookup import curves, find, warn_if_shared
+from scoped_summary.values.arrays import Array
 
 _Value = TypeVar("_Value")
 
@@ -30,6 +35,16 @@ class Point(Generic[_Value]):
     step: int
     wall_time: float
     value: _Value
+
+
+@dataclasses.dataclass(frozen=True)
+class Listing:
+    """How many points of one kind a tag has in a run, and the step of the last."""
+
+    tag: str
+    kind: str
+    points: int
+    last_step: int
 
 
 class Standing(NamedTuple):
@@ -54,9 +69,17 @@ class Logs:
     Scalars are in memory, and other kinds are read from their files when asked for. A run is
     also found by its scope, and a tag by the name that sanitizes to it. Asking for one that
     is not there raises a `KeyError` that suggests near matches.
+
+    Example:
+        >>> with ss.Writer("runs") as writer:
+        ...     writer.run("dnn").scalar("loss", 0.25, step=1)
+        ...     writer.run("linear").scalar("loss", 0.5, step=1)
+        >>> ss.read("runs").leaderboard("loss", mode="min")[0].run
+        'dnn'
     """
 
-    def __init__(self, runs: dict[str, RunData]) -> None:
+    def __init__(self, storage: Storage, runs: dict[str, RunData]) -> None:
+        self._storage = storage
         self._runs = runs
 
     def __repr__(self) -> str:
@@ -74,36 +97,61 @@ class Logs:
 
     def tags(self, run: str) -> dict[str, str]:
         """Returns each tag's kind: scalar, histogram, image, audio, text or tensor."""
-        return {tag: next(iter(kinds)) for tag, kinds in sorted(self._run(run).tracks.items())}
+        return {tag: next(iter(held)).name for tag, held in sorted(self._run(run).columns.items())}
+
+    def contents(self, run: str) -> list[Listing]:
+        """Lists a run's tags without reading their values. One of two kinds stands twice."""
+        return [
+            Listing(tag, kind.name, len(columns.steps), columns.steps[-1])
+            for tag, by_kind in sorted(self._run(run).columns.items())
+            for kind, columns in by_kind.items()
+        ]
 
     def scalars(self, run: str, tag: str) -> Series:
         """Returns a scalar's points."""
-        return self._track(run, tag, "scalar").series()
+        return self._columns(run, tag, ScalarKind).series()
+
+    def curves(self, tag: str, *, split: str | None = None) -> dict[str, Series]:
+        """Returns a scalar's points in each run that has it. `split` is as for `leaderboard`."""
+        return curves(self._runs, tag, split)
+
+    def points(self, run: str, tag: str, kind: str) -> Iterator[Point[Any]]:
+        """Yields a tag's points of any kind, reading one at a time."""
+        stored = kinds.named(kind).stored_as()
+        columns = self._columns(run, tag, stored)
+        if stored is ScalarKind:
+            return map(Point, columns.steps, columns.wall_times, columns.values)
+        found = media.fetch(self._storage, self._run(run).files, columns, stored)
+        return itertools.starmap(Point, found)
 
     def histograms(self, run: str, tag: str) -> list[Point[Histogram]]:
         """Returns a histogram's points."""
-        return self._points(run, tag, "histogram")
+        return list(self.points(run, tag, "histogram"))
 
     def images(self, run: str, tag: str) -> list[Point[Image]]:
         """Returns a tag's pictures or GIFs. A `tf.summary` batch gives a point for each."""
-        return self._points(run, tag, "image")
+        return list(self.points(run, tag, "image"))
 
     def audio(self, run: str, tag: str) -> list[Point[Audio]]:
         """Returns a tag's clips. A `tf.summary` batch gives a point for each."""
-        return self._points(run, tag, "audio")
+        return list(self.points(run, tag, "audio"))
 
     def texts(self, run: str, tag: str) -> list[Point[Any]]:
         """Returns a tag's strings, or lists of them for tables."""
-        return self._points(run, tag, "text")
+        return list(self.points(run, tag, "text"))
 
     def tensors(self, run: str, tag: str) -> list[Point[Array]]:
         """Returns a tag's arrays."""
-        return self._points(run, tag, "tensor")
+        return list(self.points(run, tag, "tensor"))
 
     def hparams(self, run: str) -> HParams:
         """Returns a run's first hyperparameters, which may be none."""
         run = find(run, self._runs, names.run_folder, "run")
         return self._hparams_of([run], inherit=False)[run]
+
+    def hparam_sets(self, run: str) -> list[HParams]:
+        """Returns each different set of hyperparameters that a run was started with."""
+        return list(map(dict, self._run(run).hparam_sets))
 
     def leaderboard(
         self, tag: str, *, mode: str, by: str = "last", split: str | None = None
@@ -147,7 +195,12 @@ class Logs:
             import pandas as pd
         except ImportError as error:
             raise ImportError("to_pandas needs pandas: pip install pandas") from error
-        found = list(all_scalars(self._runs))
+        found = [
+            (run, tag, by_kind[ScalarKind].series())
+            for run, data in self._runs.items()
+            for tag, by_kind in sorted(data.columns.items())
+            if ScalarKind in by_kind
+        ]
         lengths = [len(series) for _, _, series in found]
 
         def joined(column: str, dtype: type) -> Array:
@@ -166,26 +219,22 @@ class Logs:
     def _run(self, run: str) -> RunData:
         return self._runs[find(run, self._runs, names.run_folder, "run")]
 
-    def _track(self, run: str, tag: str, kind: str) -> Track:
-        tracks = self._run(run).tracks
-        stored = find(tag, tracks, names.sanitize, "tag", f" in run {run!r}")
-        warn_if_shared(tag, stored, tracks)
-        by_kind = tracks[stored]
+    def _columns(self, run: str, tag: str, kind: type[Kind]) -> Columns:
+        by_tag = self._run(run).columns
+        stored = find(tag, by_tag, names.sanitize, "tag", f" in run {run!r}")
+        warn_if_shared(tag, stored, by_tag)
+        by_kind = by_tag[stored]
         if kind not in by_kind:
-            raise ValueError(
-                f"Tag {tag!r} in run {run!r} is of kind {next(iter(by_kind))}, not {kind}."
-            )
+            held = next(iter(by_kind)).name
+            raise ValueError(f"Tag {tag!r} in run {run!r} is of kind {held}, not {kind.name}.")
         return by_kind[kind]
-
-    def _points(self, run: str, tag: str, kind: str) -> list[Point[Any]]:
-        return [Point(*point) for point in self._run(run).decode(self._track(run, tag, kind), kind)]
 
     def _hparams_of(self, runs: Iterable[str], *, inherit: bool) -> dict[str, HParams]:
         """Returns the first set of each run, and warns once of those that have another."""
         found, changed = {}, []
         for run in runs:
             data = self._runs[run]
-            owners = (data, *data.ancestors) if inherit else (data,)
+            owners = itertools.chain([data], (get() for get in data.ancestors if inherit))
             first, *others = next((each.hparam_sets for each in owners if each.hparam_sets), [{}])
             found[run] = dict(first)
             changed += [run] if others else []
@@ -198,7 +247,12 @@ class Logs:
 
 
 def read(
-    logdir: Logdir, *, runs: names.Globs = None, tags: names.Globs = None, raw: bool = False
+    logdir: Logdir,
+    *,
+    runs: names.Globs = None,
+    tags: names.Globs = None,
+    raw: bool = False,
+    progress: Progress | None = None,
 ) -> Logs:
     """Reads the event files in a logdir, whichever tool wrote them. TensorFlow is not loaded.
 
@@ -212,21 +266,16 @@ def read(
         raw: Whether to keep every point, in file order. By default a series is the run's final
             history: a restart marker drops what it supersedes, a step that goes back drops
             that tag's later points, and a repeated step keeps its last value.
+        progress: Called now and then with the bytes read so far, and their total.
 
     Raises:
         OSError: If the logdir does not exist, or a file cannot be opened.
     """
-    logs = Logs(load_runs(open_storage(logdir), runs, tags, raw=raw))
+    storage = open_storage(logdir)
+    logs = Logs(storage, load_runs(storage, runs, tags, raw=raw, progress=progress))
     if problems := logs.problems:
-        errors.warn(damage_message(problems) + " Logs.problems lists them.")
+        errors.warn(errors.damage_message(problems) + " Logs.problems lists them.")
     return logs
-
-
-def damage_message(problems: list[Problem]) -> str:
-    """Sums up the damage in a sentence."""
-    skipped = sum(problem.skipped for problem in problems)
-    places = "1 place" if len(problems) == 1 else f"{len(problems):,} places"
-    return f"Skipped {skipped:,} damaged bytes in {places}, starting in {problems[0].file}."
 
 
 def _deciding_point(series: Series, sign: int, by: str) -> tuple[float, int]:

@@ -2,29 +2,14 @@
 
 import difflib
 import posixpath
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from scoped_summary import errors, names
-from scoped_summary.reader.loader import spellings
-from scoped_summary.reader.rundata import RunData
-from scoped_summary.reader.tracks import Series
+from scoped_summary.errors import NotFoundError
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.reader.columns import RunData, Series
 
 _SUGGESTIONS = 5
-
-
-class NotFoundError(KeyError):
-    """There is no such run or tag. The message suggests near matches."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
-def all_scalars(runs: dict[str, RunData]) -> Iterator[tuple[str, str, Series]]:
-    """Yields the run, tag and points of every scalar."""
-    for run, data in runs.items():
-        for tag, by_kind in sorted(data.tracks.items()):
-            if "scalar" in by_kind:
-                yield run, tag, by_kind["scalar"].series()
 
 
 def curves(runs: dict[str, RunData], tag: str, split: str | None) -> dict[str, Series]:
@@ -32,14 +17,16 @@ def curves(runs: dict[str, RunData], tag: str, split: str | None) -> dict[str, S
     suffix = "" if split is None else f"/{names.split_folder(split)}"
     found, elsewhere = {}, []
     scalar_tags: set[str] = set()
-    wanted = spellings(tag, names.sanitize)
+    wanted = names.spellings(tag, names.sanitize)
     for run, data in runs.items():
-        tracks = {name: kinds["scalar"] for name, kinds in data.tracks.items() if "scalar" in kinds}
-        scalar_tags.update(tracks)
-        track = next((tracks[name] for name in wanted if name in tracks), None)
-        if track and f"/{run}".endswith(suffix):
-            found[f"/{run}".removesuffix(suffix)[1:] or "."] = track.series()
-        elif track:
+        columns = {
+            name: kinds[ScalarKind] for name, kinds in data.columns.items() if ScalarKind in kinds
+        }
+        scalar_tags.update(columns)
+        points = next((columns[name] for name in wanted if name in columns), None)
+        if points and f"/{run}".endswith(suffix):
+            found[f"/{run}".removesuffix(suffix)[1:] or "."] = points.series()
+        elif points:
             elsewhere.append(posixpath.basename(run))
     if not found and elsewhere:
         raise _not_found(f"split {split!r} with the scalar {tag!r}", split or "", set(elsewhere))
@@ -64,7 +51,7 @@ def find(
     """Returns the spelling under which a run or a tag is known."""
     if name in known:
         return name
-    for spelling in spellings(name, as_stored):
+    for spelling in names.spellings(name, as_stored):
         if (spelling or ".") in known:
             return spelling or "."
     raise _not_found(f"{what} {name!r}{where}", str(name), known)

@@ -1,4 +1,4 @@
-"""Tells spools when the process forks or ends, without any signal handler."""
+"""Tells outboxes when the process forks or ends, without any signal handler."""
 
 import concurrent.futures.thread  # noqa: F401 - its exit hook must be registered before ours.
 import contextlib

@@ -7,24 +7,26 @@ from typing import Any
 import numpy as np
 
 from scoped_summary import names
-from scoped_summary.encoding import (
-    arguments,
-    audio,
-    histogram,
-    hparams,
-    image,
-    scalar,
-    tensor,
-    text,
-    video,
-)
-from scoped_summary.encoding.arguments import MAX_STEP, MIN_STEP
-from scoped_summary.encoding.scalar import pack_float32
-from scoped_summary.events.protos import Summary
-from scoped_summary.writer.channel import Channel
+from scoped_summary.kinds import hparams, scalar
+from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.figure import FigureKind, close_figure
+from scoped_summary.kinds.histogram import DEFAULT_BINS, HistogramKind
+from scoped_summary.kinds.image import ImageKind
+from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.scalar import ScalarKind, pack_float32
+from scoped_summary.kinds.tensor import TensorKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.kinds.video import VideoKind
+from scoped_summary.scopes.nest import Field
+from scoped_summary.values import arguments
+from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
 from scoped_summary.writer.filewriter import FileWriterMethods
-from scoped_summary.writer.hub import Hub
+from scoped_summary.writer.recorder import Recorder
+from scoped_summary.writer.registry import Registry
 
+_SCALAR = ScalarKind()
+# Cached so that thousands of runs share one copy of each tag.
+_compose = functools.lru_cache(maxsize=4096)(names.compose)
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float32, np.float64, np.float16, np.int64})
 
 
@@ -44,11 +46,18 @@ class Run(FileWriterMethods):
 
     A bad argument raises `TypeError` or `ValueError`, and the run stays usable. `Writer` says
     what happens when the disk fails. A run is a context manager, and can be pickled.
+
+    Example:
+        >>> with ss.Writer("runs").run("dnn") as run:
+        ...     run.scalar("loss", 0.5, step=1)
+        ...     run.split("valid").scalars({"loss": 0.75, "accuracy": 0.9}, step=1)
+        >>> ss.read("runs").runs
+        ['dnn', 'dnn/valid']
     """
 
-    def __init__(self, hub: Hub, channel: Channel) -> None:
-        super().__init__(hub, channel)
-        self._spool = hub.spool
+    def __init__(self, registry: Registry, recorder: Recorder) -> None:
+        self._registry = registry
+        self._recorder = recorder
 
     def __enter__(self) -> "Run":
         return self
@@ -57,7 +66,7 @@ class Run(FileWriterMethods):
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return run_in, (self._hub, self._channel.folder)
+        return run_in, (self._registry, self._recorder.folder)
 
     def __repr__(self) -> str:
         return f"<Run {self.get_logdir()!r}>"
@@ -65,11 +74,29 @@ class Run(FileWriterMethods):
     @property
     def skip(self) -> bool:
         """Whether its writer was made with `skip=True`, so that values need not be computed."""
-        return self._hub.settings.skip
+        return self._registry.settings.skip
 
     def split(self, name: str) -> "Run":
         """Returns the run in a sub-folder, such as `"valid"`, whose curves overlay this one's."""
-        return run_in(self._hub, self._hub.split(self._channel, names.split_folder(name)).folder)
+        recorder = self._registry.split(self._recorder, names.split_folder(name))
+        return run_in(self._registry, recorder.folder)
+
+    def get_logdir(self) -> str:
+        """Returns the run's own folder, as an absolute path or a URL."""
+        return self._registry.outbox.storage.locate(self._recorder.folder)
+
+    def flush(self) -> None:
+        """Like `Writer.flush`, for this run and its splits."""
+        self._registry.flush(self._recorder)
+
+    def close(self) -> None:
+        """Like `Writer.close`, for this run. Its splits are written and synced, and stay open."""
+        self._registry.close_run(self._recorder)
+        self._registry.flush(self._recorder, sync=True)
+
+    def reopen(self) -> None:
+        """Allows logging again after `close`."""
+        self._registry.open_run(self._recorder)
 
     def scalar(
         self,
@@ -81,10 +108,10 @@ class Run(FileWriterMethods):
         description: str | None = None,
     ) -> None:
         """Logs one number, of any shape, as float32. Beyond that range it is infinite."""
-        channel = self._channel
+        recorder = self._recorder
         if family is None and description is None:
             try:
-                prefix = channel.prefixes[name]
+                prefix = recorder.known_scalars[name]
                 if type(value) not in _PLAIN_NUMBERS:
                     value = arguments.to_float(value, f"scalar {name!r}")
                 data = prefix + pack_float32(value)
@@ -93,13 +120,11 @@ class Run(FileWriterMethods):
             else:
                 if type(step) is not int or not MIN_STEP <= step <= MAX_STEP:
                     step = arguments.to_step(step, f"scalar {name!r}")
-                self._spool.put_scalars(channel.stream, step, data)
+                recorder.queue.put_scalars(step, data)
                 return
         if self._is_active():
-            label, step = _check("scalar", name, step, description)
-            channel.put_named_scalars(
-                {name: arguments.to_float(value, label)}, step, family, description
-            )
+            label, step = _check(_SCALAR, name, step, description)
+            self._log_scalars({name: arguments.to_float(value, label)}, step, family, description)
 
     def scalars(
         self,
@@ -116,16 +141,16 @@ class Run(FileWriterMethods):
         """
         if not self._is_active():
             return
-        channel = self._channel
+        recorder = self._recorder
         step = arguments.to_step(step, "scalars")
         if family is None and description is None and type(mapping) is dict and mapping:
-            prefixes: list[Any] = list(map(channel.prefixes.get, mapping))
+            prefixes: list[Any] = list(map(recorder.known_scalars.get, mapping))
             numbers = list(mapping.values())
             if all(prefixes) and _PLAIN_NUMBERS.issuperset(map(type, numbers)):
-                self._spool.put_scalars(channel.stream, step, scalar.pack(prefixes, numbers))
+                recorder.queue.put_scalars(step, scalar.pack(prefixes, numbers))
                 return
         arguments.check_description(description, "scalars")
-        channel.put_named_scalars(scalar.from_mapping(mapping), step, family, description)
+        self._log_scalars(scalar.from_mapping(mapping), step, family, description)
 
     def histogram(
         self,
@@ -133,7 +158,7 @@ class Run(FileWriterMethods):
         values: Any,
         step: Any,
         *,
-        bins: int = histogram.DEFAULT_BINS,
+        bins: int = DEFAULT_BINS,
         family: str | None = None,
         description: str | None = None,
     ) -> None:
@@ -141,10 +166,7 @@ class Run(FileWriterMethods):
 
         NaN and infinities are left out, with one warning. A sparse value counts its zeros.
         """
-        if self._is_active():
-            label, step = _check("histogram", name, step, description)
-            value = self._channel.encode_histogram(values, bins, label)
-            self._log("histogram", name, [value], step, family, description)
+        self._log(HistogramKind(bins), name, {"value": values}, step, family, description)
 
     def image(
         self,
@@ -173,18 +195,8 @@ class Run(FileWriterMethods):
             family: See `Run`.
             description: See `Run`.
         """
-        if self._is_active():
-            label, step = _check("image", name, step, description)
-            max_outputs = _to_limit(max_outputs, label)
-            values = image.encode(
-                images,
-                label,
-                functools.partial(self._channel.notify, label),
-                max_outputs=max_outputs,
-                value_range=value_range,
-                channels_first=channels_first,
-            )
-            self._log("image", name, values, step, family, description, max_outputs)
+        kind = ImageKind(max_outputs, value_range, channels_first)
+        self._log(kind, name, {"value": images}, step, family, description)
 
     def video(
         self,
@@ -205,18 +217,8 @@ class Run(FileWriterMethods):
         of the latter, which is tiled side by side. It plays at `fps`, up to 50. The other
         arguments are those of `image`, whose rule for pixels applies to each whole clip.
         """
-        if self._is_active():
-            label, step = _check("video", name, step, description)
-            value = video.encode(
-                frames,
-                label,
-                functools.partial(self._channel.notify, label),
-                fps=fps,
-                max_outputs=_to_limit(max_outputs, label),
-                value_range=value_range,
-                channels_first=channels_first,
-            )
-            self._log("video", name, [value], step, family, description)
+        kind = VideoKind(fps, max_outputs, value_range, channels_first)
+        self._log(kind, name, {"value": frames}, step, family, description)
 
     def figure(
         self,
@@ -229,12 +231,9 @@ class Run(FileWriterMethods):
         description: str | None = None,
     ) -> None:
         """Logs a matplotlib figure as `name/image`, and closes it unless `close` is false."""
-        if self._is_active():
-            label, step = _check("figure", name, step, description)
-            value = image.encode_figure(figure, label)
-            self._log("image", name, [value], step, family, description, max_outputs=1)
+        self._log(FigureKind(), name, {"value": figure}, step, family, description)
         if close:
-            image.close_figure(figure)
+            close_figure(figure)
 
     def audio(
         self,
@@ -253,13 +252,8 @@ class Run(FileWriterMethods):
         int16, or floats within [-1, 1]; others are clipped, with one warning. `sample_rate`
         is in hertz, and `max_outputs` is as for `image`.
         """
-        if self._is_active():
-            label, step = _check("audio", name, step, description)
-            max_outputs = _to_limit(max_outputs, label)
-            clips = audio.to_clips(samples, label)[:max_outputs]
-            notify = functools.partial(self._channel.notify, label)
-            values = audio.encode(clips, sample_rate, label, notify)
-            self._log("audio", name, values, step, family, description, max_outputs)
+        inputs = {"value": samples, "sample_rate": sample_rate}
+        self._log(AudioKind(max_outputs), name, inputs, step, family, description)
 
     def text(
         self,
@@ -272,10 +266,7 @@ class Run(FileWriterMethods):
         description: str | None = None,
     ) -> None:
         """Logs a string, a list or a table of rows. It is Markdown, unless `verbatim`."""
-        if self._is_active():
-            label, step = _check("text", name, step, description)
-            value = _encode_text(text, label, verbatim=verbatim)
-            self._log("text", name, [value], step, family, description)
+        self._log(TextKind(verbatim), name, {"value": text}, step, family, description)
 
     def tensor(
         self,
@@ -287,9 +278,7 @@ class Run(FileWriterMethods):
         description: str | None = None,
     ) -> None:
         """Logs an array as it is, for `read`. TensorBoard has no dashboard for these."""
-        if self._is_active():
-            label, step = _check("tensor", name, step, description)
-            self._log("tensor", name, [tensor.encode(value, label)], step, family, description)
+        self._log(TensorKind(), name, {"value": value}, step, family, description)
 
     def hparams(self, mapping: Mapping[Any, Any]) -> None:
         """Logs the run's hyperparameters, once. Runs may have different keys.
@@ -298,7 +287,7 @@ class Run(FileWriterMethods):
         lists, paths, enums and numbers that JSON cannot hold become text.
         """
         if self._is_active():
-            self._channel.put_hparams(hparams.from_mapping(mapping))
+            self._recorder.log_hparams(hparams.from_mapping(mapping))
 
     def resume(self, step: Any) -> None:
         """Declares that what the run holds from `step` on is superseded.
@@ -308,42 +297,55 @@ class Run(FileWriterMethods):
         Hyperparameters stay, and nothing is deleted: `read(raw=True)` still has it all.
         """
         if self._is_active():
-            self._channel.resume(arguments.to_step(step, "resume"))
+            self._registry.splits.resume(self._recorder, arguments.to_step(step, "resume"))
+
+    def _is_active(self) -> bool:
+        if self._recorder.is_closed:
+            raise ValueError(
+                f"The run in {self.get_logdir()} is closed. Log before close(), or call reopen()."
+            )
+        return not self._registry.settings.skip
 
     def _log(
         self,
-        kind: str,
+        kind: Kind,
         name: str,
-        values: list[Summary.Value],
-        step: int,
-        family: str | None,
-        description: str | None,
-        max_outputs: int | None = None,
+        inputs: Inputs,
+        step: Any,
+        family: str | None = None,
+        description: str | None = None,
+        wall_time: float | None = None,
     ) -> None:
-        tag = self._channel.tag_for(name, family, kind)
-        self._channel.put_values(kind, tag, values, step, description, max_outputs)
+        if self._is_active():
+            label, step = _check(kind, name, step, description)
+            field = self._field(kind.checked(label), name, family, description)
+            self._recorder.log(field, inputs, step, label, wall_time)
+
+    def _log_scalars(
+        self, numbers: dict[str, float], step: int, family: str | None, description: str | None
+    ) -> None:
+        fields = [self._field(_SCALAR, name, family, description) for name in numbers]
+        tags = self._recorder.log_scalars(fields, list(numbers.values()), step)
+        if family is None:
+            self._recorder.remember_scalars(list(numbers), tags)
+
+    def _field(self, kind: Kind, name: str, family: str | None, description: str | None) -> Field:
+        clean = names.sanitize if self._registry.settings.sanitize else names.strip_slashes
+        compose = _compose if isinstance(family, str | None) else names.compose
+        spelling = name if family is None else f"{family}/{family}/{name}"
+        return Field(kind, compose(name, family, "", clean), spelling, description)
 
 
-# Inside Run.text, the argument hides the module.
-_encode_text = text.encode
-
-
-def run_in(hub: Hub, folder: str) -> Run:
+def run_in(registry: Registry, folder: str) -> Run:
     """Returns the one `Run` for a folder."""
-    channel = hub.channel(folder)
-    run: Run = hub.runs.get(folder) or hub.runs.setdefault(folder, Run(hub, channel))
+    recorder, runs = registry.recorder(folder), registry.runs
+    run: Run = runs.get(folder) or runs.setdefault(folder, Run(registry, recorder))
     return run
 
 
-def _check(kind: str, name: str, step: Any, description: str | None) -> tuple[str, int]:
+def _check(kind: Kind, name: str, step: Any, description: str | None) -> tuple[str, int]:
     """Checks what all kinds take, and returns a label for errors with the step."""
     names.check_name(name)
-    label = f"{kind} {name!r}"
+    label = f"{kind.name} {name!r}"
     arguments.check_description(description, label)
     return label, arguments.to_step(step, label)
-
-
-def _to_limit(max_outputs: Any, label: str) -> int | None:
-    return (
-        None if max_outputs is None else arguments.to_count(max_outputs, f"max_outputs of {label}")
-    )

@@ -51,7 +51,7 @@ class Worker:
 
     Attributes:
         is_awake: Tells whether a thread is serving. A caller first publishes its work and
-            then asks, while the thread first leaves its seat and then looks for work, so one
+            then asks, while the thread first stops serving and then looks for work, so one
             of them always sees the other.
     """
 
@@ -62,9 +62,9 @@ class Worker:
         self._routine = routine
         self._has_work = has_work
         self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
-        self._seat = threading.Lock()
-        self._seated_thread: int | None = None
-        self.is_awake = self._seat.locked
+        self._serving = threading.Lock()
+        self._serving_thread: int | None = None
+        self.is_awake = self._serving.locked
 
     def wake(self) -> None:
         """Sees to it that work which was just published gets done."""
@@ -87,7 +87,7 @@ class Worker:
         """Runs a job and waits for it. After the last one, an idle thread ends at once."""
         request = _Request(job, is_last)
         self._requests.put(request)
-        if self._seated_thread == threading.get_ident():  # A finalizer, in the midst of a job.
+        if self._serving_thread == threading.get_ident():  # A finalizer, in the midst of a job.
             return
         self.wake()
         request.done.wait(timeout)
@@ -95,26 +95,26 @@ class Worker:
             request.leaving.join(_JOIN_SECS)
 
     def _work(self, started: _Latch) -> None:
-        is_seated = self._seat.acquire(blocking=False)
+        is_serving = self._serving.acquire(blocking=False)
         started.set()
-        while is_seated:
-            self._use_seat(self._serve_until_idle)
+        while is_serving:
+            self._serve(self._serve_until_idle)
             is_needed = self._has_work() or not self._requests.empty()
-            is_seated = is_needed and self._seat.acquire(blocking=False)
+            is_serving = is_needed and self._serving.acquire(blocking=False)
 
     def _work_in_this_thread(self) -> None:
         is_needed = True
-        while is_needed and self._seat.acquire(blocking=False):
-            self._use_seat(self._serve_once)
+        while is_needed and self._serving.acquire(blocking=False):
+            self._serve(self._serve_once)
             is_needed = not self._requests.empty()
 
-    def _use_seat(self, serve: Callable[[], None]) -> None:
-        self._seated_thread = threading.get_ident()
+    def _serve(self, serve: Callable[[], None]) -> None:
+        self._serving_thread = threading.get_ident()
         try:
             serve()
         finally:
-            self._seated_thread = None
-            self._seat.release()
+            self._serving_thread = None
+            self._serving.release()
 
     def _serve_until_idle(self) -> None:
         deadline = time.monotonic() + self._period

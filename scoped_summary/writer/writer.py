@@ -3,10 +3,12 @@
 from typing import Any
 
 from scoped_summary import names
-from scoped_summary.encoding import arguments
 from scoped_summary.events.logdir import Logdir, open_storage
-from scoped_summary.writer import delivery
-from scoped_summary.writer.hub import Hub, Settings
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.scopes import combining, nest
+from scoped_summary.values import arguments
+from scoped_summary.writer.recorder import Recorder
+from scoped_summary.writer.registry import Registry, Settings
 from scoped_summary.writer.run import Run, run_in
 
 
@@ -33,6 +35,13 @@ class Writer:
     Raises:
         OSError: If the logdir cannot be written to at all.
         ImportError: If the URL's driver is not installed.
+
+    Example:
+        >>> with ss.Writer("runs") as writer:
+        ...     for rate in (0.1, 0.01):
+        ...         writer.run(f"rate={rate}").scalar("loss", rate, step=1)
+        >>> ss.read("runs").runs
+        ['rate=0.01', 'rate=0.1']
     """
 
     def __init__(
@@ -51,7 +60,9 @@ class Writer:
             raise ValueError(f"flush_secs must be above zero, but got {flush_secs}.")
         if not skip:
             storage.prepare()
-        self._hub = Hub(Settings(storage.locate(""), bool(skip), float(flush_secs), sanitize, echo))
+        self._registry = Registry(
+            Settings(storage.locate(""), bool(skip), float(flush_secs), sanitize, echo)
+        )
 
     def __enter__(self) -> "Writer":
         return self
@@ -60,7 +71,7 @@ class Writer:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Writer {self._hub.settings.logdir!r}>"
+        return f"<Writer {self._registry.settings.logdir!r}>"
 
     def run(self, scope: str | None = None, namespace: str | None = None) -> Run:
         """Returns the run in `logdir/namespace/scope`. It has no file until it logs.
@@ -70,7 +81,7 @@ class Writer:
         Raises:
             ValueError: If a part of the path is `..` or holds `tfevents`.
         """
-        return run_in(self._hub, names.run_folder(namespace, scope))
+        return run_in(self._registry, names.run_folder(namespace, scope))
 
     def write(self, values: Any, step: Any, *, split: str | None = None) -> None:
         """Logs what `ScopedSummary.collect` evaluated to, each value in its scope's run.
@@ -85,19 +96,18 @@ class Writer:
             TypeError: If `values` holds anything else, or tensors that were not evaluated.
             ValueError: If a value has the wrong shape. The others are logged all the same.
         """
-        hub = self._hub
-        if hub.is_closed:
+        registry = self._registry
+        if registry.is_closed:
             raise ValueError(f"{self!r} is closed. Log before close(), or make a new Writer.")
-        if hub.settings.skip:
+        if registry.settings.skip:
             return
         step = arguments.to_step(step, "Writer.write")
         subfolder = None if split is None else names.split_folder(split)
         refusals: list[Exception] = []
-        for header, shares in delivery.unpack(values):
-            channel = hub.channel(header.folder)
+        for parcel in nest.unpack(values):
+            recorder = registry.recorder(parcel.header.fields[0].folder)
             try:
-                target = hub.split(channel, subfolder) if subfolder else channel
-                delivery.deliver(target, header, shares, step)
+                _log(registry.split(recorder, subfolder) if subfolder else recorder, parcel, step)
             except (TypeError, ValueError) as refusal:
                 refusals.append(refusal)
         if refusals:
@@ -109,7 +119,7 @@ class Writer:
         Raises:
             OSError: If writing fails. The data is kept, and a later call tries again.
         """
-        self._hub.flush()
+        self._registry.flush()
 
     def close(self) -> None:
         """Flushes, syncs to disk, and refuses further logging. It may be called again.
@@ -117,4 +127,12 @@ class Writer:
         Raises:
             OSError: As for `flush`.
         """
-        self._hub.close()
+        self._registry.close()
+
+
+def _log(recorder: Recorder, parcel: nest.Parcel, step: int) -> None:
+    field = parcel.header.fields[0]
+    if isinstance(field.kind, ScalarKind):
+        recorder.log_scalars(*combining.combine_scalars(parcel), step)
+    else:
+        recorder.log(field, field.kind.combine(parcel.replicas, field.label), step, field.label)

@@ -1,0 +1,1 @@
+"""Questions about logs: `Logs` in, plain data out."""

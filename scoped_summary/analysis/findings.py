@@ -1,0 +1,71 @@
+"""What is wrong with a logdir."""
+
+import collections
+from typing import NamedTuple
+
+from scoped_summary import names
+from scoped_summary.reader import Problem
+from scoped_summary.reader.logs import Logs
+
+
+class MixedKinds(NamedTuple):
+    """A tag of several kinds, with the runs that have each."""
+
+    tag: str
+    kinds: dict[str, list[str]]
+
+
+class FailedOverlay(NamedTuple):
+    """Tags that seem meant for one chart, with the runs that have each."""
+
+    tags: dict[str, list[str]]
+
+
+class Findings(NamedTuple):
+    """All that `check` found. `changed_hparams` lists runs."""
+
+    damage: list[Problem]
+    mixed_kinds: list[MixedKinds]
+    failed_overlays: list[FailedOverlay]
+    changed_hparams: list[str]
+
+
+def check(logs: Logs) -> Findings:
+    """Looks for what would lose points, break TensorBoard or split a chart."""
+    changed = [run for run in logs.runs if len(logs.hparam_sets(run)) > 1]
+    return Findings(logs.problems, _mixed_kinds(logs), _failed_overlays(logs), changed)
+
+
+def _mixed_kinds(logs: Logs) -> list[MixedKinds]:
+    """Finds tags of more than one kind, within a run or between runs."""
+    places: dict[str, dict[str, list[str]]] = collections.defaultdict(dict)
+    for name in logs.runs:
+        for listing in logs.contents(name):
+            places[listing.tag].setdefault(listing.kind, []).append(name)
+    return [MixedKinds(tag, kinds) for tag, kinds in sorted(places.items()) if len(kinds) > 1]
+
+
+def _failed_overlays(logs: Logs) -> list[FailedOverlay]:
+    """Finds tags that seem to mean the same, in runs that have no spelling of it in common."""
+    groups: dict[str, dict[str, set[str]]] = collections.defaultdict(dict)
+    for name in logs.runs:
+        own = {each for part in name.split("/") for each in names.spellings(part, names.sanitize)}
+        for tag in logs.tags(name):
+            groups[_meaning(tag, own)].setdefault(name, set()).add(tag)
+    found = []
+    for _, by_run in sorted(groups.items()):
+        variants = set(map(frozenset, by_run.values()))
+        if any(one.isdisjoint(other) for one in variants for other in variants):
+            tags = collections.defaultdict(list)
+            for name, spelled in by_run.items():
+                for tag in sorted(spelled):
+                    tags[tag].append(name)
+            found.append(FailedOverlay(dict(tags)))
+    return found
+
+
+def _meaning(tag: str, run_parts: set[str]) -> str:
+    """Strips what usually keeps a tag from overlaying: the run's name, counters and case."""
+    *outer, last = tag.split("/")
+    kept = [part for part in outer if not {part, names.without_counters(part)} & run_parts]
+    return names.without_counters("/".join((*kept, last))).casefold()

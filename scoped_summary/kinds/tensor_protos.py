@@ -1,0 +1,69 @@
+"""Reads the `TensorProto` that TensorFlow 2 stores every kind in."""
+
+import math
+
+import numpy as np
+from tensorboard.compat.proto import types_pb2
+
+from scoped_summary.events.protos import TensorProto
+from scoped_summary.values.arrays import Array
+
+DTYPES = {
+    "float16": types_pb2.DT_HALF,
+    "float32": types_pb2.DT_FLOAT,
+    "float64": types_pb2.DT_DOUBLE,
+    **{
+        name: types_pb2.DataType.Value(f"DT_{name.upper()}")
+        for name in (
+            *("bool", "complex64", "complex128"),
+            *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+        )
+    },
+}
+
+_NUMPY_DTYPES = {number: np.dtype(name).newbyteorder("<") for name, number in DTYPES.items()}
+# Where a TensorProto without packed content lists its numbers, if not in int_val.
+_LIST_FIELDS = {
+    "float32": "float_val",
+    "float64": "double_val",
+    "complex64": "scomplex_val",
+    "complex128": "dcomplex_val",
+    "int64": "int64_val",
+    "uint32": "uint32_val",
+    "uint64": "uint64_val",
+    "bool": "bool_val",
+}
+
+
+def to_array(tensor: TensorProto) -> Array:
+    """Returns a tensor's content. Strings are `bytes`, and bfloat16 widens to float32."""
+    shape = [dim.size for dim in tensor.tensor_shape.dim]
+    flat = _elements(tensor)
+    size = math.prod(shape)
+    if len(flat) >= size:
+        return flat.reshape(shape)
+    # The format may leave out repeats of the last element, or all zeros.
+    last = flat[-1] if len(flat) else b"" if flat.dtype == object else 0
+    if len(flat) <= 1:  # A view, as a few bytes can claim any shape.
+        return np.broadcast_to(np.array(last, flat.dtype), shape)
+    return np.concatenate([flat, np.full(size - len(flat), last, flat.dtype)]).reshape(shape)
+
+
+def _elements(tensor: TensorProto) -> Array:
+    content = tensor.tensor_content
+    if tensor.dtype == types_pb2.DT_STRING:
+        return np.array(list(tensor.string_val), dtype=object)
+    if tensor.dtype in (types_pb2.DT_HALF, types_pb2.DT_BFLOAT16):
+        bits = np.frombuffer(content, "<u2") if content else np.array(tensor.half_val, np.uint16)
+        if tensor.dtype == types_pb2.DT_HALF:
+            return bits.astype(np.uint16).view(np.float16)
+        return (bits.astype(np.uint32) << 16).view(np.float32)
+    dtype = _NUMPY_DTYPES.get(tensor.dtype)
+    if dtype is None:
+        raise ValueError(f"Tensors of TensorFlow's dtype number {tensor.dtype} cannot be read.")
+    if content:
+        return np.frombuffer(content, dtype).copy()
+    listed = list(getattr(tensor, _LIST_FIELDS.get(dtype.name, "int_val")))
+    if dtype.kind == "c":
+        return np.array(listed, np.finfo(dtype).dtype).view(dtype)
+    return np.array(listed).astype(dtype) if dtype.itemsize < 4 else np.array(listed, dtype)

@@ -1,0 +1,167 @@
+"""`BaseSummary`: a scope, and a method for each kind that model code can declare."""
+
+import abc
+from typing import Any, Generic, TypeVar
+
+from scoped_summary import names
+from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.histogram import HistogramKind
+from scoped_summary.kinds.image import ImageKind
+from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.kinds.tensor import TensorKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.kinds.video import VideoKind
+from scoped_summary.values import arguments
+
+_Result = TypeVar("_Result")
+
+
+class BaseSummary(abc.ABC, Generic[_Result]):
+    """What does not depend on the framework. `ScopedSummary` describes the arguments."""
+
+    def __init__(
+        self, scope: str | None = None, skip_summary: bool = False, namespace: str | None = None
+    ) -> None:
+        if isinstance(skip_summary, str):  # Writer.run takes the namespace in this place.
+            raise TypeError(
+                f"skip_summary must be a bool, but got {skip_summary!r}. Did you mean "
+                f"namespace={skip_summary!r}?"
+            )
+        self._folder = names.run_folder(namespace, scope)
+        self._scope = scope
+        self._skip_summary = bool(skip_summary)
+        self._namespace = namespace
+        self._start_empty()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self._folder or '.'!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._scope, self._skip_summary, self._namespace)
+
+    def __deepcopy__(self, memo: object) -> "BaseSummary[_Result]":
+        # Estimator deep-copies its params, and a hook would never see what a copy declares.
+        return self
+
+    @property
+    def scope(self) -> str | None:
+        """The scope, as it was given."""
+        return self._scope
+
+    @property
+    def namespace(self) -> str | None:
+        """The namespace, as it was given."""
+        return self._namespace
+
+    @property
+    def skip_summary(self) -> bool:
+        """Whether nothing is recorded."""
+        return self._skip_summary
+
+    def scalar(
+        self,
+        name: str,
+        tensor: Any,
+        family: str | None = None,
+        *,
+        description: str | None = None,
+        reduce: str = "mean",
+        weight: Any = None,
+    ) -> _Result:
+        """Declares one number, of any real or bool dtype and any shape with one element.
+
+        Under a strategy, `reduce` combines the replicas by `"mean"` or `"sum"`. `weight`, such
+        as the replica's batch size, weighs the mean, and zero leaves that replica out.
+        """
+        inputs = {"value": tensor} if weight is None else {"value": tensor, "weight": weight}
+        return self._declare(ScalarKind(reduce), name, inputs, family, description)
+
+    def histogram(
+        self, name: str, values: Any, family: str | None = None, *, description: str | None = None
+    ) -> _Result:
+        """Declares the distribution of a tensor. NaN and infinities are left out."""
+        return self._declare(HistogramKind(), name, {"value": values}, family, description)
+
+    def image(
+        self,
+        name: str,
+        tensor: Any,
+        max_outputs: int = 3,
+        family: str | None = None,
+        *,
+        description: str | None = None,
+    ) -> _Result:
+        """Declares the first images of a (batch, height, width, 1, 3 or 4 channels) tensor.
+
+        They are tagged `name/image/0` and so on, or `name/image` if `max_outputs` is 1. uint8
+        is kept, and other dtypes are scaled as by `tf.compat.v1.summary.image`.
+        """
+        kind = ImageKind(max_outputs, like_v1=True)
+        return self._declare(kind, name, {"value": tensor}, family, description)
+
+    def audio(
+        self,
+        name: str,
+        tensor: Any,
+        sample_rate: Any,
+        max_outputs: int = 3,
+        family: str | None = None,
+        *,
+        description: str | None = None,
+    ) -> _Result:
+        """Declares the first clips of a (batch, frames) or (batch, frames, channels) tensor.
+
+        Samples are floats within [-1, 1], or int16. Tags are as for `image`, with `/audio`.
+        """
+        inputs = {"value": tensor, "sample_rate": sample_rate}
+        return self._declare(
+            AudioKind(max_outputs, like_v1=True), name, inputs, family, description
+        )
+
+    def video(
+        self,
+        name: str,
+        tensor: Any,
+        fps: float = 10,
+        max_outputs: int = 3,
+        family: str | None = None,
+        *,
+        description: str | None = None,
+    ) -> _Result:
+        """Declares an animated GIF, tagged `name/gif`, with `Run.video`'s shapes and pixels."""
+        kind = VideoKind(fps, max_outputs)
+        return self._declare(kind, name, {"value": tensor}, family, description)
+
+    def text(
+        self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
+    ) -> _Result:
+        """Declares Markdown: a string, a list or a table. XLA has no strings."""
+        return self._declare(TextKind(), name, {"value": tensor}, family, description)
+
+    def tensor(
+        self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
+    ) -> _Result:
+        """Declares a tensor to be stored as it is."""
+        return self._declare(TensorKind(), name, {"value": tensor}, family, description)
+
+    @abc.abstractmethod
+    def _start_empty(self) -> None:
+        """Sets up what the subclass keeps."""
+
+    @abc.abstractmethod
+    def _declare(
+        self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
+    ) -> _Result:
+        """Records one summary."""
+
+    def _checked(self, kind: Kind, label: str, family: Any, description: Any) -> Kind:
+        if not isinstance(family, str | None):
+            raise TypeError(
+                f"family of {label} must be a string, but got {family!r:.60}. A "
+                f"{type(self).__name__} takes no step: pass that to Writer.write."
+            )
+        arguments.check_description(description, label)
+        if hasattr(kind, "max_outputs"):  # Unlike a Run's, it cannot be None.
+            arguments.to_count(kind.limit, f"max_outputs of {label}")
+        return kind.checked(label)

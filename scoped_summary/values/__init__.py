@@ -1,0 +1,1 @@
+"""Any framework's value as NumPy, checks of arguments, and the interval rule."""

@@ -1,0 +1,146 @@
+"""The one path from a value to a run's queue, for `Run` and `Writer.write` alike."""
+
+import functools
+import time
+from collections.abc import Sequence
+
+from scoped_summary import errors
+from scoped_summary.events import wire
+from scoped_summary.events.protos import Event, Summary
+from scoped_summary.kinds import kind_of, scalar
+from scoped_summary.kinds.hparams import HParams, HParamsKind
+from scoped_summary.kinds.kind import Inputs, Subject
+from scoped_summary.scopes.nest import Field
+from scoped_summary.values import arguments
+from scoped_summary.writer.echo import echo
+from scoped_summary.writer.event_queue import EventQueue
+from scoped_summary.writer.tag_table import TagTable
+
+_STACKS_REMEMBERED = 4
+
+
+class Recorder:
+    """Encodes, tags and queues what is logged to one folder. Any thread may call it.
+
+    A `wall_time` is in seconds since the epoch. Without one, it is now.
+
+    Attributes:
+        folder: The run's folder, relative to the logdir.
+        queue: Its unwritten events.
+        tags: Its tags.
+        known_scalars: The encoded start of each scalar name that needs no more checks.
+        is_closed: Whether logging is refused. Only the `Registry` changes it.
+    """
+
+    __slots__ = (
+        *("_described", "_echoes", "_hparams", "_notified", "_stacks"),
+        *("folder", "is_closed", "known_scalars", "queue", "tags"),
+    )
+
+    def __init__(self, folder: str, queue: EventQueue, *, echoes: bool) -> None:
+        self.folder = folder
+        self.queue = queue
+        self.tags = TagTable(folder or ".")
+        self.known_scalars: dict[str, bytes] = {}
+        self.is_closed = True
+        self._echoes = echoes
+        self._described: set[str] = set()
+        self._notified: set[tuple[str, str]] = set()
+        self._stacks: dict[int, tuple[Sequence[Field], list[str], list[bytes]]] = {}
+        self._hparams: HParams | None = None
+
+    def log(
+        self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None
+    ) -> None:
+        """Logs one summary of any kind."""
+        values = field.kind.encode(inputs, self._subject(label))
+        tags = field.kind.tags(self.tags.claim(field), len(values))
+        stored = field.kind.stored_as()
+        self.tags.fix_kind(tags, stored)
+        for value, tag in zip(values, tags, strict=True):
+            value.tag = tag
+            if field.description:
+                if not value.HasField("metadata"):
+                    value.metadata.CopyFrom(stored.metadata())
+                value.metadata.summary_description = field.description
+            self._put(step, Summary(value=[value]).SerializeToString(), wall_time)
+
+    def log_scalars(
+        self,
+        fields: Sequence[Field],
+        numbers: Sequence[float],
+        step: int,
+        wall_time: float | None = None,
+    ) -> list[str]:
+        """Like `log` for many scalars in one event, all or none. Returns their tags."""
+        if not fields:
+            return []
+        tags, prefixes = self._settle_scalars(fields)
+        if wall_time is None:
+            self.queue.put_scalars(step, scalar.pack(prefixes, numbers))
+        else:
+            self._put(step, scalar.pack(prefixes, numbers), wall_time)
+        if self._echoes:
+            echo(self.folder, step, tags, numbers)
+        return tags
+
+    def remember_scalars(self, names: Sequence[str], tags: Sequence[str]) -> None:
+        """Lets later calls with these names go straight to the queue."""
+        if not self._echoes:
+            self.known_scalars.update(zip(names, map(scalar.prefix, tags), strict=True))
+            if self.is_closed:  # Another thread closed the run meanwhile.
+                self.known_scalars.clear()
+
+    def log_event(self, event: Event) -> None:
+        """Logs an event that was built elsewhere, keeping its tags."""
+        for value in event.summary.value:
+            arguments.check_size(value.ByteSize(), f"summary {value.tag!r}")
+            kind = kind_of(value, self.tags.kind_of(value.tag))
+            self.tags.fix_kind([value.tag or value.node_name], kind)
+        self.queue.put(event.SerializeToString())
+        if self._echoes:
+            scalars = [value for value in event.summary.value if value.HasField("simple_value")]
+            if scalars:
+                tags, numbers = [v.tag for v in scalars], [v.simple_value for v in scalars]
+                echo(self.folder, event.step, tags, numbers)
+
+    def log_hparams(self, hparams: HParams) -> None:
+        """Logs the run's hyperparameters, of which TensorBoard reads only the first set."""
+        if self._hparams is None:
+            values = HParamsKind().encode({"value": hparams}, self._subject("hparams"))
+            self._put(0, Summary(value=values).SerializeToString(), None)
+            self._hparams = hparams
+        elif hparams != self._hparams:
+            raise ValueError(
+                f"Run {self.folder or '.'!r} has the hparams {self._hparams}, and TensorBoard "
+                f"would ignore {hparams}. Pass them all in one call."
+            )
+
+    def _settle_scalars(self, fields: Sequence[Field]) -> tuple[list[str], list[bytes]]:
+        """Returns tags and encoded starts. A collected stack is the same tuple at every step."""
+        if known := self._stacks.get(id(fields)):
+            return known[1:]
+        tags = list(map(self.tags.claim, fields))
+        self.tags.fix_kind(tags, scalar.ScalarKind)
+        if isinstance(fields, tuple):
+            if len(self._stacks) >= _STACKS_REMEMBERED:
+                self._stacks.clear()
+            self._stacks[id(fields)] = fields, tags, list(map(scalar.prefix, tags))
+        return tags, list(map(scalar.prefix, tags, map(self._first_description, tags, fields)))
+
+    def _put(self, step: int, summary: bytes, wall_time: float | None) -> None:
+        self.queue.put(wire.event(time.time() if wall_time is None else wall_time, step, summary))
+
+    def _subject(self, label: str) -> Subject:
+        return Subject(label, functools.partial(self._notify_once, label))
+
+    def _notify_once(self, label: str, message: str) -> None:
+        if (label, message) not in self._notified:
+            self._notified.add((label, message))
+            errors.warn(f"{label} in run {self.folder or '.'!r} {message}.")
+
+    def _first_description(self, tag: str, field: Field) -> str | None:
+        if not field.description or tag in self._described:
+            return None
+        self._described.add(tag)
+        return field.description

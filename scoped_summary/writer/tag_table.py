@@ -1,0 +1,52 @@
+"""Keeps one run's tags apart, and each to one kind."""
+
+from collections.abc import Hashable, Sequence
+
+from scoped_summary import errors, names
+from scoped_summary.kinds.kind import Kind
+from scoped_summary.scopes.nest import Field
+
+
+class TagTable:
+    """The tags of one run. Each claim is one atomic `dict.setdefault`, so it needs no lock."""
+
+    __slots__ = ("_kinds", "_owners", "_run")
+
+    def __init__(self, run: str) -> None:
+        self._run = run
+        self._owners: dict[str, Hashable] = {}
+        self._kinds: dict[str, type[Kind]] = {}
+
+    def claim(self, field: Field) -> str:
+        """Returns the tag that a field wants, or the next free one if another name has that."""
+        suffix = field.kind.suffix
+        if self._owners.get(field.tag + suffix) == field.spelling + suffix:
+            return field.tag
+        tag, is_new = names.claim(self._owners, field.spelling + suffix, field.tag, suffix)
+        if is_new and tag != field.tag:
+            errors.warn(names.collision_message(field.spelling, field.tag, tag))
+        return tag
+
+    def claim_run_metadata(self, tag: str) -> None:
+        """Refuses a second use of a tag, which would replace the first in TensorBoard."""
+        token = object()
+        if self._owners.setdefault(f"/run_metadata/{tag}", token) is not token:
+            raise ValueError(f"Run metadata has the tag {tag!r} already. Add the step to it.")
+
+    def kind_of(self, tag: str) -> type[Kind] | None:
+        """Returns the kind that a tag has been used for, if any."""
+        return self._kinds.get(tag)
+
+    def fix_kind(self, tags: Sequence[str], kind: type[Kind]) -> None:
+        """Ties tags to a kind. If one has another already, none of them is tied."""
+        for tag in tags:
+            self._check_kind(tag, self._kinds.get(tag, kind), kind)
+        for tag in tags:  # Another thread may have tied it since.
+            self._check_kind(tag, self._kinds.setdefault(tag, kind), kind)
+
+    def _check_kind(self, tag: str, held: type[Kind], kind: type[Kind]) -> None:
+        if held is not kind:
+            raise ValueError(
+                f"Tag {tag!r} in run {self._run!r} is of kind {held.name}, and TensorBoard "
+                f"cannot mix that with {kind.name}. Give the {kind.name} another name."
+            )

@@ -1,0 +1,74 @@
+"""Runs the Python and the `scoped-summary` commands that the README and docs/ show.
+
+A page's blocks run in order, in one namespace and one empty folder.
+"""
+
+import contextlib
+import doctest
+import io
+import os
+import re
+import shlex
+
+import numpy as np
+import tensorflow as tf
+from absl.testing import absltest, parameterized
+
+import scoped_summary as ss
+from scoped_summary.cli.main import main
+from tests import support, tf_support
+
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(support.ROOT.glob("docs/*.md")))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
+LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
+
+
+class DocsTest(tf_support.TestCase):
+    @parameterized.parameters(*PAGES)
+    def test_page(self, page):
+        path = support.ROOT / page
+        text = path.read_text(encoding="utf-8")
+        for target in LINK.findall(text):
+            self.assertTrue((path.parent / target).exists(), f"{page} links to {target}")
+
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.top)
+        namespace, printed = {"__name__": "page"}, ""
+        for number, (language, code) in enumerate(BLOCK.findall(text)):
+            if language == "python":
+                # AutoGraph reads a function's source from its file.
+                (source := self.top / f"block{number}.py").write_text(code, encoding="utf-8")
+                printed = self.output_of(exec, compile(code, source, "exec"), namespace)
+            elif language == "text":
+                self.assertEqual(printed, code)
+            elif language == "console":
+                for command, shown in re.findall(
+                    r"^\$ scoped-summary (.*)\n((?:[^$].*\n)*)", code, re.M
+                ):
+                    self.assertEqual(self.output_of(main, shlex.split(command)), shown)
+
+    @parameterized.parameters(
+        name for name in ss.__all__ if name[0].isupper() and "Warn" not in name
+    )
+    def test_a_class_has_an_example_that_runs(self, name):
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.top)
+        namespace = {"ss": ss, "tf": tf, "np": np}
+        example = doctest.DocTestParser().get_doctest(
+            getattr(ss, name).__doc__, namespace, name, "", 0
+        )
+        failed, attempted = doctest.DocTestRunner().run(example, out=self.fail)
+        self.assertEqual((failed, bool(attempted)), (0, True))
+
+    def output_of(self, function, *arguments):
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            self.assertFalse(function(*arguments))
+        return output.getvalue()
+
+    def test_the_readme_lists_every_page(self):
+        readme = (support.ROOT / "README.md").read_text(encoding="utf-8")
+        self.assertContainsSubset(PAGES[1:], LINK.findall(readme))
+
+
+if __name__ == "__main__":
+    absltest.main()
