@@ -1,4 +1,4 @@
-load("@rules_python//python:defs.bzl", "py_library", "py_test")
+load("@rules_python//python:defs.bzl", "py_binary", "py_library", "py_test")
 
 licenses(["notice"])
 
@@ -9,6 +9,14 @@ py_library(
     data = ["scoped_summary/py.typed"],
     imports = ["."],
     visibility = ["//visibility:public"],
+)
+
+py_binary(
+    name = "scoped-summary",
+    srcs = ["scoped_summary/__main__.py"],
+    main = "scoped_summary/__main__.py",
+    visibility = ["//visibility:public"],
+    deps = [":scoped_summary"],
 )
 
 py_library(
@@ -27,7 +35,7 @@ py_library(
     py_test(
         name = path.removeprefix("tests/").removesuffix(".py"),
         srcs = [path],
-        tags = [path.split("/")[1]],
+        tags = [path.split("/")[1].removesuffix("_test.py")],
         deps = [":test_support"],
     )
     for path in glob(

@@ -18,8 +18,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 # Without --batch, a server stays behind and holds the caller's pipes open.
+# The slowest suites are left to `make test`.
 bazel-test: .venv/.dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors //:all
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch run //:scoped-summary -- --version
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors \
+		--test_tag_filters=-graph,-keras,-writer //:all
 
 # On TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
 test-oldest: .venv-oldest/.installed
@@ -47,5 +50,5 @@ $(BIN)/python:
 .venv-oldest/.installed: setup.cfg
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/python -m pip install -q -e ".[plot,pandas]" \
-		tensorflow==2.15.1 "setuptools<81" hypothesis pytest pytest-xdist
+		tensorflow==2.15.1 "setuptools<81" hypothesis pytest pytest-xdist tf-slim
 	touch $@

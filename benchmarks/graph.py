@@ -1,4 +1,4 @@
-"""50 scopes of 40 scalars in graph mode, against v1 ops with a FileWriter for each scope."""
+"""50 scopes of 40 scalars in graph mode against v1 ops, and a tf.function against tf.summary."""
 
 import time
 
@@ -17,15 +17,23 @@ def make_metrics():
     return [tf.unstack(tf.random.uniform([SCALARS])) for _ in range(SCOPES)]
 
 
-def declare_ours(metrics):
-    fetches = []
+def declare_scopes(metrics):
+    summaries = []
     for index, values in enumerate(metrics):
         summary = ss.ScopedSummary(f"net_{index}")
         with tf.name_scope(summary.scope), summary.current_scope():
             for number, value in enumerate(values):
                 summary.scalar(f"metric_{number}", value)
-        fetches.append(summary.collect())
-    return fetches
+        summaries.append(summary)
+    return summaries
+
+
+def declare_ours(metrics):
+    return ss.collect(declare_scopes(metrics))
+
+
+def declare_each(metrics):
+    return [summary.collect() for summary in declare_scopes(metrics)]
 
 
 def declare_v1(metrics):
@@ -79,8 +87,54 @@ def logging(declare, log):
     return rival
 
 
+def function_steps():
+    """One scope's scalars from a tf.function. The peer is given its cheapest form."""
+    steps = 10 * STEPS
+
+    def timed(step, use, close):
+        step(tf.constant(0, tf.int64))
+        numbers = [tf.constant(number, tf.int64) for number in range(steps)]
+        start = time.perf_counter()
+        for number, tensor in enumerate(numbers):
+            use(step(tensor), number)
+        close()
+        return time.perf_counter() - start
+
+    def ours(folder):
+        summary, writer = ss.ScopedSummary(), ss.Writer(folder)
+
+        @tf.function
+        def step(_):
+            for number, value in enumerate(tf.unstack(tf.random.uniform([SCALARS]))):
+                summary.scalar(f"metric_{number}", value)
+            return summary.collect()
+
+        return timed(step, writer.write, writer.close)
+
+    def tf_summary(folder):
+        writer = tf.summary.create_file_writer(folder, max_queue=10_000)
+
+        @tf.function
+        def step(at):
+            with writer.as_default():
+                for number, value in enumerate(tf.unstack(tf.random.uniform([SCALARS]))):
+                    tf.summary.scalar(f"metric_{number}", value, at)
+
+        return timed(step, lambda *_: None, writer.close)
+
+    def bare(_):
+        step = tf.function(lambda _: tf.random.uniform([SCALARS]))
+        return timed(step, lambda *_: None, lambda: None)
+
+    rivals = {"ours": ours, "tf.summary": tf_summary, "no summaries": bare}
+    harness.report("A tf.function step of 40 scalars", harness.race(rivals), steps, "us")
+
+
 if __name__ == "__main__":
     rivals = {"ours": logging(declare_ours, log_ours), "v1": logging(declare_v1, log_v1)}
-    harness.report("Evaluate and write one step", harness.race(rivals), per=STEPS)
+    harness.report("One step, with ss.collect", harness.race(rivals), per=STEPS)
+    rivals["ours"] = logging(declare_each, log_ours)
+    harness.report("One step, with a collect() for each scope", harness.race(rivals), per=STEPS)
     rivals = {"ours": building(declare_ours), "v1": building(declare_v1)}
     harness.report("Build the summaries", harness.race(rivals, rounds=9))
+    function_steps()

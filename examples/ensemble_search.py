@@ -121,13 +121,9 @@ class Search:
 
     def fit(self, candidates: list[Candidate], number: int) -> None:
         train_ops = [each.train_op for each in candidates]
-        on_train = [
-            each.summary.collect(only=["loss", "accuracy", "mixture*", "*/kernel"])
-            for each in candidates
-        ]
-        on_valid = [
-            each.summary.collect(only=["loss", "accuracy", "misclassified"]) for each in candidates
-        ]
+        summaries = [each.summary for each in candidates]
+        on_train = ss.collect(summaries, only=["loss", "accuracy", "mixture*", "*/kernel"])
+        on_valid = ss.collect(summaries, only=["loss", "accuracy", "misclassified"])
         steps = range((number - 1) * STEPS.value + 1, number * STEPS.value + 1)
         for step, batch in zip(
             rich.progress.track(steps, f"Round {number}"), self.batches(), strict=False

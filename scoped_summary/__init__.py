@@ -23,6 +23,7 @@ __all__ = [
     "SummaryWarning",
     "Writer",
     "_ScopedSummary",
+    "collect",
     "is_chief",
     "read",
     "sanitize",
@@ -32,6 +33,7 @@ _GRAPH_NAMES = {
     "ScopedSummary": ("summary", "ScopedSummary"),
     "_ScopedSummary": ("summary", "ScopedSummary"),
     "SummaryHook": ("hook", "SummaryHook"),
+    "collect": ("summary", "collect"),
     "is_chief": ("chief", "is_chief"),
 }
 _SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
@@ -39,7 +41,7 @@ _SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
 if TYPE_CHECKING:
     from scoped_summary.graph.chief import is_chief
     from scoped_summary.graph.hook import SummaryHook
-    from scoped_summary.graph.summary import ScopedSummary
+    from scoped_summary.graph.summary import ScopedSummary, collect
 
     _ScopedSummary = ScopedSummary
 else:

@@ -12,17 +12,19 @@ from tensorboard.summary import v2
 
 from scoped_summary import names
 from scoped_summary.graph import conversions, ops, tracing
-from scoped_summary.graph.capture import capture
+from scoped_summary.graph.capture import capture, is_redirecting, suspended
 from scoped_summary.graph.interface import Summary
+from scoped_summary.graph.name_scopes import NameScopes
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.image import ImageKind
-from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.scopes.conditions import Conditions
 from scoped_summary.scopes.nest import Field
-from scoped_summary.scopes.tags import ScopeTags
+from scoped_summary.scopes.tags import Request, ScopeTags
 
 __all__ = [
     "Summary",
@@ -66,7 +68,8 @@ class _DeferredSummary(Summary):
         self._namespace = namespace
         self._scope = scope
         self._skip_summary = skip_summary
-        self._name_scopes = tracing.NameScopes()
+        self._name_scopes = NameScopes()
+        self._conditions = Conditions()
         self.clear_summary_tuples()
 
     @property
@@ -88,6 +91,11 @@ class _DeferredSummary(Summary):
     def current_scope(self) -> AbstractContextManager[None]:
         """See `ScopedSummary.current_scope`."""
         return self._name_scopes.hide_current()
+
+    @plain_python
+    def record_if(self, condition: Any) -> AbstractContextManager[None]:
+        """See `ScopedSummary.record_if`."""
+        return self._conditions.entered(condition)
 
     def summary_tuples(self) -> tuple[tuple[_WriteFunction, tf.Tensor], ...]:
         """Returns the pairs, in the order they were declared."""
@@ -147,19 +155,31 @@ class _DeferredSummary(Summary):
         if self._skip_summary:
             return
         tensor = _to_tensor(kind, name, value)
-        tag = self._tag(kind, name, family, self._name_scopes.visible(tracing.current_replica()))
+        name = self._name_scopes.strip_from_variables(name, value, or_tensor=is_redirecting())
+        tag = self._tag(kind, name, family, "/".join(self._name_scopes.visible()[0]))
+        condition = conversions.to_condition(self._conditions.current())
 
         def write(tensor: Any, step: Any) -> Any:
             # The ops would check shapes even with nowhere to write.
-            is_recording = tf.get_static_value(tf.summary.should_record_summaries())
-            if is_recording is not None and not is_recording:
+            with suspended():
+                is_recording = tf.summary.should_record_summaries()
+            known = tf.get_static_value(is_recording)
+            if known is not None and not known:
                 return tf.constant(False)
-            value = _to_tensor(kind, tag, tensor)
             if step is not None:  # A TPU host call passes it with shape [1].
                 step = tf.reshape(tf.cast(tf.convert_to_tensor(step), tf.int64), [])
-            return self._write(kind, tag, value, step, options)
+            both = is_recording if condition is True else tf.logical_and(is_recording, condition)
+            with suspended(), tf.summary.record_if(both):
+                return self._write(kind, tag, _to_tensor(kind, tag, tensor), step, options)
 
-        self._pairs.append((plain_python(write), tensor))
+        if condition is not False:
+            self._pairs.append((plain_python(write), tensor))
+
+    def _declare(
+        self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
+    ) -> None:
+        """Takes the other kinds, from `monkey_patched_summaries`."""
+        self._store(kind, name, inputs["value"], family, description=description)
 
     @abc.abstractmethod
     def _tag(self, kind: Kind, name: str, family: str | None, name_scope: str) -> str:
@@ -181,6 +201,8 @@ class _ScopedSummaryV2(_DeferredSummary):
     def _write(
         self, kind: Kind, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
     ) -> Any:
+        if not isinstance(kind, ScalarKind | HistogramKind | ImageKind | AudioKind):
+            return _write_op(Field(kind, tag, tag, options["description"]), {"value": value}, step)
         if isinstance(kind, HistogramKind):
             value = ops.finite_values(value)
         if isinstance(kind, AudioKind):
@@ -206,8 +228,7 @@ class _TPUScopedSummary(_DeferredSummary):
         tags = self._eager_tags
         if graph is not None:
             tags = self._graph_tags.setdefault(graph, ScopeTags(numbers_repeats=True))
-        tag, _ = tags.assign(kind, name, family, name_scope)
-        return tag
+        return tags.assign(Request(kind, name, family, name_scope)).tag
 
     def _write(
         self, kind: Kind, tag: str, value: tf.Tensor, step: Any, options: dict[str, Any]
@@ -215,8 +236,11 @@ class _TPUScopedSummary(_DeferredSummary):
         tensors = {"value": value}
         if isinstance(kind, AudioKind):
             tensors["sample_rate"] = conversions.to_scalar(options["sample_rate"], "sample_rate")
-        serialized = ops.summary_op(Field(kind, tag, tag), tensors)
-        return tf.summary.experimental.write_raw_pb(serialized, step=step)
+        return _write_op(Field(kind, tag, tag), tensors, step)
+
+
+def _write_op(field: Field, tensors: ops.Tensors, step: Any) -> Any:
+    return tf.summary.experimental.write_raw_pb(ops.summary_op(field, tensors), step=step)
 
 
 def _to_tensor(kind: Kind, name: str, value: Any) -> tf.Tensor:

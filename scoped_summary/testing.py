@@ -1,18 +1,17 @@
 """Helpers for testing code that declares or writes summaries, under absltest or pytest."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scoped_summary import names
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import kind_of
 from scoped_summary.reader.logs import Logs, read
+from scoped_summary.scopes import combining, nest
 from scoped_summary.values import messages
-
-if TYPE_CHECKING:
-    from scoped_summary.graph.summary import ScopedSummary
 
 __all__ = ["SummaryAssertions", "evaluate", "parse"]
 
@@ -20,12 +19,16 @@ __all__ = ["SummaryAssertions", "evaluate", "parse"]
 def parse(serialized: Any) -> dict[str, Any]:
     """Returns `{tag: value}` for a `Summary`, its bytes, an eager tensor of them, or a list.
 
+    It also takes what `collect` evaluated to, and gives what `Writer.write` would store.
+
     A scalar is a `float`. Other kinds are the values of `Logs`'s points: a `Histogram`, an
     `Image`, an `Audio`, a string or an array. A `tf.summary` batch of several is a list.
 
     Raises:
         ValueError: If a tag stands twice, so that a dict would hide one of its values.
     """
+    if nest.holds_collected(serialized) or (isinstance(serialized, Mapping) and not serialized):
+        serialized = _encode(serialized)
     found: dict[str, Any] = {}
     for value in messages.parse(Summary, serialized, "parse").value:
         if value.tag in found:
@@ -36,44 +39,59 @@ def parse(serialized: Any) -> dict[str, Any]:
 
 
 def evaluate(
-    summary: "ScopedSummary",
+    summary: Any,
     *,
     session: Any = None,
     feed_dict: Mapping[Any, Any] | None = None,
     only: names.Globs = None,
 ) -> dict[str, Any]:
-    """Returns `{tag: value}` for what a `ScopedSummary` holds, which it leaves as it is.
+    """Returns `{tag: value}` for what a summary object holds, which it leaves as it is.
 
     Args:
-        summary: The object.
+        summary: An object of any of our summary classes, a result of `collect`, or summary ops.
         session: The session to run in. By default the current one or, with none, a new one
             in which the current graph's variables are initialized. Unused eagerly.
         feed_dict: Values for placeholders.
         only: As for `ScopedSummary.merge_all`.
-    """
-    from scoped_summary.graph.evaluation import serialized_summaries
 
-    return parse(serialized_summaries(summary, session, feed_dict, only))
+    Raises:
+        ValueError: If the object has declared summaries, but only in another graph.
+    """
+    return _evaluate(summary, session, feed_dict, only)
 
 
 class SummaryAssertions:
     """A mixin for test cases. Each failure's message shows what was there.
 
-    A `summary` may be a `ScopedSummary`, anything that `parse` takes, or a dict from either.
+    A `summary` may be anything that `evaluate` or `parse` takes, or a dict from either.
+    `session` and `feed_dict` are as for `evaluate`.
     """
 
-    def assertTags(self, summary: Any, expected: Iterable[str]) -> None:
-        """Asserts that a summary has exactly these tags, in any order."""
-        _assert_same("tags", _values(summary), expected)
+    def assertTags(
+        self,
+        summary: Any,
+        expected: Iterable[str],
+        *,
+        session: Any = None,
+        feed_dict: Mapping[Any, Any] | None = None,
+    ) -> None:
+        """Asserts that a summary has exactly these tags, in any order. It needs no feeds."""
+        _assert_same("tags", _values(summary, session, feed_dict, needs_feeds=False), expected)
 
     def assertScalars(
-        self, summary: Any, expected: Mapping[str, float], *, tolerance: float = 1e-6
+        self,
+        summary: Any,
+        expected: Mapping[str, float],
+        *,
+        tolerance: float = 1e-6,
+        session: Any = None,
+        feed_dict: Mapping[Any, Any] | None = None,
     ) -> None:
         """Asserts that a summary has these scalars, among any others. NaN equals NaN.
 
         The tolerance is relative, or absolute near zero.
         """
-        found = _values(summary)
+        found = _values(summary, session, feed_dict)
         wrong = [tag for tag in expected if not _is_close(found.get(tag), expected[tag], tolerance)]
         if wrong:
             shown = {t: v if isinstance(v, float) else type(v).__name__ for t, v in found.items()}
@@ -108,10 +126,39 @@ class SummaryAssertions:
             )
 
 
-def _values(summary: Any) -> Mapping[str, Any]:
-    if isinstance(summary, Mapping):
+def _values(summary: Any, session: Any, feed_dict: Any, *, needs_feeds: bool = True) -> Any:
+    if isinstance(summary, Mapping) and not nest.holds_collected(summary):
         return summary
-    return evaluate(summary) if hasattr(summary, "merge_all") else parse(summary)
+    try:
+        return _evaluate(summary, session, feed_dict, None, needs_feeds=needs_feeds)
+    except ValueError as error:
+        raise AssertionError(str(error)) from None
+
+
+def _evaluate(
+    summary: Any, session: Any, feed_dict: Any, only: names.Globs, *, needs_feeds: bool = True
+) -> dict[str, Any]:
+    if "tensorflow" in sys.modules:
+        from scoped_summary.graph import evaluation
+
+        if hasattr(summary, "merge_all") or hasattr(summary, "summary_tuples"):
+            arguments = summary, session, feed_dict, only
+            return parse(evaluation.serialized_summaries(*arguments, needs_feeds=needs_feeds))
+        summary = evaluation.evaluated(summary, session, feed_dict)
+    patterns = names.glob_list(only)
+    return {tag: value for tag, value in parse(summary).items() if names.matches(tag, patterns)}
+
+
+def _encode(collected: Any) -> Summary:
+    encoded = Summary()
+    for parcel in nest.unpack(collected):
+        if parcel.header.is_stack:
+            for fields, numbers in combining.scalars_by_folder(parcel):
+                for field, number in zip(fields, numbers, strict=True):
+                    encoded.value.add(tag=field.tag, simple_value=number)
+        elif (inputs := combining.combine_inputs(parcel)) is not None:
+            encoded.value.extend(parcel.header.fields[0].encode(inputs))
+    return encoded
 
 
 def _logs(logdir: Logdir | Logs) -> Logs:

@@ -1,5 +1,8 @@
+import copy
+
 import keras
 import numpy as np
+import tensorflow as tf
 from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
@@ -37,7 +40,152 @@ def fit(model, run, epochs=2, **options):
     return model.fit(X, Y, 2, epochs, verbose=0, callbacks=[callback], validation_data=(X, Y))
 
 
+class Probe(keras.layers.Layer):
+    def __init__(self, summary):
+        super().__init__()
+        self.watched = lambda: summary
+
+    def call(self, x):
+        self.watched().scalar("mean", tf.reduce_mean(x), weight=tf.shape(x)[0])
+        self.watched().tensor("first", x[0, 0])
+        return x
+
+
+needs_keras_3 = absltest.skipUnless(hasattr(keras, "ops"), "TensorFlow 2.15 has Keras 2")
+
+
+class DeclaredTest(tf_support.TestCase):
+    NUMBERS = np.arange(7, dtype=np.float32)[:, None]
+
+    def model(self, summary, **options):
+        model = keras.Sequential([keras.Input([1]), Probe(summary), keras.layers.Dense(1)])
+        model.compile("sgd", "mse", **options)
+        return model
+
+    def fit(self, model, callback):
+        data, valid = (self.NUMBERS,) * 2, (self.NUMBERS + 100,) * 2
+        model.fit(*data, 2, 2, 0, [callback], validation_data=valid, shuffle=False)
+
+    @parameterized.parameters(
+        {"jit_compile": False},
+        {"run_eagerly": True},
+        {"jit_compile": True},
+        {"steps_per_execution": 3},
+        {"steps_per_execution": 3, "jit_compile": True},
+    )
+    def test_what_layers_declare_goes_to_its_split(self, **options):
+        writer = self.open_writer()
+        for scope in "ab":
+            summary = ss.ScopedSummary()
+            model = self.model(summary, **options)
+            callback = SummaryCallback(writer.run(scope), summary=summary)
+            self.fit(model, callback)
+            model.evaluate(-self.NUMBERS, self.NUMBERS, 2, verbose=0, callbacks=[callback])
+            for split, expected in (
+                ("", [(4, 3), (8, 3)]),
+                ("valid", [(4, 103), (8, 103)]),
+                ("test", [(8, -3)]),
+            ):
+                self.assertEqual(
+                    support.points(self.logdir / scope / split, "probe/mean"), expected
+                )
+            self.assertEqual(ss.read(self.logdir).tensors(scope, "probe/first")[0].value, 6)
+
+    def test_means_since_the_last_write_after_a_fit_without_the_callback(self):
+        summary = ss.ScopedSummary()
+        model = self.model(summary)
+        model.fit(self.NUMBERS, self.NUMBERS, 2, verbose=0)
+        self.fit(model, SummaryCallback(self.open_writer().run(), every_steps=2, summary=summary))
+        expected = [(6, 1.5), (8, 5), (10, 1.5), (12, 5)]
+        self.assertEqual(support.points(self.logdir, "probe/mean"), expected)
+
+    def test_under_a_strategy(self):
+        summary = ss.ScopedSummary()
+        # Keras 3 itself fails with more under a strategy.
+        steps_per_execution = 1 if hasattr(keras, "ops") else 2
+        with tf_support.mirrored().scope():
+            model = self.model(summary, steps_per_execution=steps_per_execution)
+        data = (np.arange(8, dtype=np.float32)[:, None],) * 2
+        callback = SummaryCallback(self.open_writer().run(), summary=summary)
+        model.fit(*data, 4, verbose=0, callbacks=[callback])
+        self.assertEqual(support.points(self.logdir, "probe/mean"), [(2, 3.5)])
+
+    def test_a_train_step_that_returns_collect(self):
+        summary = ss.ScopedSummary()
+
+        class Custom(keras.Model):
+            def call(self, x):
+                return x
+
+            def train_step(self, data):
+                summary.scalar("mean", tf.reduce_mean(data), weight=tf.size(data))
+                summary.histogram("values", data)
+                return {"loss": 0.0, **summary.collect()}
+
+        model, callback = Custom(), SummaryCallback(self.open_writer().run())
+        model.compile()
+        history = model.fit(self.NUMBERS, batch_size=2, verbose=0, callbacks=[callback])
+        self.assertCountEqual(support.values(self.logdir), ["loss", "mean", "values"])
+        self.assertEqual(support.points(self.logdir, "mean"), [(4, 3)])
+        self.assertEqual(list(history.history), ["loss"])
+
+    @needs_keras_3
+    def test_legacy_keras(self):
+        support.require("tf_keras")
+        self.run_python(
+            """
+            import numpy as np, tensorflow as tf
+            from scoped_summary.keras import SummaryCallback
+
+            summary = ss.ScopedSummary()
+
+            class Probe(tf.keras.layers.Layer):
+                def call(self, x):
+                    summary.scalar("mean", tf.reduce_mean(x))
+                    return x
+
+            model = tf.keras.Sequential([Probe(), tf.keras.layers.Dense(1)])
+            assert type(model).__module__.startswith("tf_keras")
+            model.compile("sgd", "mse")
+            callback = SummaryCallback(ss.Writer(logdir).run(), histogram_epochs=1, summary=summary)
+            model.fit(np.arange(4.0)[:, None], np.ones(4), 2, verbose=0, callbacks=[callback])
+            """,
+            TF_USE_LEGACY_KERAS="1",
+        )
+        self.assertEqual(support.points(self.logdir, "probe/mean"), [(2, 1.5)])
+        self.assertIn("weights/dense/kernel", support.values(self.logdir))
+
+
+@needs_keras_3
 class CallbackTest(tf_support.TestCase):
+    @parameterized.parameters(None, 2)
+    def test_steps_never_go_back_while_loss_scaling_skips_updates(self, accumulation):
+        adam = keras.optimizers.Adam(gradient_accumulation_steps=accumulation)
+        model = keras.Sequential([keras.layers.Dense(1, dtype="mixed_float16")])
+        model.compile(keras.optimizers.LossScaleOptimizer(adam, 2.0**20), "mse")
+        callback = SummaryCallback(self.open_writer().run(), every_steps=1)
+        model.fit(np.ones((24, 1)), np.full(24, 9), 1, verbose=0, callbacks=[callback])
+        self.assertBetween(int(adam.iterations), 1, 22)
+        steps = support.steps(self.logdir)
+        self.assertEqual(steps, list(range(1, len(steps) + 1)))
+
+    def test_several_optimizers(self):
+        slow, fast = keras.optimizers.SGD(2**-9), keras.optimizers.SGD(2**-8)
+        model = make_model()
+        choose = keras.optimizers.OptimizerMap(slow, {".*bias": fast})
+        model.compile(keras.optimizers.MultiOptimizer(choose), "mse")
+        fit(model, self.open_writer().run(), 1)
+        found = support.values(self.logdir)
+        self.assertCountEqual(
+            [found[f"learning_rate_{index}"].simple_value for index in range(2)], [2**-9, 2**-8]
+        )
+
+    def test_one_callback_for_several_trials_is_not_silent(self):
+        callback = SummaryCallback(self.open_writer().run())
+        with self.assertWarnsOnce("hides the last one's.*KerasTuner"):
+            for _ in range(2):
+                make_model().fit(X, Y, verbose=0, callbacks=[copy.deepcopy(callback)])
+
     def test_train_and_valid_share_tags(self):
         history = fit(make_model(), self.open_writer().run()).history
         self.assertCountEqual(support.values(self.logdir), ["loss", "mae", "learning_rate"])
@@ -130,6 +278,19 @@ class CallbackTest(tf_support.TestCase):
             model.compile("sgd", "mse")
             callback = SummaryCallback(ss.Writer(logdir).run(), every_steps=3, histogram_epochs=1)
             model.fit(np.ones((8, 2)), np.ones(8), 2, 2, verbose=0, callbacks=[callback])
+
+            if keras.backend.backend() == "jax":
+                syncs, sync = [], model.jax_state_sync
+                model.jax_state_sync = lambda: (syncs.append(1), sync())
+                callback = SummaryCallback(ss.Writer(logdir).run("rare"), every_steps=1000)
+                model.fit(np.ones((100, 2)), np.ones(100), 1, verbose=0, callbacks=[callback])
+                assert len(syncs) < 20, len(syncs)
+            try:
+                SummaryCallback(ss.Writer(logdir).run(), summary=ss.ScopedSummary())
+            except ValueError as error:
+                assert "TensorFlow backend" in str(error)
+            else:
+                raise AssertionError
             """,
             KERAS_BACKEND=backend,
         )

@@ -35,6 +35,35 @@ class TestingTest(tf_support.TestCase, testing.SummaryAssertions):
         summary.scalar("eager", 3)
         self.assertEqual([testing.evaluate(summary) for _ in range(2)], [{"eager": 3}] * 2)
 
+    def test_what_a_function_collected(self):
+        summary = ss.ScopedSummary()
+
+        @tf.function
+        def step():
+            summary.scalar("loss", 2)
+            summary.histogram("h", [1, 3])
+            return summary.collect()
+
+        self.assertTags(step(), ["loss", "h"])
+        self.assertScalars({"nested": [step()]}, {"loss": 2})
+        self.assertEqual(testing.evaluate(step(), only="h")["h"].sum, 4)
+
+    def test_feeds_and_sessions(self):
+        summary = ss.ScopedSummary()
+        with tf.Graph().as_default():
+            summary.scalar("fed", fed := v1.placeholder(tf.float32, []))
+            summary.image("i", v1.placeholder(tf.float32, [2, 1, 1, 1]))
+            self.assertTags(summary, ["fed", "i/image/0", "i/image/1"])
+            collected, session = summary.collect("fed"), v1.Session()
+        self.assertTags(summary, ["fed", "i/image/0", "i/image/1"], session=session)
+        self.assertScalars(collected, {"fed": 3}, session=session, feed_dict={fed: 3})
+        self.assertRaisesRegex(AssertionError, "another graph", self.assertTags, summary, [])
+
+    def test_adanets_classes_eagerly(self):
+        summary = ss.adanet._ScopedSummaryV2(self.logdir)
+        summary.scalar("top 1", 2)
+        self.assertScalars(summary, {"top 1": 2})
+
     def test_failures_show_what_was_there(self):
         summary = ss.ScopedSummary("net")
         summary.scalar("loss", 0.5)

@@ -4,23 +4,42 @@ import contextlib
 import functools
 import importlib
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
 
+from scoped_summary import errors
+from scoped_summary.graph import conversions, plain_calls
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.tracing import plain_python
 
-_KINDS = ("scalar", "histogram", "image", "audio", "text")
 _PARENTS = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
-_OPTIONS = ("max_outputs", "family", "description", "buckets", "encoding")
+# TensorFlow's own helpers, and tf-slim, call these modules instead of the public ones.
+_V1_MODULE, _V2_MODULE = "tensorflow.python.summary.summary", "tensorflow.python.ops.summary_ops_v2"
+_GLOBAL = tf.compat.v1.GraphKeys.SUMMARIES
+
+
+class _Capture:
+    """One entry into `capture`.
+
+    Attributes:
+        target: Where calls go.
+        lent: The ops that stand in the global collection until exit, for code that looks there.
+    """
+
+    def __init__(self, target: Summary) -> None:
+        self.target = target
+        self.lent: list[tf.Tensor] = []
 
 
 class _Thread(threading.local):
-    target: Summary | None = None
+    capture: _Capture | None = None
+    is_redirecting = False
 
 
 class _Patches:
@@ -35,11 +54,10 @@ class _Patches:
         with self._lock:
             if not self._users:
                 with contextlib.ExitStack() as undo:
-                    for module in _summary_modules():
-                        for kind in filter(functools.partial(hasattr, module), _KINDS):
-                            original = getattr(module, kind)
-                            undo.callback(setattr, module, kind, original)
-                            setattr(module, kind, _redirect(kind, original))
+                    for owner, name, wrap in _patch_list():
+                        original = getattr(owner, name)
+                        undo.callback(setattr, owner, name, original)
+                        setattr(owner, name, wrap(name, original))
                     self._undo = undo.pop_all()
             self._users += 1
 
@@ -57,17 +75,54 @@ _patches = _Patches()
 @contextlib.contextmanager
 def capture(target: Summary) -> Iterator[None]:
     """Declares this thread's plain summary calls on `target`, until exit."""
-    with _patches, _targeting(target):
-        yield
+    entered = _Capture(target)
+    try:
+        with _patches, _setting("capture", entered):
+            yield
+    finally:
+        _take_back(entered.lent)
+
+
+def suspended() -> AbstractContextManager[None]:
+    """Returns a context in which this thread's plain calls are TensorFlow's again."""
+    return _setting("capture", None)
+
+
+def is_redirecting() -> bool:
+    """Tells whether the summary that is being declared came from a plain call."""
+    return _thread.is_redirecting
 
 
 @contextlib.contextmanager
-def _targeting(target: Summary | None) -> Iterator[None]:
-    previous, _thread.target = _thread.target, target
+def _setting(attribute: str, value: Any) -> Iterator[None]:
+    previous = getattr(_thread, attribute)
+    setattr(_thread, attribute, value)
     try:
         yield
     finally:
-        _thread.target = previous
+        setattr(_thread, attribute, previous)
+
+
+def _take_back(lent: list[tf.Tensor]) -> None:
+    unwanted = set(map(id, lent))
+    for graph in {op.graph for op in lent}:
+        collection = graph.get_collection_ref(_GLOBAL)
+        collection[:] = [op for op in collection if id(op) not in unwanted]
+        if not (collection or graph.finalized):
+            graph.clear_collection(_GLOBAL)
+
+
+def _patch_list() -> Iterator[tuple[Any, str, Callable[[str, Any], Any]]]:
+    wrappers = {
+        **dict.fromkeys(plain_calls.DECLARERS, _redirect),
+        "should_record_summaries": _answer_whether_recording,
+        "merge_all": _merge_captured,
+    }
+    for module in _summary_modules():
+        yield from (
+            (module, name, wrap) for name, wrap in wrappers.items() if hasattr(module, name)
+        )
+    yield tf.Graph, "add_to_collection", _report_leaks
 
 
 @functools.cache
@@ -81,41 +136,84 @@ def _summary_modules() -> list[ModuleType]:
         with contextlib.suppress(ImportError):
             modules.append(importlib.import_module(f"{name}.summary"))
         parent.summary = attribute
+    modules += [module.experimental for module in modules if hasattr(module, "experimental")]
+    modules += filter(None, map(sys.modules.get, (_V1_MODULE, _V2_MODULE)))
     return list({id(module): module for module in modules}.values())
 
 
 @functools.cache
-def _redirect(kind: str, original: Callable[..., Any]) -> Callable[..., Any]:
+def _redirect(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     signature = inspect.signature(original)
-    is_v2 = "data" in signature.parameters
+    is_v1 = "collections" in signature.parameters
 
     @functools.wraps(original)
     def redirected(*args: Any, **kwargs: Any) -> Any:
-        method = getattr(_thread.target, kind, None)
-        if method is None:
+        entered = _thread.capture
+        if entered is None or not plain_calls.is_served(entered.target, name):
             return original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
-        name, value = (given[key] for key in list(signature.parameters)[:2])
-        if is_v2 and kind == "image":
-            value = _as_tf2_shows(value)
-        rate = [given["sample_rate"]] if kind == "audio" else []
-        with _targeting(None):  # The target may itself be written with plain calls.
-            result = method(name, value, *rate, **_options_for(method, given))
-        return tf.constant(True) if is_v2 else result
+        # The target may itself be written with plain calls.
+        with suspended(), _setting("is_redirecting", True):
+            op = plain_calls.declare(entered.target, name, given, _tensorflow_condition)
+            if is_v1 and tf.is_symbolic_tensor(op):
+                _join_collections(op, given.get("collections"), entered)
+        return op if is_v1 else _is_recording(entered.target)
 
     return plain_python(redirected)
 
 
-def _options_for(method: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
-    accepted = inspect.signature(method).parameters
-    takes_all = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
-    return {
-        option: given[option]
-        for option in _OPTIONS
-        if given.get(option) is not None and (takes_all or option in accepted)
-    }
+def _join_collections(op: tf.Tensor, keys: Any, entered: _Capture) -> None:
+    for key in [_GLOBAL] if keys is None else keys:
+        if key == _GLOBAL and any(each is op for each in op.graph.get_collection_ref(key)[-1:]):
+            continue  # The target has put it there.
+        op.graph.add_to_collection(key, op)
+        entered.lent += [op] if key == _GLOBAL else []
 
 
-def _as_tf2_shows(images: Any) -> tf.Tensor:
-    """Fixes the pixels now: TensorFlow 2 reads floats as [0, 1], where v1 stretches them."""
-    return tf.image.convert_image_dtype(tf.convert_to_tensor(images), tf.uint8, saturate=True)
+@functools.cache
+def _answer_whether_recording(_: str, original: Callable[[], Any]) -> Callable[[], Any]:
+    @functools.wraps(original)
+    def should_record_summaries() -> Any:
+        return _is_recording(_thread.capture.target) if _thread.capture else original()
+
+    return plain_python(should_record_summaries)
+
+
+@functools.cache
+def _merge_captured(_: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def merge_all(key: str = _GLOBAL, scope: str | None = None, name: str | None = None) -> Any:
+        # The global collection may hold another candidate's summaries, under the same tags.
+        merged = getattr(_thread.capture and _thread.capture.target, "merged", None)
+        return merged() if merged and key == _GLOBAL and not scope else original(key, scope, name)
+
+    return plain_python(merge_all)
+
+
+@functools.cache
+def _report_leaks(_: str, original: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(original)
+    def add_to_collection(graph: tf.Graph, name: Any, value: Any) -> None:
+        original(graph, name, value)
+        entered = _thread.capture
+        if name == _GLOBAL and entered and not any(value is each for each in entered.lent):
+            errors.warn(
+                f"The summary {getattr(value, 'name', value)!r} got past capture(), into the "
+                "global collection. Call tf.compat.v1.summary.scalar and its kin through their "
+                "module, not by a name that was imported earlier, or use the summary object."
+            )
+
+    return plain_python(add_to_collection)
+
+
+def _tensorflow_condition() -> Any:
+    """Returns what `tf.summary.record_if` has put in force, which no public function gives."""
+    state = getattr(sys.modules.get(_V2_MODULE), "_summary_state", None)
+    condition = getattr(state, "is_recording", None)
+    condition = condition() if callable(condition) else condition
+    return True if condition is None else condition
+
+
+def _is_recording(target: Summary) -> tf.Tensor:
+    is_skipped = getattr(target, "skip_summary", False)
+    return tf.convert_to_tensor(conversions.to_condition([not is_skipped, _tensorflow_condition()]))

@@ -1,6 +1,7 @@
 """Turns what model code passes into the tensors that each kind's op takes."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from scoped_summary.kinds.audio import FULL_SCALE
 from scoped_summary.kinds.kind import Kind
+from scoped_summary.scopes import conditions
 from scoped_summary.values import arguments
 
 _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
@@ -109,3 +111,20 @@ def to_weight(value: Any, label: str) -> tf.Tensor:
 def to_rate(value: Any, label: str) -> tf.Tensor:
     """Likewise, for a number above zero."""
     return to_scalar(value if tf.is_tensor(value) else arguments.to_positive(value, label), label)
+
+
+def to_condition(given: Iterable[Any]) -> tf.Tensor | bool:
+    """Returns whether all conditions hold, as a plain bool if that is known now."""
+    unknown = []
+    for condition in given:
+        if not (tf.is_tensor(condition) or isinstance(condition, bool | np.bool_ | np.ndarray)):
+            raise conditions.refusal(condition)
+        tensor = tf.convert_to_tensor(condition)
+        if tensor.dtype != tf.bool or tensor.shape.num_elements() not in (1, None):
+            raise conditions.refusal(condition)
+        # A placeholder's default is no promise, so only what is not symbolic counts as known.
+        if tf.is_symbolic_tensor(tensor) and tf.is_tensor(condition):
+            unknown.append(tf.reshape(tensor, []))
+        elif not (tensor if tf.is_tensor(condition) else condition):
+            return False
+    return tf.reduce_all(unknown) if unknown else True

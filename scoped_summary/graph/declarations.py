@@ -1,165 +1,134 @@
-"""What one `ScopedSummary` has declared, in each graph and replica."""
+"""What one `ScopedSummary` has declared, in each block and replica."""
 
 import threading
+import uuid
 import weakref
 from collections.abc import Callable
 
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import tracing
-from scoped_summary.graph.ops import Tensors
+from scoped_summary.graph import blocks, tracing
+from scoped_summary.graph.blocks import EAGER, Block, Role
+from scoped_summary.graph.name_scopes import NameScopes
+from scoped_summary.graph.regions import Entry, Origin, Region
 from scoped_summary.graph.tracing import Replica
-from scoped_summary.kinds.kind import Kind
-from scoped_summary.scopes.nest import Field
 from scoped_summary.scopes.tags import ScopeTags
 
+Gathered = list[tuple[Replica | None, list[Entry]]]
 
-class Entry:
-    """One declared summary.
-
-    A graph owns its tensors and each refers back to it, so they are held weakly here.
-
-    Attributes:
-        field: Its tag and options.
-        is_gathered: Whether it was taken in the graph and replica that declared it.
-    """
-
-    def __init__(self, field: Field, op: tf.Tensor, tensors: Tensors) -> None:
-        self.field = field
-        self.is_gathered = False
-        self._op = _hold(op)
-        self._tensors = {role: _hold(tensor) for role, tensor in tensors.items()}
-
-    @property
-    def op(self) -> tf.Tensor:
-        """The serialized summary."""
-        return self._op()
-
-    @property
-    def tensors(self) -> Tensors:
-        """What the op was built from."""
-        return {role: get() for role, get in self._tensors.items()}
-
-
-class Region:
-    """The summaries of one graph and replica, in call order.
-
-    Attributes:
-        replica: The replica that declared them, if any.
-        tags: The tags given out.
-        entries: The summaries, by kind and tag.
-        in_inner_graphs: Those of the functions, branches and loops inside this graph.
-    """
-
-    def __init__(self, replica: Replica | None, *, is_eager: bool) -> None:
-        self.replica = replica
-        self.tags = ScopeTags(numbers_repeats=not is_eager)
-        self.entries: dict[tuple[str, str], Entry] = {}
-        self.in_inner_graphs: dict[tuple[str, str], Entry] = {}
-
-    def visible_to(self, asker: Replica | None, patterns: list[str] | None) -> list[Entry]:
-        """Returns the summaries that a replica, or code outside the replicas, may gather.
-
-        A replica sees its own and those declared outside the replicas. From outside, all are
-        seen but those that their replica has gathered.
-        """
-        if asker and self.replica and asker.local_index != self.replica.local_index:
-            return []
-        entries = [entry for entry in self.entries.values() if entry.field.is_selected(patterns)]
-        if self.replica and not asker:
-            return [entry for entry in entries if not entry.is_gathered]
-        return entries
-
-    def mark_gathered(self, asker: Replica | None, entries: list[Entry]) -> None:
-        """Notes what was taken where it was declared. The replicas' may be taken again outside."""
-        if asker or not self.replica:
-            for entry in entries:
-                entry.is_gathered = True
-
-    def forget(self, asker: Replica | None, entries: list[Entry]) -> None:
-        """Drops gathered summaries, unless a later replica has yet to see them."""
-        if self.replica or not asker or asker.local_index == asker.local_count - 1:
-            for entry in entries:
-                del self.entries[entry.field.kind.name, entry.field.tag]
-
-    def left_in_inner_graphs(self, patterns: list[str] | None, *, forget: bool) -> list[Entry]:
-        """Returns the summaries that inner graphs declared and did not gather."""
-        chosen = {
-            key: e for key, e in self.in_inner_graphs.items() if e.field.is_selected(patterns)
-        }
-        if forget:
-            for key in chosen:
-                del self.in_inner_graphs[key]
-        return [entry for entry in chosen.values() if not entry.is_gathered]
+_IN_A_SEALED_BLOCK = (
+    "what is declared inside tf.vectorized_map, or a v1 graph's own tf.cond or tf.while_loop, "
+    "cannot be fetched from outside. Use summary.cond or summary.while_loop, return collect(), or "
+    "return the value and declare it outside"
+)
+_TRACED_ALONE = (
+    "its tf.function was first called outside any other, and that trace passes nothing on. "
+    "Have it return collect(), or make its first call inside the function that collects"
+)
 
 
 class Declarations:
-    """The regions of one `ScopedSummary`. It keeps no graph alive."""
+    """The regions of one `ScopedSummary`. It keeps no graph alive.
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._eager: dict[int | None, Region] = {}
-        self._graphs: weakref.WeakKeyDictionary[tf.Graph, dict[int | None, Region]]
-        self._graphs = weakref.WeakKeyDictionary()
+    Attributes:
+        name_scopes: What `current_scope` hides.
+        rename_scopes: Replaces the parts of a name scope that would differ between equal models.
+        last_in_graph: The last tag that was declared other than eagerly.
+        lock: Guards the regions.
+    """
 
-    def assign_tag(
-        self, replica: Replica | None, kind: Kind, name: str, family: str | None, name_scope: str
-    ) -> tuple[str, str]:
-        """Returns the tag and the spelling of a summary that is about to be added."""
-        graph = tracing.current_graph()
-        with self._lock:
-            tags = self._region(graph, replica).tags
-            if replica and graph is not None and (first := self._regions(graph).get(0)):
-                name_scope = tags.align(first.tags, kind, name, family, name_scope)
-            return tags.assign(kind, name, family, name_scope)
+    def __init__(self, folder: str) -> None:
+        self.name_scopes = NameScopes()
+        self.rename_scopes: Callable[[list[str]], list[str]] = list
+        self.last_in_graph: str | None = None
+        self.lock = threading.RLock()
+        self._folder = folder
+        self._regions: weakref.WeakKeyDictionary[Block, dict[int | None, Region]]
+        self._regions = weakref.WeakKeyDictionary()
+        self._traced_alone: weakref.WeakKeyDictionary[tf.Graph, tuple[str, list[Entry]]]
+        self._traced_alone = weakref.WeakKeyDictionary()
 
-    def add(self, replica: Replica | None, entry: Entry) -> None:
-        """Records a summary, and leaves word of it in the graphs around this one."""
-        graph, key = tracing.current_graph(), (entry.field.kind.name, entry.field.tag)
-        with self._lock:
-            self._region(graph, replica).entries[key] = entry
-            for outer in tracing.outer_graphs(graph):
-                self._region(outer, None).in_inner_graphs[key] = entry
+    def visible_scope(self) -> tuple[str, bool]:
+        """Returns the name scope for a tag, and whether `current_scope` hid any of it."""
+        parts, is_anchored = self.name_scopes.visible()
+        return "/".join(self.rename_scopes(parts)), is_anchored
 
-    def gather(
-        self, replica: Replica | None, patterns: list[str] | None, *, empty: bool = False
-    ) -> list[tuple[Replica | None, list[Entry]]]:
+    def regions(self, block: Block) -> list[Region]:
+        """Returns the regions that a block has so far."""
+        with self.lock:
+            return list(self._regions.get(block, {}).values())
+
+    def region(self, block: Block, replica: Replica | None) -> Region:
+        """Returns the region for a block and replica, making it if need be."""
+        with self.lock:
+            regions, index = self._regions.setdefault(block, {}), replica and replica.local_index
+            if index not in regions:
+                tags = ScopeTags(self._folder, numbers_repeats=block is not EAGER)
+                regions[index] = Region(replica, tags)
+            regions[index].replica = replica
+            return regions[index]
+
+    def new_entry(self, block: Block, replica: Replica | None, origin: Origin) -> Entry:
+        """Gives a summary its tag. It counts once it is passed to `add`."""
+        with self.lock:
+            tags, request = self.region(block, replica).tags, origin.request
+            if replica and block is not EAGER and (first := self._regions[block].get(0)):
+                request = request._replace(name_scope=tags.align(first.tags, request))
+            return Entry(tags.assign(request), origin)
+
+    def add(self, block: Block, replica: Replica | None, entry: Entry) -> None:
+        """Records a summary, and leaves word of it in the blocks around."""
+        with self.lock:
+            self.region(block, replica).entries[entry.field.kind.name, entry.field.tag] = entry
+            if block is not EAGER:
+                self.last_in_graph = entry.field.tag
+            if block.parent:
+                self.note_within(block.parent, entry)
+
+    def note_within(self, block: Block, entry: Entry) -> None:
+        """Has a block and those around it tell of a summary, unless that gets settled."""
+        for outer in (block, *block.ancestors()):
+            self.region(outer, None).within[entry.origin.line, entry.field.tag] = entry
+
+    def note_traced_alone(self, graph: tf.Graph, entries: list[Entry]) -> None:
+        """Marks a trace that loses its summaries, so that a function that reuses it can tell."""
+        mark = tf.no_op(name=f"loses_summaries_{uuid.uuid4().hex}").name
+        self._traced_alone[graph] = mark, [entry.as_note(_TRACED_ALONE) for entry in entries]
+
+    def gather(self, patterns: list[str] | None, *, empty: bool = False) -> Gathered:
         """Returns the summaries that can be fetched from here, by replica, and warns of the rest.
 
         Args:
-            replica: The replica that asks, if any.
             patterns: Globs over tags, or `None` for all.
             empty: Whether eager summaries are to be forgotten once returned.
         """
-        graph = tracing.current_graph()
-        found, unreachable = [], []
-        with self._lock:
-            for region in self._regions(graph).values():
-                entries = region.visible_to(replica, patterns)
-                region.mark_gathered(replica, entries)
-                if graph is not None:  # v1 control flow stays in the graph, out of reach.
-                    unreachable += [e for e in entries if not graph.is_fetchable(e.op.op)]
-                    entries = [e for e in entries if graph.is_fetchable(e.op.op)]
-                elif empty:
-                    region.forget(replica, entries)
-                found.append((region.replica, entries))
-                unreachable += region.left_in_inner_graphs(patterns, forget=graph is None)
-        if unreachable:
-            errors.warn(_unreachable_message(unreachable))
+        block, asker = blocks.current_block(), tracing.current_replica()
+        found: Gathered = []
+        lost: list[Entry] = []
+        with self.lock:
+            if block.is_in_function and self._traced_alone:
+                self._note_reused_traces(block)
+            for region in self.regions(block):
+                chosen = self._take(block, region, asker, patterns)
+                for entry in chosen if empty and block is EAGER else ():
+                    region.forget(asker, entry)
+                found.append((region.replica, chosen))
+                lost += region.lost(patterns)
+                if block is EAGER:  # Eagerly there is no end, so each is told of once.
+                    region.within = {k: e for k, e in region.within.items() if e not in lost}
+        _warn_of(lost)
         return found
 
     def warn_if_outside_graph(self) -> None:
         """Tells an eager caller who can only have meant a graph that it has left."""
-        if not tf.executing_eagerly():
+        if blocks.current_block() is not EAGER or self.regions(EAGER):
             return
-        with self._lock:
-            if self._eager:
-                return
+        with self.lock:
             waiting = [
                 entry.field.tag
-                for graph, regions in list(self._graphs.items())
-                if not graph.building_function
+                for block, regions in list(self._regions.items())
+                if block.role is Role.TOP
                 for region in regions.values()
                 for entry in region.entries.values()
                 if not entry.is_gathered
@@ -170,35 +139,37 @@ class Declarations:
                 "collect() was called outside it. Call it within graph.as_default()."
             )
 
-    def replicas(self) -> list[Replica]:
-        """Returns the replicas that have summaries waiting in the current graph."""
-        with self._lock:
-            return [
-                region.replica
-                for region in self._regions(tracing.current_graph()).values()
-                if region.replica
-                and not all(entry.is_gathered for entry in region.entries.values())
-            ]
+    def _note_reused_traces(self, block: Block) -> None:
+        called = tf.compat.v1.get_default_graph().as_graph_def().library.function
+        op_names = {node.name for function in called for node in function.node_def}
+        for mark, notes in list(self._traced_alone.values()):
+            for note in notes if mark in op_names else ():
+                self.region(block, None).within[note.origin.line, note.field.tag] = note
 
-    def _regions(self, graph: tf.Graph | None) -> dict[int | None, Region]:
-        return self._eager if graph is None else self._graphs.setdefault(graph, {})
+    def _take(
+        self, block: Block, region: Region, asker: Replica | None, patterns: list[str] | None
+    ) -> list[Entry]:
+        chosen = []
+        for entry in region.visible_to(asker):
+            if not entry.field.is_selected(patterns):
+                entry.origin.is_quiet = True
+            elif not entry.obstacle:
+                with tracing.device_of(region.replica if entry.accumulator else None):
+                    entry.drain()
+                region.mark_gathered(asker, entry)
+                if block.role is not Role.TOP:  # As eagerly, a later repeat replaces it.
+                    region.tags.release(entry.field)
+                chosen.append(entry)
+        return chosen
 
-    def _region(self, graph: tf.Graph | None, replica: Replica | None) -> Region:
-        regions, index = self._regions(graph), replica.local_index if replica else None
-        if index not in regions:
-            regions[index] = Region(replica, is_eager=graph is None)
-        regions[index].replica = replica
-        return regions[index]
 
-
-def _hold(tensor: tf.Tensor) -> Callable[[], tf.Tensor]:
-    return weakref.ref(tensor) if tf.is_symbolic_tensor(tensor) else lambda: tensor
-
-
-def _unreachable_message(entries: list[Entry]) -> str:
-    tags = ", ".join(map(repr, dict.fromkeys(entry.field.tag for entry in entries)))
-    return (
-        f"Left out {tags}: what is declared inside tf.cond, tf.while_loop or a tf.function cannot "
-        "be fetched from outside. Return the value and declare it outside, or return collect() "
-        "from the function."
-    )
+def _warn_of(lost: list[Entry]) -> None:
+    by_reason: dict[str, dict[str, errors.Line]] = {}
+    for entry in lost:
+        reason = entry.obstacle or _IN_A_SEALED_BLOCK
+        by_reason.setdefault(reason, {})[entry.field.tag] = entry.origin.line
+    for reason, lines in by_reason.items():
+        (_, first), *others = lines.items()
+        places = "".join(f" {tag!r} is declared at {line}." for tag, line in others[:3])
+        tags = ", ".join(map(repr, lines))
+        errors.warn(f"Left out {tags} (from {first}): {reason}.{places}", first)

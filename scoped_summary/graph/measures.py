@@ -34,6 +34,7 @@ def declare(
     if _checked(summary).skip_summary:
         return
     with graph_of(value):
+        name = summary._declarations.name_scopes.strip_from_variables(name, value)
         tensor = conversions.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
         precise = tf.cast(tensor, tf.float64)
@@ -48,7 +49,7 @@ def declare(
 @plain_python
 def unscoped(summary: Any, variable_name: str) -> str:
     """Returns a variable's name without what `current_scope` leaves out of tags."""
-    return _checked(summary)._name_scopes.strip_hidden(variable_name)
+    return _checked(summary)._declarations.name_scopes.strip_hidden(variable_name)
 
 
 def _checked(summary: Any) -> ScopedSummary:

@@ -13,19 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from scoped_summary import errors
 from scoped_summary.events.protos import Summary, SummaryMetadata
 from scoped_summary.graph import conversions
-from scoped_summary.graph.tracing import current_graph
+from scoped_summary.graph.tracing import current_graph, is_compiling
 from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.image import ImageKind
-from scoped_summary.kinds.kind import Inputs, Kind, Subject
+from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
-from scoped_summary.scopes.nest import Field
+from scoped_summary.scopes.nest import RECORDED, Field
 
 Tensors = dict[str, tf.Tensor]
 
@@ -48,8 +48,27 @@ def to_tensors(kind: Kind, inputs: Inputs, label: str) -> Tensors:
 
 def summary_op(field: Field, tensors: Tensors) -> tf.Tensor:
     """Returns a scalar string tensor that holds the serialized `Summary`."""
+    if is_compiling():  # XLA has no strings. Older releases refuse a summary op even if unused.
+        return tf.constant("")
     name = f"{field.kind.name}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
-    return _ROWS[type(field.kind)].build(field, tensors, name)
+    inputs = {role: tensor for role, tensor in tensors.items() if role != RECORDED}
+    build = functools.partial(_ROWS[type(field.kind)].build, field, inputs, name)
+    if RECORDED in tensors:
+        return tf.cond(tensors[RECORDED], lambda: build(), lambda: tf.constant(""))
+    return build()
+
+
+def kept_part(kind: Kind, tensors: Tensors) -> Tensors:
+    """Cuts a batch to the items that will be written, so that the rest can stay on the device."""
+    value = tensors["value"]
+    is_batch = value.shape.rank in kind.batch_ranks
+    return {**tensors, "value": value[: kind.limit] if is_batch else value}
+
+
+def weight_of(tensors: Tensors) -> tf.Tensor | float:
+    """Returns a scalar's weight, which is zero where it is not recorded."""
+    weight = tensors.get("weight", 1.0)
+    return tf.where(tensors[RECORDED], weight, 0.0) if RECORDED in tensors else weight
 
 
 def finite_values(tensor: tf.Tensor) -> tf.Tensor:
@@ -115,7 +134,9 @@ def _audio_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
 
 
 def _tensor_op(field: Field, tensors: Tensors, name: str, plugin: str = "") -> tf.Tensor:
-    metadata = SummaryMetadata(summary_description=field.description)
+    foreign = bytes.fromhex(vars(field.kind).get("foreign_metadata", ""))
+    metadata = SummaryMetadata.FromString(foreign)
+    metadata.summary_description = field.description or metadata.summary_description
     if plugin:
         metadata.plugin_data.plugin_name = plugin
     return tf.raw_ops.TensorSummaryV2(
@@ -126,15 +147,16 @@ def _tensor_op(field: Field, tensors: Tensors, name: str, plugin: str = "") -> t
     )
 
 
+def _raw_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
+    return tf.strings.reduce_join(tensors["value"], name=name)  # Joining their bytes merges them.
+
+
 def _python_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:
     """Calls the kind's own encoder, where TensorFlow has no op."""
-    subject = Subject(field.label, lambda message: errors.warn(f"{field.label} {message}."))
     roles = list(tensors)
 
     def serialize(*arrays: Any) -> Any:
-        values = field.kind.encode(dict(zip(roles, arrays, strict=True)), subject)
-        for value, tag in zip(values, field.kind.tags(field.tag, len(values)), strict=True):
-            value.tag = tag
+        values = field.encode(dict(zip(roles, arrays, strict=True)))
         return np.array(Summary(value=values).SerializeToString(), dtype=object)
 
     if tf.executing_eagerly():
@@ -161,4 +183,5 @@ _ROWS: dict[type[Kind], _Row] = {
     VideoKind: _Row(_python_op, {"value": conversions.to_frames}),
     TextKind: _Row(functools.partial(_tensor_op, plugin="text"), {"value": conversions.to_text}),
     TensorKind: _Row(_tensor_op, {"value": conversions.to_tensor}),
+    RawKind: _Row(_raw_op, {"value": conversions.to_text}),
 }

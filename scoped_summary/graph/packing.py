@@ -2,17 +2,40 @@
 
 import tensorflow as tf
 
-from scoped_summary.graph.declarations import Entry
+from scoped_summary.graph import ops
+from scoped_summary.graph.declarations import Gathered
 from scoped_summary.graph.ops import Tensors
-from scoped_summary.graph.tracing import Replica, is_compiling
+from scoped_summary.graph.regions import Entry
+from scoped_summary.graph.tracing import Replica, current_replica, is_compiling
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
-from scoped_summary.scopes.nest import Header, Nest
+from scoped_summary.scopes.nest import RECORDED, Header, Nest
 
 
-def pack(entries: list[Entry], replica: Replica | None) -> Nest:
-    """Returns the nest for one replica's summaries, or for those outside any replica."""
+def pack(gathered: Gathered) -> Nest:
+    """Returns one nest, with one stack of scalars for each replica."""
+    spanning = [owner for owner, entries in gathered if entries and owner and owner.spans_workers]
+    if spanning and not current_replica():  # The collective has to run in the replicas.
+        return dict(spanning[0].strategy.run(lambda: pack(_of_this_replica(gathered))))
+    by_replica: dict[int | None, tuple[Replica | None, list[Entry]]] = {}
+    for owner, entries in gathered:
+        by_replica.setdefault(owner and owner.local_index, (owner, []))[1].extend(entries)
+    packed: Nest = {}
+    for owner, entries in by_replica.values():
+        for key, tensor in _pack_replica(entries, owner).items():
+            is_one_of_several = owner and not current_replica()
+            packed[key] = [*packed.get(key, ()), tensor] if is_one_of_several else tensor
+    return packed
+
+
+def _of_this_replica(gathered: Gathered) -> Gathered:
+    replica = current_replica()
+    index = replica and replica.local_index
+    return [each for each in gathered if each[0] is None or each[0].local_index == index]
+
+
+def _pack_replica(entries: list[Entry], replica: Replica | None) -> Nest:
     # The host combines local replicas, because collectives fail in XLA and inner functions.
     across_workers = bool(replica and replica.spans_workers)
     is_partial = bool(replica) and not across_workers
@@ -29,9 +52,9 @@ def pack(entries: list[Entry], replica: Replica | None) -> Nest:
 def _stack(entries: list[Entry], across_workers: bool) -> Tensors:
     rows = [entry.tensors for entry in entries]
     values = tf.raw_ops.Pack(values=[row["value"] for row in rows])
-    if not (across_workers or any("weight" in row for row in rows)):
+    if not across_workers and all(len(row) == 1 for row in rows):
         return {"value": values}
-    weights = tf.stack([row.get("weight", 1.0) for row in rows])
+    weights = tf.stack(list(map(ops.weight_of, rows)))
     if across_workers:
         # Every worker gets every replica's, and the host combines them as it does local ones.
         both = _all_gather(tf.stack([values, weights])[None])
@@ -40,9 +63,10 @@ def _stack(entries: list[Entry], across_workers: bool) -> Tensors:
 
 
 def _inputs(entry: Entry, across_workers: bool) -> Tensors:
+    kind = entry.field.kind
     # A strategy returns a tensor that all replicas share only once. A copy counts for each.
-    tensors = {role: tf.identity(tensor) for role, tensor in entry.tensors.items()}
-    kind, value = entry.field.kind, tensors["value"]
+    tensors = {role: tf.identity(each) for role, each in ops.kept_part(kind, entry.tensors).items()}
+    value = tensors["value"]
     if value.dtype == tf.string and is_compiling():
         raise ValueError(
             f"{entry.field.label} holds strings, which XLA cannot return. Declare it "
@@ -50,9 +74,11 @@ def _inputs(entry: Entry, across_workers: bool) -> Tensors:
         )
     if isinstance(kind, HistogramKind) and across_workers:
         dtype = tf.float32 if value.dtype.is_floating and value.dtype.size <= 4 else tf.float64
-        tensors["value"] = _all_gather(tf.cast(tf.reshape(value, [-1]), dtype))
-    elif value.shape.rank in kind.batch_ranks:  # The rest need not leave the device.
-        tensors["value"] = value[: kind.limit]
+        flat = tf.cast(tf.reshape(value, [-1]), dtype)
+        if RECORDED in tensors:
+            flat = flat[: tf.size(flat) * tf.cast(tensors[RECORDED], tf.int32)]
+            tensors[RECORDED] = _all_gather(tf.cast(tensors[RECORDED], tf.float32)[None])
+        tensors["value"] = _all_gather(flat)
     return tensors
 
 

@@ -1,18 +1,32 @@
 """`ScopedSummary`: declares what to record, for one candidate among many."""
 
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary import kinds, names
-from scoped_summary.graph import capture, conversions, ops, packing, tracing
-from scoped_summary.graph.declarations import Declarations, Entry
+from scoped_summary import errors, kinds, names
+from scoped_summary.graph import (
+    blocks,
+    capture,
+    control_flow,
+    conversions,
+    internals,
+    ops,
+    packing,
+    tracing,
+)
+from scoped_summary.graph.declarations import Declarations, Gathered
 from scoped_summary.graph.interface import Summary
+from scoped_summary.graph.regions import Entry, Origin
+from scoped_summary.graph.relay import Relay
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.scopes.base import BaseSummary
-from scoped_summary.scopes.nest import Field
+from scoped_summary.scopes.nest import RECORDED, Nest
+from scoped_summary.scopes.tags import Request
 
 
 class ScopedSummary(BaseSummary[tf.Tensor], Summary):
@@ -56,15 +70,47 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
 
         It nests, and belongs to this thread: enter it inside a replica or traced function.
         """
-        return self._name_scopes.hide_current()
+        return self._declarations.name_scopes.hide_current()
+
+    @plain_python
+    def record_if(self, condition: Any) -> AbstractContextManager[None]:
+        """Returns a context in which summaries give a point only where a condition holds.
+
+        Args:
+            condition: A bool, a bool tensor or variable, or a function that returns one and is
+                called at each summary. Conditions nest, and all must hold.
+        """
+        if tf.executing_eagerly() and not (callable(condition) or hasattr(condition, "assign")):
+            condition = _eager_condition(conversions.to_condition([condition]))
+        return self._conditions.entered(condition, in_replica=tracing.in_replica())
+
+    # AutoGraph must stay on within these two, as it does within TensorFlow's.
+    def cond(
+        self, pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None
+    ) -> Any:
+        """Is `tf.cond`, except that what the arms declare can be collected in a v1 graph too."""
+        return control_flow.choose(tf.cond, control_flow.cond)(pred, true_fn, false_fn, name)
+
+    def while_loop(
+        self,
+        cond: Any,
+        body: Any,
+        loop_vars: Any,
+        shape_invariants: Any = None,
+        *args: Any,
+        **options: Any,
+    ) -> Any:
+        """Is `tf.while_loop`, but what the body declares can be collected in a v1 graph too."""
+        loop = control_flow.choose(tf.while_loop, control_flow.while_loop)
+        return loop(cond, body, loop_vars, shape_invariants, *args, **options)
 
     @plain_python
     def capture(self) -> AbstractContextManager[None]:
         """Returns a context in which plain `tf.summary` calls are declared on this object.
 
-        That covers scalar, histogram, image, audio and text, in `tf.summary` and
-        `tf.compat.v1.summary`. Their `step` and `collections` are unused. It nests, and belongs
-        to this thread: enter it inside a replica or traced function.
+        That covers every summary function of `tf.summary` and `tf.compat.v1.summary`, and the
+        helpers that call them. Their `step` is unused. It nests, and belongs to this thread:
+        enter it inside a replica or traced function.
         """
         return capture.capture(self)
 
@@ -75,15 +121,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         Args:
             only: A glob over tags, or several, so that the others' inputs need no feed.
         """
-        replica = tracing.current_replica()
-        regions = self._declarations.gather(replica, names.glob_list(only))
-        # As in TensorFlow, the ops speak for the first replica. Only collect() combines them.
-        return [
-            entry.op
-            for owner, entries in regions
-            if replica or not (owner and owner.local_index)
-            for entry in entries
-        ]
+        return [entry.op() for entry in self._entries(only)]
 
     @plain_python
     def merged(self, only: names.Globs = None) -> tf.Tensor:
@@ -101,25 +139,21 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         Args:
             only: As for `merge_all`.
         """
-        patterns, replica = names.glob_list(only), tracing.current_replica()
-        if replica is None:
-            for waiting in self._declarations.replicas():
-                if waiting.spans_workers:  # The collective has to run in the replicas.
-                    return dict(waiting.strategy.run(lambda: self.collect(patterns)))
-            self._declarations.warn_if_outside_graph()
-        nest: dict[str, Any] = {}
-        for owner, entries in self._declarations.gather(replica, patterns, empty=True):
-            packed = packing.pack(entries, owner)
-            if owner and not replica:
-                for key, tensor in packed.items():
-                    nest.setdefault(key, []).append(tensor)
-            else:
-                nest.update(packed)
-        return nest
+        return collect([self], only)
 
     def _start_empty(self) -> None:
-        self._name_scopes = tracing.NameScopes()
-        self._declarations = Declarations()
+        self._declarations = Declarations(self._folder)
+        self._relay = Relay(self._declarations)
+
+    def _entries(self, only: names.Globs) -> list[Entry]:
+        replica = tracing.current_replica()
+        # As in TensorFlow, the ops speak for the first replica. Only collect() combines them.
+        return [
+            entry
+            for owner, entries in self._declarations.gather(names.glob_list(only))
+            if replica or not (owner and owner.local_index)
+            for entry in entries
+        ]
 
     def _declare(
         self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
@@ -127,18 +161,86 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         if self._skip_summary:
             return tf.constant("")
         with tracing.graph_of(inputs["value"]):
+            block, replica = blocks.current_block(), tracing.current_replica()
+            if block.is_in_function and internals.is_rnn_probing():
+                return tf.constant("")
             label = f"{kind.name} {name!r:.200}"
             kind = self._checked(conversions.with_static_options(kind), label, family, description)
-            tensors = ops.to_tensors(kind, inputs, label)
-            replica = tracing.current_replica()
-            name_scope = self._name_scopes.visible(replica)
-            tag, spelling = self._declarations.assign_tag(replica, kind, name, family, name_scope)
-            field = Field(kind, tag, spelling, description, self._folder)
-            # XLA has no strings. Older releases refuse a summary op even if it is unused.
-            op = tf.constant("") if tracing.is_compiling() else ops.summary_op(field, tensors)
-            self._declarations.add(replica, Entry(field, op, tensors))
+            condition = conversions.to_condition(
+                self._conditions.current(in_replica=tracing.in_replica())
+            )
+            tensors = {} if condition is False else ops.to_tensors(kind, inputs, label)
+            if not isinstance(condition, bool):
+                tensors[RECORDED] = condition
+
+            name = self._declarations.name_scopes.strip_from_variables(
+                name, inputs["value"], or_tensor=capture.is_redirecting()
+            )
+            name_scope, is_anchored = self._declarations.visible_scope()
+            request = Request(kind, name, family, name_scope, description)
+            origin = Origin(request, errors.user_line(), is_anchored)
+            # It takes its tag even if it is not recorded, so that its repeats keep theirs.
+            entry = self._declarations.new_entry(block, replica, origin)
+            if condition is False:
+                return tf.constant("")
+            entry.fill(tensors)
+            op = entry.op()
+            self._relay.add(block, tracing.current_graph(), replica, entry)
             return op
+
+    @contextlib.contextmanager
+    def _listening(self, rename_scopes: Callable[[list[str]], list[str]]) -> Iterator[None]:
+        """Has functions that are traced meanwhile keep what they do not collect, for `_drain`."""
+        self._relay.is_listening, self._declarations.rename_scopes = True, rename_scopes
+        try:
+            yield
+        finally:
+            self._relay.is_listening, self._declarations.rename_scopes = False, list
+
+    def _drain(self) -> list[Nest]:
+        return [packing.pack([each]) for each in self._relay.drain()]
 
 
 for _name in kinds.KINDS.keys() & vars(BaseSummary).keys():
     setattr(ScopedSummary, _name, plain_python(getattr(BaseSummary, _name)))
+
+
+@plain_python
+def collect(summaries: Iterable[ScopedSummary], only: names.Globs = None) -> Nest:
+    """Like `ScopedSummary.collect` for many scopes, whose scalars then travel in one tensor.
+
+    Args:
+        summaries: The `ScopedSummary` objects.
+        only: A glob over tags, or several.
+    """
+    listed, patterns = as_list(summaries), names.glob_list(only)
+    if tracing.current_replica() is None:
+        for summary in listed:
+            summary._declarations.warn_if_outside_graph()
+    return packing.pack(gather(listed, patterns))
+
+
+def gather(summaries: list[ScopedSummary], patterns: list[str] | None) -> Gathered:
+    """Takes what `collect` would pack."""
+    return [each for one in summaries for each in one._declarations.gather(patterns, empty=True)]
+
+
+def as_list(summaries: ScopedSummary | Iterable[ScopedSummary]) -> list[ScopedSummary]:
+    """Returns each object once."""
+    listed = list(summaries) if isinstance(summaries, Iterable) else [summaries]
+    for each in listed:
+        if not isinstance(each, ScopedSummary):
+            raise TypeError(f"Expected a list of ScopedSummary objects, but found {each!r:.60}.")
+    return list(dict.fromkeys(listed))
+
+
+def _eager_condition(holds: Any) -> Callable[[], Any]:
+    def condition() -> Any:
+        if tf.inside_function():
+            errors.warn(
+                f"record_if({holds}) is around a tf.function, whose trace will keep that value "
+                "for ever. Enter record_if inside the function, or pass it a tf.Variable."
+            )
+        return holds
+
+    return condition

@@ -21,26 +21,41 @@ class Clock:
         self._earlier_batches = 0
         self._offset = 0
         self._latest = 0
+        self._batches_at_latest = 0
+        self._steps_a_batch = 1
         self._optimizer: Any = None
 
     def start_epoch(self) -> None:
         """Counts on from the last epoch's batches."""
         self._earlier_batches, self.batches = self._earlier_batches + self.batches, 0
 
+    def upper_bound(self) -> int:
+        """Returns a step that the model has not passed, without waiting for its device."""
+        since = self._earlier_batches + self.batches - self._batches_at_latest
+        return self._latest + since * self._steps_a_batch
+
     def read(self, model: Any) -> int:
         """Returns the model's step."""
         optimizer = getattr(model, "optimizer", None)
         iterations = _iterations(optimizer)
-        accumulates = getattr(optimizer, "gradient_accumulation_steps", None)
-        self.uses_optimizer = bool(iterations or accumulates)
+        inner = getattr(optimizer, "inner_optimizer", optimizer)
+        uses_optimizer = bool(iterations or getattr(inner, "gradient_accumulation_steps", None))
         if optimizer is not None and optimizer is not self._optimizer:
             # Compiling again, as for fine-tuning, starts the iterations again.
             self._optimizer = optimizer
             self._offset = 0 if iterations else self._latest
-            self._earlier_batches = self.batches = 0
+            self._earlier_batches = self.batches = self._batches_at_latest = 0
+        elif uses_optimizer and not self.uses_optimizer:
+            # Loss scaling skips the first updates, during which the batches were counted.
+            self._offset = self._latest
+        self.uses_optimizer = uses_optimizer
+
         batches = self._earlier_batches + self.batches
-        self._latest = self._offset + (iterations if self.uses_optimizer else batches)
-        return self._latest
+        step = self._offset + (iterations if uses_optimizer else batches)
+        if since := batches - self._batches_at_latest:  # A batch may take several updates.
+            self._steps_a_batch = max(self._steps_a_batch, -((self._latest - step) // since))
+        self._latest, self._batches_at_latest = step, batches
+        return step
 
 
 def clock_for(model: Any, logdir: str) -> Clock:

@@ -1,10 +1,9 @@
-"""Names for a model's weights that do not depend on Keras's global counters."""
+"""Names for a model's layers and weights that do not depend on Keras's global counters."""
 
 import re
-from collections.abc import Hashable, Iterator
+import sys
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
-
-import keras
 
 from scoped_summary import names
 
@@ -27,12 +26,48 @@ def named_weights(layer: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield f"{prefix}/{name}", weight
 
 
+def scope_renamer(model: Any) -> Callable[[list[str]], list[str]]:
+    """Returns what puts those names in place of the name scopes of the layers being called."""
+
+    def rename(scope: list[str]) -> list[str]:
+        stable, start = dict(_named_layers(model)), 0
+        renamed: list[str] = []
+        for layer in _layers_being_called():
+            # TensorFlow numbers a name scope again, on top of Keras.
+            pattern = re.compile(rf"{re.escape(layer.name)}(_\d+)?")
+            found = (index for index in range(start, len(scope)) if pattern.fullmatch(scope[index]))
+            if (index := next(found, None)) is not None:
+                own = [] if layer is model else [stable.get(id(layer), layer.name)]
+                renamed, start = [*renamed, *scope[start:index], *own], index + 1
+        return renamed + scope[start:]
+
+    return rename
+
+
+def _named_layers(layer: Any) -> Iterator[tuple[int, str]]:
+    owners: dict[str, Hashable] = {}
+    for child in _sublayers(layer):
+        yield id(child), names.claim(owners, id(child), _stable_name(child))[0]
+        yield from _named_layers(child)
+
+
+def _layers_being_called() -> list[Any]:
+    layers: dict[int, Any] = {}
+    frame: Any = sys._getframe()
+    while frame:
+        owner = frame.f_locals.get("self") if frame.f_code.co_name == "__call__" else None
+        if hasattr(type(owner), "compute_output_shape"):
+            layers[id(owner)] = owner
+        frame = frame.f_back
+    return list(reversed(layers.values()))
+
+
 def _sublayers(layer: Any) -> list[Any]:
-    if isinstance(layer, keras.Model):
+    if hasattr(layer, "fit"):
         return list(layer.layers)
-    return [
-        each for each in _leaves(list(vars(layer).values())) if isinstance(each, keras.layers.Layer)
-    ]
+    # By their looks, since tf_keras's layers are not Keras 3's.
+    found = _leaves(list(vars(layer).values()))
+    return [each for each in found if hasattr(type(each), "compute_output_shape")]
 
 
 def _leaves(item: Any) -> Iterator[Any]:
@@ -45,6 +80,9 @@ def _leaves(item: Any) -> Iterator[Any]:
 
 def _stable_name(item: Any) -> str:
     """Drops the counter from a name that Keras made up from the class's."""
-    stem = names.without_counters(item.name)
+    name = str(item.name)
+    if name.endswith(":0"):  # tf_keras gives a weight its layers' names too.
+        name = name.removesuffix(":0").rpartition("/")[2]
+    stem = names.without_counters(name)
     spelled = _DIRECTION.sub("", stem).replace("_", "")
-    return stem if spelled == type(item).__name__.replace("_", "").lower() else str(item.name)
+    return stem if spelled == type(item).__name__.replace("_", "").lower() else name

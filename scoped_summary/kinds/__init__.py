@@ -7,6 +7,7 @@ from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.hparams import HParamsKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
@@ -15,7 +16,7 @@ from scoped_summary.kinds.video import VideoKind
 _MEDIA = (ImageKind, VideoKind, FigureKind, AudioKind)
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind
-    for kind in (ScalarKind, HistogramKind, *_MEDIA, TextKind, TensorKind, HParamsKind)
+    for kind in (ScalarKind, HistogramKind, *_MEDIA, TextKind, TensorKind, RawKind, HParamsKind)
 }
 
 _STORED = [kind for kind in KINDS.values() if kind.stored_as() is kind]

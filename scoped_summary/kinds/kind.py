@@ -37,6 +37,7 @@ class Kind(abc.ABC):
         v1_field: The field of a summary's value that only this kind uses, if there is one.
         suffix: What follows its name in the tag.
         batch_ranks: The ranks at which a declared value's first axis is a batch.
+        has_own_tags: Whether its values come with tags, which stay as they are.
     """
 
     name: ClassVar[str]
@@ -45,6 +46,7 @@ class Kind(abc.ABC):
     v1_field: ClassVar[str | None] = None
     suffix: ClassVar[str] = ""
     batch_ranks: ClassVar[tuple[int, ...]] = ()
+    has_own_tags: ClassVar[bool] = False
 
     @classmethod
     def stored_as(cls) -> type["Kind"]:

@@ -1,12 +1,13 @@
 """Arrays of any shape, stored as they are."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto import types_pb2
 
 from scoped_summary import names
-from scoped_summary.events.protos import Summary, TensorProto
+from scoped_summary.events.protos import Summary, SummaryMetadata, TensorProto
 from scoped_summary.kinds import tensor_protos
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.kinds.tensor_protos import DTYPES
@@ -14,15 +15,24 @@ from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, is_real, to_array
 
 
+@dataclasses.dataclass(frozen=True)
 class TensorKind(Kind):
-    """An array of numbers, bools or strings."""
+    """An array of numbers, bools or strings.
+
+    Attributes:
+        foreign_metadata: A serialized `SummaryMetadata`, in hex, for somebody else's dashboard.
+    """
 
     name = "tensor"
     plugin = "tensors"
 
+    foreign_metadata: str = ""
+
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         tensor = _to_proto(inputs["value"], subject.label)
-        return [Summary.Value(metadata=self.metadata(), tensor=tensor)]
+        foreign = SummaryMetadata.FromString(bytes.fromhex(self.foreign_metadata))
+        metadata = foreign if self.foreign_metadata else self.metadata()
+        return [Summary.Value(metadata=metadata, tensor=tensor)]
 
     @classmethod
     def decode(cls, value: Summary.Value) -> list[Array]:

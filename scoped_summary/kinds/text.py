@@ -17,17 +17,25 @@ from scoped_summary.values.arrays import to_array
 
 @dataclasses.dataclass(frozen=True)
 class TextKind(Kind):
-    """A string, a list of them, or a table. It is Markdown, unless `verbatim`."""
+    """A string, a list of them, or a table. It is Markdown, unless `verbatim`.
+
+    Attributes:
+        like_v1: Whether any rank and any bytes will do, as for TensorFlow's op.
+    """
 
     name = "text"
     plugin = "text"
 
     verbatim: bool = False
+    like_v1: bool = False
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         label = subject.label
-        table = np.array(_to_lists(inputs["value"], label), dtype=object)
-        if table.ndim > 2 or any(isinstance(cell, list) for cell in table.flat):
+        # TensorBoard fails on bytes that are not UTF-8, so they cannot stay as they are.
+        errors = "backslashreplace" if self.like_v1 else "strict"
+        table = np.array(_to_lists(inputs["value"], label, errors), dtype=object)
+        is_too_deep = table.ndim > 2 and not self.like_v1
+        if is_too_deep or any(isinstance(cell, list) for cell in table.flat):
             raise ValueError(
                 f"{label} is not a table. Pass a string, a list, or a list of rows of equal length."
             )
@@ -50,22 +58,22 @@ def _to_text(cell: Any) -> str:
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
 
 
-def _to_lists(text: Any, label: str, *, is_cell: bool = False) -> Any:
+def _to_lists(text: Any, label: str, errors: str, *, is_cell: bool = False) -> Any:
     """Returns a string, or nested lists of strings."""
     if isinstance(text, str):
         return text
     if isinstance(text, bytes):
         try:
-            return text.decode()
+            return text.decode(errors=errors)
         except UnicodeDecodeError as error:
             raise ValueError(
                 f"{label} is not UTF-8 at byte {error.start}. Decode it with its own encoding."
             ) from None
     if isinstance(text, list | tuple):
-        return [_to_lists(cell, label, is_cell=True) for cell in text]
+        return [_to_lists(cell, label, errors, is_cell=True) for cell in text]
     content = to_array(text, label).tolist()
     if isinstance(content, str | bytes | list):
-        return _to_lists(content, label)
+        return _to_lists(content, label, errors)
     if is_cell and (content is None or isinstance(content, numbers.Number)):
         return str(text if isinstance(text, np.generic) else content)
     raise TypeError(

@@ -12,6 +12,7 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
+from scoped_summary.scopes.conditions import Conditions
 from scoped_summary.values import arguments
 
 _Result = TypeVar("_Result")
@@ -32,6 +33,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         self._scope = scope
         self._skip_summary = bool(skip_summary)
         self._namespace = namespace
+        self._conditions = Conditions()
         self._start_empty()
 
     def __repr__(self) -> str:
@@ -71,8 +73,9 @@ class BaseSummary(abc.ABC, Generic[_Result]):
     ) -> _Result:
         """Declares one number, of any real or bool dtype and any shape with one element.
 
-        Under a strategy, `reduce` combines the replicas by `"mean"` or `"sum"`. `weight`, such
-        as the replica's batch size, weighs the mean, and zero leaves that replica out.
+        `reduce` combines replicas, the turns of a loop and the batches of an evaluation, by
+        `"mean"` or `"sum"`. `weight`, such as a batch's size, weighs the mean, and zero leaves
+        that one out.
         """
         inputs = {"value": tensor} if weight is None else {"value": tensor, "weight": weight}
         return self._declare(ScalarKind(reduce), name, inputs, family, description)
@@ -137,7 +140,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
     ) -> _Result:
         """Declares Markdown: a string, a list or a table. XLA has no strings."""
-        return self._declare(TextKind(), name, {"value": tensor}, family, description)
+        return self._declare(TextKind(like_v1=True), name, {"value": tensor}, family, description)
 
     def tensor(
         self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None

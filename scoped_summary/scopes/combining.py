@@ -1,20 +1,32 @@
-"""Makes one value of what several replicas collected."""
+"""Makes one value of what several replicas, or several batches, collected."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from scoped_summary.kinds import scalar
-from scoped_summary.scopes.nest import Field, Parcel
-from scoped_summary.values.arrays import to_array
+from scoped_summary.kinds.kind import Inputs
+from scoped_summary.scopes.nest import RECORDED, Combined, Field, Header, Parcel
+from scoped_summary.values.arrays import Array, to_array
 
 
-def combine_scalars(parcel: Parcel) -> tuple[Sequence[Field], list[float]]:
-    """Returns the scalars of a stack that any replica gave weight to, and their values."""
+def combine_inputs(parcel: Parcel) -> Inputs | None:
+    """Returns the inputs of a kind other than scalar, unless no replica recorded any."""
+    (field,) = parcel.header.fields
+    recorded = [
+        {role: value for role, value in inputs.items() if role != RECORDED}
+        for inputs in parcel.replicas
+        if to_array(inputs.get(RECORDED, True), field.label).any()
+    ]
+    return field.kind.combine(recorded, field.label) if recorded else None
+
+
+def combine_scalars(parcel: Parcel) -> tuple[Array, Array | None]:
+    """Returns a stack's values and their weights, or `None` if each has a weight of one."""
     fields, replicas = parcel.header.fields, parcel.replicas
     label, is_weighted = fields[0].label, "weight" in replicas[0]
     if len(replicas) == 1 and not is_weighted:
-        return fields, to_array(replicas[0]["value"], label).tolist()
+        return to_array(replicas[0]["value"], label).reshape(len(fields)), None
 
     # What was gathered from several workers has a row for each replica already.
     values = np.vstack([to_array(each["value"], label) for each in replicas], dtype=float)
@@ -26,7 +38,73 @@ def combine_scalars(parcel: Parcel) -> tuple[Sequence[Field], list[float]]:
             f"weight of {fields[index].label} must be a finite number, zero or more, "
             f"but got {weights[replica, index]}."
         )
+    if len(values) == 1:
+        return values[0], weights[0]
     reduce = np.array([vars(field.kind)["reduce"] for field in fields])
-    numbers = scalar.reduce_rows(values, weights, reduce)
-    kept = np.flatnonzero(weights.any(axis=0))
-    return [fields[index] for index in kept], numbers[kept].tolist()
+    return scalar.reduce_rows(values, weights, reduce), weights.sum(axis=0)
+
+
+def scalars_by_folder(parcel: Parcel) -> Iterator[tuple[Sequence[Field], list[float]]]:
+    """Yields each run's scalars that were given weight, with their values."""
+    values, weights = combine_scalars(parcel)
+    numbers = values.tolist()
+    for fields, place in parcel.header.by_folder:
+        if weights is None or weights[place].all():
+            yield fields, numbers[place]
+        elif kept := np.flatnonzero(weights[place]).tolist():
+            yield [fields[index] for index in kept], values[place][kept].tolist()
+
+
+class Totals:
+    """Gathers the batches of an evaluation, or of a stretch of training, into one point.
+
+    Scalars are combined by their `reduce` and `weight`.
+
+    Args:
+        keeps_first: Whether the other kinds give their first value, or their last.
+    """
+
+    def __init__(self, *, keeps_first: bool = False) -> None:
+        self._keeps_first = keeps_first
+        self._scalars: dict[tuple[str, str], tuple[Field, float, float]] = {}
+        self._others: dict[tuple[str, str, str], Parcel] = {}
+
+    def add(self, parcels: Iterable[Parcel]) -> bool:
+        """Adds one batch. Tells whether it is complete, so that no later batch could matter."""
+        is_complete = self._keeps_first
+        for parcel in parcels:
+            if parcel.header.is_stack:
+                self._add_scalars(parcel)
+                is_complete = False
+            elif (inputs := combine_inputs(parcel)) is None:
+                is_complete = False
+            else:
+                (field,) = parcel.header.fields
+                key = field.folder, field.kind.name, field.tag
+                if not (self._keeps_first and key in self._others):
+                    self._others[key] = Parcel(parcel.header, [inputs])
+        return is_complete
+
+    def result(self) -> Combined:
+        """Returns the point, for `Writer.write`."""
+        if not self._scalars:
+            return Combined(self._others.values())
+        fields = tuple(field for field, _, _ in self._scalars.values())
+        values = [
+            total if _is_sum(field) else total / weight
+            for field, total, weight in self._scalars.values()
+        ]
+        return Combined([Parcel(Header(fields), [{"value": values}]), *self._others.values()])
+
+    def _add_scalars(self, parcel: Parcel) -> None:
+        values, weights = combine_scalars(parcel)
+        given = [1.0] * len(values) if weights is None else weights.tolist()
+        for field, value, weight in zip(parcel.header.fields, values.tolist(), given, strict=True):
+            if weight:
+                _, total, before = self._scalars.get((field.folder, field.tag), (field, 0.0, 0.0))
+                total += value if _is_sum(field) else value * weight
+                self._scalars[field.folder, field.tag] = field, total, before + weight
+
+
+def _is_sum(field: Field) -> bool:
+    return bool(vars(field.kind)["reduce"] == "sum")

@@ -7,14 +7,20 @@ compilers and Keras all pass such keys along untouched. With replicas, a tensor 
 
 import dataclasses
 import functools
+import itertools
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from scoped_summary import kinds, names
-from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary import errors, kinds, names
+from scoped_summary.events.protos import Summary
+from scoped_summary.kinds.kind import Inputs, Kind, Subject
+from scoped_summary.kinds.scalar import ScalarKind
 
 Nest = dict[str, Any]
+
+# The role of a bool that says whether a summary other than a scalar has a value this time.
+RECORDED = "recorded"
 
 _MARK = "scoped_summary:"
 
@@ -28,6 +34,7 @@ class Field(NamedTuple):
         spelling: The tag before it was sanitized, which tells names apart.
         description: Markdown for TensorBoard to show.
         folder: The run that it belongs to.
+        unsanitized: Its tag for a writer that does not sanitize, where that differs.
     """
 
     kind: Kind
@@ -35,11 +42,21 @@ class Field(NamedTuple):
     spelling: str
     description: str | None = None
     folder: str = ""
+    unsanitized: str | None = None
 
     @property
     def label(self) -> str:
         """How errors name it."""
         return f"{self.kind.name} {self.tag!r}"
+
+    def encode(self, inputs: Inputs) -> list[Summary.Value]:
+        """Returns its values under their tags, where there is no run to have a say in those."""
+        subject = Subject(self.label, lambda message: errors.warn(f"{self.label} {message}."))
+        values = self.kind.encode(inputs, subject)
+        if not self.kind.has_own_tags:
+            for value, tag in zip(values, self.kind.tags(self.tag, len(values)), strict=True):
+                value.tag = tag
+        return values
 
     def is_selected(self, patterns: list[str] | None) -> bool:
         """Tells whether a glob fits its tag, with or without a suffix such as `/image/0`."""
@@ -49,7 +66,8 @@ class Field(NamedTuple):
         return any(names.matches(each, patterns) for each in (self.tag, *written))
 
 
-class Header(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Header:
     """What is known of the tensors that travel together.
 
     Attributes:
@@ -60,6 +78,21 @@ class Header(NamedTuple):
     fields: tuple[Field, ...]
     is_partial: bool = False
 
+    @property
+    def is_stack(self) -> bool:
+        """Whether it is a stack of scalars."""
+        return isinstance(self.fields[0].kind, ScalarKind)
+
+    @functools.cached_property
+    def by_folder(self) -> list[tuple[tuple[Field, ...], slice]]:
+        """Each stretch of fields that go to one run, with its place in the stack."""
+        stretches, start = [], 0
+        for _, group in itertools.groupby(self.fields, lambda field: field.folder):
+            fields = tuple(group)
+            stretches.append((fields, slice(start, start + len(fields))))
+            start += len(fields)
+        return stretches
+
 
 class Parcel(NamedTuple):
     """A header, and the inputs that each replica sent under it."""
@@ -68,9 +101,13 @@ class Parcel(NamedTuple):
     replicas: list[Inputs]
 
 
+class Combined(list[Parcel]):
+    """Parcels that were unpacked already, which `unpack` lets through."""
+
+
 def pack(header: Header, inputs: Inputs) -> Nest:
     """Returns the nest for the inputs under one header."""
-    fields = [(kind.name, dataclasses.asdict(kind), *others) for kind, *others in header.fields]
+    fields = [(kind.name, vars(kind), *others) for kind, *others in header.fields]
     spelled = json.dumps([fields, header.is_partial], separators=(",", ":"))
     return {f"{_MARK}{role}:{spelled}": tensor for role, tensor in inputs.items()}
 
@@ -82,27 +119,36 @@ def is_key(key: object) -> bool:
 
 def unpack(nest: Any) -> list[Parcel]:
     """Returns what is in one result of `collect`, or in lists, tuples and dicts of them."""
+    if isinstance(nest, Combined):
+        return nest
     found: list[Parcel] = []
-    partial: dict[Header, list[Inputs]] = {}
-    for header, inputs in _walk(nest):
+    partial: dict[str, list[Inputs]] = {}
+    for spelled, header, inputs in _walk(nest):
         columns = zip(*map(_per_replica, inputs.values()), strict=True)
         replicas: list[Inputs] = [dict(zip(inputs, each, strict=True)) for each in columns]
         if not header.is_partial:
             found.append(Parcel(header, replicas[:1]))
-        elif header in partial:  # The replicas' nests were passed side by side.
-            partial[header] += replicas
+        elif spelled in partial:  # The replicas' nests were passed side by side.
+            partial[spelled] += replicas
         else:
-            found.append(Parcel(header, partial.setdefault(header, replicas)))
+            found.append(Parcel(header, partial.setdefault(spelled, replicas)))
     return found
 
 
-def _walk(nest: Any) -> Iterator[tuple[Header, Inputs]]:
+def holds_collected(nest: Any) -> bool:
+    """Tells whether there is a result of `collect` anywhere in a nest."""
     if isinstance(nest, Mapping):
-        by_header: dict[str, tuple[Header, dict[str, Any]]] = {}
+        return any(map(is_key, nest)) or holds_collected(list(nest.values()))
+    return isinstance(nest, list | tuple) and any(map(holds_collected, nest))
+
+
+def _walk(nest: Any) -> Iterator[tuple[str, Header, Inputs]]:
+    if isinstance(nest, Mapping):
+        by_header: dict[str, tuple[str, Header, dict[str, Any]]] = {}
         for key, value in nest.items():
             if is_key(key):
                 role, spelled, header = _parse(key)
-                by_header.setdefault(spelled, (header, {}))[1][role] = value
+                by_header.setdefault(spelled, (spelled, header, {}))[2][role] = value
             else:
                 yield from _walk(value)
         yield from by_header.values()

@@ -37,10 +37,10 @@ class Recorder:
         *("folder", "is_closed", "known_scalars", "queue", "tags"),
     )
 
-    def __init__(self, folder: str, queue: EventQueue, *, echoes: bool) -> None:
+    def __init__(self, folder: str, queue: EventQueue, *, sanitizes: bool, echoes: bool) -> None:
         self.folder = folder
         self.queue = queue
-        self.tags = TagTable(folder or ".")
+        self.tags = TagTable(folder or ".", sanitizes=sanitizes)
         self.known_scalars: dict[str, bytes] = {}
         self.is_closed = True
         self._echoes = echoes
@@ -54,8 +54,12 @@ class Recorder:
     ) -> None:
         """Logs one summary of any kind."""
         values = field.kind.encode(inputs, self._subject(label))
+        if field.kind.has_own_tags:
+            when = time.time() if wall_time is None else wall_time
+            self.log_event(Event(wall_time=when, step=step, summary={"value": values}))
+            return
         tags = field.kind.tags(self.tags.claim(field), len(values))
-        stored = field.kind.stored_as()
+        stored = kind_of(values[0]) if values else field.kind.stored_as()
         self.tags.fix_kind(tags, stored)
         for value, tag in zip(values, tags, strict=True):
             value.tag = tag

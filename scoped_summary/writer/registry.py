@@ -55,7 +55,8 @@ class Registry:
         """Returns the recorder for a folder, opened unless the writer was closed."""
         recorder = self._recorders.get(folder)
         if recorder is None:
-            fresh = Recorder(folder, self.outbox.open_queue(folder), echoes=self.settings.echo)
+            settings, queue = self.settings, self.outbox.open_queue(folder)
+            fresh = Recorder(folder, queue, sanitizes=settings.sanitize, echoes=settings.echo)
             recorder = self._recorders.setdefault(folder, fresh)
         if not self.is_closed:
             self.open_run(recorder)

@@ -17,9 +17,11 @@ from scoped_summary.kinds.scalar import ScalarKind, pack_float32
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
+from scoped_summary.scopes import nest
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
 from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
+from scoped_summary.writer import delivery
 from scoped_summary.writer.filewriter import FileWriterMethods
 from scoped_summary.writer.recorder import Recorder
 from scoped_summary.writer.registry import Registry
@@ -341,6 +343,12 @@ def run_in(registry: Registry, folder: str) -> Run:
     recorder, runs = registry.recorder(folder), registry.runs
     run: Run = runs.get(folder) or runs.setdefault(folder, Run(registry, recorder))
     return run
+
+
+def write_collected(run: Run, values: Any, step: int) -> None:
+    """Like `Writer.write`, but to one run, whatever scopes the values were declared in."""
+    if run._is_active():
+        delivery.deliver(nest.unpack(values), step, lambda folder: run._recorder)
 
 
 def _check(kind: Kind, name: str, step: Any, description: str | None) -> tuple[str, int]:

@@ -10,9 +10,10 @@ from scoped_summary.scopes.nest import Field
 class TagTable:
     """The tags of one run. Each claim is one atomic `dict.setdefault`, so it needs no lock."""
 
-    __slots__ = ("_kinds", "_owners", "_run")
+    __slots__ = ("_kinds", "_owners", "_run", "_sanitizes")
 
-    def __init__(self, run: str) -> None:
+    def __init__(self, run: str, *, sanitizes: bool) -> None:
+        self._sanitizes = sanitizes
         self._run = run
         self._owners: dict[str, Hashable] = {}
         self._kinds: dict[str, type[Kind]] = {}
@@ -20,6 +21,8 @@ class TagTable:
     def claim(self, field: Field) -> str:
         """Returns the tag that a field wants, or the next free one if another name has that."""
         suffix = field.kind.suffix
+        if field.unsanitized and not self._sanitizes:
+            field = field._replace(tag=names.strip_slashes(field.unsanitized))
         if self._owners.get(field.tag + suffix) == field.spelling + suffix:
             return field.tag
         tag, is_new = names.claim(self._owners, field.spelling + suffix, field.tag, suffix)

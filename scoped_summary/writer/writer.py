@@ -4,9 +4,9 @@ from typing import Any
 
 from scoped_summary import names
 from scoped_summary.events.logdir import Logdir, open_storage
-from scoped_summary.kinds.scalar import ScalarKind
-from scoped_summary.scopes import combining, nest
+from scoped_summary.scopes import nest
 from scoped_summary.values import arguments
+from scoped_summary.writer import delivery
 from scoped_summary.writer.recorder import Recorder
 from scoped_summary.writer.registry import Registry, Settings
 from scoped_summary.writer.run import Run, run_in
@@ -103,15 +103,12 @@ class Writer:
             return
         step = arguments.to_step(step, "Writer.write")
         subfolder = None if split is None else names.split_folder(split)
-        refusals: list[Exception] = []
-        for parcel in nest.unpack(values):
-            recorder = registry.recorder(parcel.header.fields[0].folder)
-            try:
-                _log(registry.split(recorder, subfolder) if subfolder else recorder, parcel, step)
-            except (TypeError, ValueError) as refusal:
-                refusals.append(refusal)
-        if refusals:
-            raise refusals[0]
+
+        def recorder_for(folder: str) -> Recorder:
+            recorder = registry.recorder(folder)
+            return registry.split(recorder, subfolder) if subfolder else recorder
+
+        delivery.deliver(nest.unpack(values), step, recorder_for)
 
     def flush(self) -> None:
         """Writes everything that was logged, so that it survives this process being killed.
@@ -128,11 +125,3 @@ class Writer:
             OSError: As for `flush`.
         """
         self._registry.close()
-
-
-def _log(recorder: Recorder, parcel: nest.Parcel, step: int) -> None:
-    field = parcel.header.fields[0]
-    if isinstance(field.kind, ScalarKind):
-        recorder.log_scalars(*combining.combine_scalars(parcel), step)
-    else:
-        recorder.log(field, field.kind.combine(parcel.replicas, field.label), step, field.label)

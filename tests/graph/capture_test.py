@@ -5,10 +5,11 @@ import threading
 import numpy as np
 import tensorflow as tf
 from absl.testing import absltest, parameterized
+from tensorboard.summary import v2 as summary_v2
 
 import scoped_summary as ss
-from scoped_summary import testing
-from tests import tf_support
+from scoped_summary import adanet, testing
+from tests import support, tf_support
 from tests.tf_support import v1
 
 KINDS = ("scalar", "histogram", "image", "audio", "text")
@@ -30,7 +31,92 @@ class CaptureTest(tf_support.GraphTestCase, testing.SummaryAssertions):
             v1.summary.audio(name="a", tensor=CLIPS, sample_rate=8000, max_outputs=1)
             v1.summary.text("t", tf.constant("hello"), ["collection"])
         self.assertTags(summary, ["f/f/s", "h", "f/f/i/image", "a/audio", "t"])
-        self.assertEmpty(self.graph.get_all_collection_keys())
+        self.assertEqual(self.graph.get_all_collection_keys(), ["collection"])
+
+    def test_tensorflows_helpers_and_tf_slim(self):
+        slim, summary = support.require("tf_slim"), ss.ScopedSummary()
+        with v1.variable_scope("round0/dnn"), summary.current_scope(), summary.capture():
+            weight = v1.get_variable("w", initializer=[1.0, 3.0])
+            slim.summaries.add_scalar_summary(tf.reduce_sum(weight), "total", "losses")
+            slim.summaries.add_histogram_summary(tf.identity(weight, name="hidden"))
+            slim.summarize_weights()
+            slim.summarize_tensors([weight])
+            v1.train.string_input_producer(["a"])
+        self.session.run(weight.initializer)
+        found = testing.evaluate(summary)
+        self.assertEqual(found["losses/total"], 4)
+        self.assertContainsSubset(["hidden", "input_producer/fraction_of_32_full"], found)
+        self.assertNotIn("round0", "".join(found))
+        self.assertIsNone(v1.summary.merge_all())
+
+    @parameterized.parameters(ss.ScopedSummary, adanet._ScopedSummaryV2, adanet._TPUScopedSummary)
+    def test_every_other_summary_function(self, cls):
+        summary = cls("net")
+        raw = v1.Summary(value=[{"tag": "raw tag", "simple_value": 3}]).SerializeToString()
+        with (
+            tf.name_scope("net"),
+            summary.current_scope(),
+            adanet.monkey_patched_summaries(summary),
+        ):
+            v1.summary.tensor_summary("tensor", tf.constant([1, 2]))
+            v1.summary.text("text", tf.constant("hello"))
+            tf.summary.write("written", lambda: tf.constant([5]), step=0)
+            tf.summary.experimental.write_raw_pb(tf.constant([raw]), step=0)
+            summary_v2.scalar("bound_early", 4, step=0)
+            if tf.get_static_value(tf.summary.should_record_summaries()):
+                tf.summary.scalar("guarded", 6)
+        self.assertTags(summary, ["tensor", "text", "written", "raw tag", "bound_early", "guarded"])
+        self.assertScalars(summary, {"raw tag": 3, "bound_early": 4, "guarded": 6})
+        self.assertEmpty(self.graph.get_collection(v1.GraphKeys.SUMMARIES))
+
+    def test_what_is_written_keeps_its_dashboard(self):
+        summary = ss.ScopedSummary()
+        raw = v1.Summary(value=[{"tag": "raw", "simple_value": 3}]).SerializeToString()
+        with summary.capture():
+            summary_v2.histogram("h", [1.0, 2.0], step=0)
+            tf.summary.experimental.write_raw_pb(raw, step=0)
+        self.write(self.session.run(summary.collect()), 5)
+        self.assertEqual(ss.read(self.logdir).histograms(".", "h")[0].value.count, 2)
+        self.assertEqual(support.points(self.logdir, "raw"), [(5, 3)])
+
+    def test_tensorflows_record_if(self):
+        summary, step = ss.ScopedSummary(), v1.placeholder(tf.int64, [])
+        with summary.capture(), tf.summary.record_if(lambda: tf.equal(step % 100, 0)):
+            tf.summary.scalar("loss", 1, step)
+        fetches = summary.collect()
+        for number in (0, 1, 100):
+            self.write(self.session.run(fetches, {step: number}), number)
+        self.assertEqual(support.steps(self.logdir), [0, 100])
+
+    def test_code_that_merges_its_own_summaries(self):
+        v1.summary.scalar("loss", 9)
+        with ss.ScopedSummary().capture():
+            v1.summary.scalar("loss", 1)
+            v1.summary.scalar("own", 2, ["mine"])
+            merged = [v1.summary.merge_all(), v1.summary.merge_all("mine")]
+            merged.append(v1.summary.merge(v1.get_collection(v1.GraphKeys.SUMMARIES)[1:]))
+        self.assertEqual(
+            list(map(testing.parse, self.session.run([*merged, v1.summary.merge_all()]))),
+            [{"loss": 1, "own": 2}, {"own": 2}, {"loss": 1}, {"loss": 9}],
+        )
+
+    def test_all_that_tensorflow_accepts(self):
+        summary = ss.ScopedSummary()
+        with summary.capture():
+            tf.summary.image("alpha", np.full((1, 1, 1, 2), (7, 9), np.uint8))
+            tf.summary.image("none", IMAGES, max_outputs=0)
+            tf.summary.image("some", IMAGES, max_outputs=v1.placeholder_with_default(1, []) + 0)
+            tf.summary.text("deep", [[["a"]]])
+            tf.summary.text("bytes", b"\xff")
+        for found in map(testing.evaluate, (summary, summary.collect())):
+            self.assertCountEqual(found, ["alpha/image/0", "some/image/0", "deep", "bytes"])
+            self.assertEqual(found["alpha/image/0"].to_array().tolist(), [[[7, 7, 7, 9]]])
+            self.assertEqual((found["deep"], found["bytes"]), ([[["a"]]], "\\xff"))
+
+    def test_what_gets_past_is_reported(self):
+        bound_early = v1.summary.scalar
+        with self.assertWarnsOnce("'leaked:0' got past"), ss.ScopedSummary().capture():
+            bound_early("leaked", 1)
 
     def test_v2_arguments(self):
         summary = ss.ScopedSummary("net")

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import types
 import weakref
 
 import numpy as np
@@ -125,6 +126,14 @@ class EagerTest(tf_support.TestCase):
         self.assertEqual(support.points(self.logdir, "acc_1"), [(0, 1), (1, 2), (2, 1), (3, 2)])
         self.assertEqual(support.points(self.logdir, "acc_1_1"), [(1, 3), (3, 3)])
 
+    def test_a_writer_that_does_not_sanitize_gives_one_chart(self):
+        summary = ss.ScopedSummary()
+        with ss.Writer(self.logdir, sanitize=False) as writer:
+            summary.scalar("/Validation Loss", 1)
+            writer.write(summary.collect(), 0)
+            writer.run("other").scalar("Validation Loss", 2, 0)
+        self.assertLen(ss.read(self.logdir).curves("Validation Loss"), 2)
+
     def test_name_scopes_are_sanitized(self):
         summary = ss.ScopedSummary()
         with tf.name_scope("lr=0.1"):
@@ -233,21 +242,32 @@ class FunctionTest(tf_support.TestCase):
         layers(tf.ones([1, 2]))
         self.assertEqual(list(self.written_scalars(summary.collect()).values()), [1])
 
-    def test_inner_graphs_get_a_warning(self):
+    def test_a_name_that_was_collected_is_replaced(self):
         summary = ss.ScopedSummary()
 
         @tf.function
-        def step(x):
-            tf.function(lambda: summary.scalar("called", x))()
-            if x > 0:
-                summary.scalar("branch", x)
-            for _ in tf.range(2):
-                summary.scalar("loop", x)
-            summary.scalar("kept", x)
-            return summary.collect()
+        def unrolled():
+            collected = []
+            for number in range(3):
+                summary.scalar("loss", number)
+                collected.append(summary.collect())
+            return collected
 
-        with self.assertWarnsOnce("called.*branch.*loop"):
-            self.assertEqual(self.written_scalars(step(tf.constant(1.0))), {"kept": 1})
+        for step, values in enumerate(unrolled()):
+            self.write(values, step)
+        self.assertEqual(list(support.values(self.logdir)), ["loss"])
+        self.assertEqual(support.points(self.logdir), [(0, 0), (1, 1), (2, 2)])
+
+    def test_what_only_left_out_is_no_cause_for_a_warning(self):
+        summary = ss.ScopedSummary()
+
+        @tf.function
+        def step():
+            summary.scalar("loss", 1)
+            summary.scalar("other", 2)
+            return summary.collect(only="loss")
+
+        self.assertEqual(self.written_scalars([step(), summary.collect()]), {"loss": 1})
 
 
 class ReplicaTest(tf_support.TestCase):
@@ -349,6 +369,14 @@ class ReplicaTest(tf_support.TestCase):
 
         self.write(tf_support.mirrored().experimental_local_results(across(step, (1, 3))()))
         self.assertEqual(support.points(self.logdir), [(0, 2)])
+
+    def test_an_evaluator_is_chief_of_its_own_logs(self):
+        for task, expected in (("evaluator", True), ("worker", False)):
+            cluster = tf.train.ClusterSpec({"chief": ["localhost:1"], "worker": ["localhost:2"]})
+            resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(cluster, "", task, 0)
+            self.assertEqual(
+                ss.is_chief(types.SimpleNamespace(cluster_resolver=resolver)), expected
+            )
 
     def test_a_process_outside_any_cluster_is_chief(self):
         self.assertTrue(ss.is_chief(tf_support.mirrored()))

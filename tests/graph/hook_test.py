@@ -1,3 +1,4 @@
+import enum
 import time
 
 import tensorflow as tf
@@ -54,12 +55,54 @@ class HookTest(tf_support.TestCase):
                 session.run(self.train_op, {self.fed: 1})
         self.assertEqual(support.points(self.logdir / "round/a"), [(1, 1), (2, 1)])
 
-    def test_a_session_that_only_evaluates_gives_its_first_batch(self):
+    def test_an_evaluation_gives_the_mean_of_its_batches(self):
         self.build()
+        summary, size = self.summaries[0], v1.placeholder(tf.float32, [])
+        summary.scalar("weighted", self.fed, weight=size)
+        summary.scalar("total", self.fed, reduce="sum")
+        summary.tensor("first", size)
         with self.session(ss.SummaryHook(self.logdir, self.summaries)) as session:
-            for number in (7, 8):
-                session.run(self.fed, {self.fed: number})
-        self.assertEqual(support.points(self.logdir / "round/a"), [(0, 7)])
+            for number, count in ((0, 5), (10, 1), (10, 1), (10, 1)):
+                session.run(self.fed, {self.fed: number, size: count})
+        for tag, expected in (("loss", 7.5), ("weighted", 30 / 8), ("total", 30)):
+            self.assertEqual(support.points(self.logdir / "round/a", tag), [(0, expected)])
+        self.assertEqual([p.value for p in ss.read(self.logdir).tensors("round/a", "first")], [5])
+
+    def test_a_summary_that_lacks_its_feed_holds_up_no_other(self):
+        self.build()
+        summary, labels = self.summaries[0], v1.placeholder(tf.float32, [], name="labels")
+        rare = v1.placeholder(tf.float32, [])
+        summary.scalar("accuracy", labels * self.fed)
+        summary.scalar("rare", rare)
+        hook = ss.SummaryHook(self.logdir, self.summaries, every_steps=2)
+        with self.assertWarnsOnce("for 'accuracy'.*'labels'"), self.session(hook) as session:
+            for step in range(1, 5):
+                session.run(self.train_op, {self.fed: 1} | ({rare: 7} if step == 2 else {}))
+        self.assertEqual(support.steps(self.logdir / "round/a"), [1, 3])
+        self.assertEqual(support.points(self.logdir / "round/a", "rare"), [(2, 7)])
+
+    def test_two_hooks_have_own_intervals_and_hide_nothing_after_a_restore(self):
+        for _ in range(2):
+            self.build()
+            self.summaries[0].histogram("weights", [1.0])
+            hooks = [
+                ss.SummaryHook(self.logdir, self.summaries, only="loss"),
+                ss.SummaryHook(self.logdir, self.summaries, only="weights", every_steps=2),
+            ]
+            options = {"checkpoint_dir": str(self.top / "model"), "save_summaries_steps": None}
+            with self.session(*hooks, **options) as session:
+                for _ in range(3):
+                    session.run(self.train_op, {self.fed: 1})
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars("round/a", "loss").steps.tolist(), [1, 2, 3, 4, 5, 6])
+        self.assertEqual([p.step for p in logs.histograms("round/a", "weights")], [1, 3, 4, 6])
+
+    def test_fetches_with_keys_that_cannot_be_sorted(self):
+        self.build()
+        keys = enum.Enum("Keys", "TRAIN LOSS")
+        with self.session(ss.SummaryHook(self.logdir, self.summaries)) as session:
+            session.run({keys.TRAIN: self.train_op, keys.LOSS: self.fed}, {self.fed: 3})
+        self.assertEqual(support.points(self.logdir / "round/a"), [(1, 3)])
 
     def test_other_runs_take_no_batch(self):
         self.build()
@@ -180,6 +223,10 @@ class HookTest(tf_support.TestCase):
         logs = ss.read(self.logdir)
         self.assertEqual(logs.scalars("net", "loss").steps.tolist(), [1, 3, 5, 7])
         self.assertEqual(logs.scalars("net/valid", "loss").steps.tolist(), [4, 8])
+
+        losses = tf.data.Dataset.from_tensor_slices
+        estimator.evaluate(lambda: losses([0.0, 10.0, 10.0, 10.0]), hooks=[evaluation])
+        self.assertEqual(ss.read(self.logdir).scalars("net/valid", "loss").values[-1], 7.5)
 
 
 if __name__ == "__main__":

@@ -97,6 +97,28 @@ class TagTest(tf_support.GraphTestCase):
             summary.scalar("x", 1)
         self.assertEqual(self.tags(summary.merged()), ["b/a/x", "y", "b/z", "ab/x"])
 
+    @parameterized.parameters(True, False)
+    def test_names_taken_from_variables_overlay(self, use_resource):
+        for scope in ("round0/dnn", "round1/dnn"):
+            summary = ss.ScopedSummary(scope)
+            with v1.variable_scope(scope, use_resource=use_resource):
+                kernel = v1.get_variable("dense/kernel", initializer=1.0)
+            # Entered again, its name scope is numbered and its variables' names are not.
+            with v1.variable_scope(scope), summary.current_scope():
+                doubled = tf.identity(2 * kernel, name="doubled")
+                summary.scalar(kernel.op.name, kernel)
+                summary.scalar(f"gradients/{kernel.name}/norm", doubled)
+                summary.scalar(doubled.op.name, doubled)
+                summary.scalar(f"{scope}/dense/kernels", kernel)
+            self.session.run(kernel.initializer)
+            self.assertEqual(
+                self.tags(summary.merged()),
+                [
+                    *("dense/kernel", "gradients/dense/kernel_0/norm"),
+                    *(f"{scope}_1/doubled", f"{scope}/dense/kernels"),
+                ],
+            )
+
     def test_current_scope_hides_nothing_in_another_graph(self):
         summary = ss.ScopedSummary()
         with (
@@ -123,6 +145,19 @@ class GraphTest(tf_support.GraphTestCase):
         self.write(self.session.run([summary.collect() for summary in summaries]), step=7)
         for number, folder in enumerate(("", "a", "b")):
             self.assertEqual(support.points(self.logdir / folder), [(7, number)])
+
+    def test_many_scopes_travel_in_one_tensor(self):
+        summaries = [ss.ScopedSummary(scope) for scope in "abc"]
+        for number, summary in enumerate(summaries):
+            summary.scalar("loss", number)
+            summary.scalar("other", 9)
+        fetches = ss.collect([*summaries, summaries[0]], only="loss")
+        self.assertEqual([tensor.shape for tensor in fetches.values()], [[3]])
+        self.write(self.session.run(fetches), step=7)
+        for number, scope in enumerate("abc"):
+            self.assertEqual(list(support.values(self.logdir / scope)), ["loss"])
+            self.assertEqual(support.points(self.logdir / scope), [(7, number)])
+        self.assertRaisesRegex(TypeError, "ScopedSummary", ss.collect, [fetches])
 
     def test_one_object_in_nested_graphs(self):
         summary = ss.ScopedSummary("net")

@@ -23,9 +23,9 @@ SAMPLES = {
     "text": [(([["a", "b"]],), {}, [""])],
     "tensor": [((np.eye(2),), {}, [""])],
 }
-# These describe a whole run, so they have no name or step.
-PER_RUN = {"hparams"}
-SERIES = [name for name in kinds.KINDS if name not in PER_RUN]
+# These describe a whole run, or bring their own tags, so they take no name.
+NAMELESS = {"hparams", "raw"}
+SERIES = [name for name in kinds.KINDS if name not in NAMELESS]
 DECLARED = [name for name in SERIES if hasattr(ss.ScopedSummary, name)]
 
 

@@ -1,0 +1,174 @@
+"""Variables that carry a summary out of a branch, a loop or a function.
+
+They are bare resources, not `tf.Variable`s: any trace may make one, no strategy mirrors it, and
+no checkpoint or initializer knows of it. Where it can, each run of a graph makes its own.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from scoped_summary.graph import blocks, internals, ops, tracing
+from scoped_summary.graph.ops import Tensors
+from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.scopes.nest import RECORDED
+
+Specs = dict[str, tf.TensorSpec]
+
+_TOTALS = "totals"  # A scalar's weighted total, and its weight.
+
+
+class Update(NamedTuple):
+    """What one run of a summary's line does to an accumulator.
+
+    Attributes:
+        values: A scalar's totals, which are added, or another kind's inputs, which replace.
+        condition: Whether to replace them, or `None` for always.
+    """
+
+    values: Tensors
+    condition: tf.Tensor | None = None
+
+    @classmethod
+    def of(cls, kind: Kind, tensors: Tensors) -> "Update":
+        """Returns the update for a summary's tensors."""
+        if not isinstance(kind, ScalarKind):
+            values = {**ops.kept_part(kind, tensors), RECORDED: tf.constant(True)}
+            return cls(values, tensors.get(RECORDED))
+        value = tf.cast(tensors["value"], tf.float64)
+        weight = tf.cast(ops.weight_of(tensors), tf.float64)
+        total = value if kind.reduce == "sum" else value * weight
+        total = tf.where(tf.equal(weight, 0), weight, total)  # An empty batch's mean is NaN.
+        # Other weights must not make up for a negative one, which the writer refuses.
+        weight = tf.where(weight < 0, tf.constant(float("nan"), tf.float64), weight)
+        return cls({_TOTALS: tf.stack([total, weight])})
+
+    @property
+    def specs(self) -> Specs:
+        """The dtype and shape of each value."""
+        return {role: tf.TensorSpec(each.shape, each.dtype) for role, each in self.values.items()}
+
+    def apply(self, handles: Tensors) -> list[tf.Operation | tf.Tensor]:
+        """Returns the ops that update an accumulator, given its handles."""
+        if _TOTALS in self.values:
+            totals = self.values[_TOTALS]
+            return [tf.raw_ops.AssignAddVariableOp(resource=handles[_TOTALS], value=totals)]
+
+        def replace() -> tf.Tensor:
+            done = [_assign(handles[role], value) for role, value in self.values.items()]
+            with tf.control_dependencies(done):
+                return tf.constant(True)
+
+        if self.condition is None:
+            return [replace()]
+        return [tf.cond(self.condition, replace, lambda: tf.constant(False))]
+
+
+class Accumulator:
+    """The variables for one summary, which start empty. It keeps no graph alive.
+
+    Args:
+        graph: The graph that will take the value, or `None` for eager execution.
+        specs: What it will hold.
+    """
+
+    def __init__(self, graph: tf.Graph | None, specs: Specs) -> None:
+        self._specs = specs
+        with _outside_control_flow(graph):
+            self._handles = {role: tracing.hold(_variable(spec)) for role, spec in specs.items()}
+
+    @property
+    def handles(self) -> Tensors:
+        """The variables, by role."""
+        return {role: get() for role, get in self._handles.items()}
+
+    def admit(self, specs: Specs, *, is_compiled: bool) -> bool:
+        """Makes room for the values of another arm, or tells that they cannot share it."""
+        if is_compiled or specs.keys() != self._specs.keys():
+            return specs == self._specs
+        shared = {
+            role: spec.most_specific_common_supertype([specs[role]])
+            for role, spec in self._specs.items()
+        }
+        if None in shared.values():
+            return False
+        self._specs = shared
+        return True
+
+    def take(self, kind: Kind) -> Tensors:
+        """Returns the summary's tensors, and empties the accumulator."""
+        handles, found = self.handles, {}
+        for role, spec in self._specs.items():
+            found[role] = tf.raw_ops.ReadVariableOp(resource=handles[role], dtype=spec.dtype)
+            found[role].set_shape(spec.shape)
+        count = _TOTALS if isinstance(kind, ScalarKind) else RECORDED
+        with tf.control_dependencies(found.values()):
+            emptied = _assign(handles[count], _zeros(self._specs[count]))
+        with tf.control_dependencies([emptied]):
+            found = {role: tf.stop_gradient(tensor) for role, tensor in found.items()}
+        if not isinstance(kind, ScalarKind):
+            return found
+        total, weight = tf.unstack(found[_TOTALS])
+        value = total if kind.reduce == "sum" else total / weight
+        return {
+            "value": tf.cast(value, tf.float32),
+            "weight": tf.cast(weight, tf.float32),
+            RECORDED: tf.not_equal(weight, 0),
+        }
+
+
+def xla_can_carry(specs: Specs) -> bool:
+    """Tells whether XLA can keep such values in a variable."""
+    return all(each.dtype != tf.string and each.shape.is_fully_defined() for each in specs.values())
+
+
+def scratch_provider(spec: tf.TensorSpec) -> Callable[[], tf.Tensor]:
+    """Returns what gives a function a variable of its own, from wherever it is called."""
+    eager_variable = functools.cache(lambda: _variable(spec))
+
+    def provide() -> tf.Tensor:
+        if tf.executing_eagerly():
+            return eager_variable()
+        with _outside_control_flow(tracing.current_graph()):
+            return _variable(spec)
+
+    return provide
+
+
+@contextlib.contextmanager
+def _outside_control_flow(graph: tf.Graph | None) -> Iterator[None]:
+    if graph is None:
+        yield
+    elif internals.orders_stateful_ops(graph):
+        with blocks.function_around(graph).as_default(), tf.control_dependencies(None):
+            yield
+    else:
+        with tf.init_scope():
+            yield
+
+
+def _variable(spec: tf.TensorSpec) -> tf.Tensor:
+    with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
+        if tracing.is_compiling():  # XLA cannot make a variable.
+            handle = internals.handle_from_caller(tracing.current_graph(), scratch_provider(spec))
+        else:
+            name = internals.ANONYMOUS
+            handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
+        initialized = _assign(handle, _zeros(spec))
+    graph = tracing.current_graph()
+    if graph is None or internals.orders_stateful_ops(graph):
+        return handle
+    with tf.control_dependencies([initialized]):
+        return tf.identity(handle)
+
+
+def _zeros(spec: tf.TensorSpec) -> tf.Tensor:
+    return tf.zeros([size or 0 for size in spec.shape] if spec.shape.rank else [], spec.dtype)
+
+
+def _assign(handle: tf.Tensor, value: tf.Tensor) -> tf.Operation:
+    return tf.raw_ops.AssignVariableOp(resource=handle, value=value)

@@ -1,0 +1,158 @@
+"""All that `graph/` assumes of TensorFlow beyond its public API, but for `capture`.
+
+The tests hold these against the oldest and the newest release. If one stops working, what
+relied on it is left out with a warning.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+import tensorflow as tf
+
+# A variable of this name is made anew each time that its op runs, and freed with its handle.
+ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+# These run a function to its end within one op, as AutoGraph does for a loop over a dataset.
+_DATASET_LOOPS = ("Dataset_reduce", "Dataset_scan_scan_body")
+_PART_OF_CONSTRUCT = re.compile(r"_(body|cond|true|false|branch\d+)_\d+$")
+_MAKES_A_LOOP = re.compile(r"(map|scan|foldl|foldr)(_\d+)?")
+_MAKES_BRANCHES = re.compile(r"(switch_)?case(_\d+)?")
+
+
+def is_branch_or_loop(graph: tf.Graph) -> bool:
+    """Tells whether a graph is a part of `tf.cond` or `tf.while_loop`."""
+    return bool(getattr(graph, "is_control_flow_graph", False))
+
+
+def orders_stateful_ops(graph: tf.Graph) -> bool:
+    """Tells whether a graph runs its updates of variables in order, with nothing fetching them."""
+    return bool(getattr(graph, "_add_control_dependencies", False))
+
+
+def runs_detached(graph: tf.Graph) -> bool:
+    """Tells whether a function runs at its own pace, as those of `Dataset.map` do."""
+    return bool(graph.name.startswith("Dataset_") and not graph.name.startswith(_DATASET_LOOPS))
+
+
+def is_for_shapes_only(graph: tf.Graph) -> bool:
+    """Tells whether Keras traces in a graph to learn shapes, and runs none of it."""
+    return "scratch_graph" in graph.name
+
+
+def v1_construct(graph: tf.Graph) -> Any:
+    """Returns the arm or loop of v1 control flow that is being built, if any."""
+    context = graph._get_control_flow_context()
+    return context if context and (context.IsCondContext() or context.IsWhileContext()) else None
+
+
+def inherited_length(graph: tf.Graph, name_scope: list[str]) -> int:
+    """Returns how many parts of a name scope a branch or loop took from the graph around it."""
+    # Its own name spells them. The outer graph's scope is unknown on a replica's thread.
+    spelled = _PART_OF_CONSTRUCT.sub("", graph.name)
+    lengths = range(1, len(name_scope) + 1)
+    return next((length for length in lengths if "_".join(name_scope[:length]) == spelled), 0)
+
+
+def without_construct(outer: tf.Graph, name_scope: list[str]) -> list[str]:
+    """Drops the `while`, `cond`, `map/while` or the like that a name scope ends in."""
+    rest = name_scope[:-1]
+    if not rest:
+        return rest
+    if name_scope[-1].startswith("while"):
+        unstack = "/".join((*rest, "TensorArrayUnstack/TensorListFromTensor"))
+        is_added = bool(_MAKES_A_LOOP.fullmatch(rest[-1]) and op_named(outer, unstack))
+    else:
+        is_added = bool(_MAKES_BRANCHES.fullmatch(rest[-1]))
+    return rest[:-1] if is_added else rest
+
+
+def vectorized_parts(graph: tf.Graph, name_scope: list[str]) -> list[int]:
+    """Returns which parts of a name scope `tf.vectorized_map` added. It has no graph of its own."""
+    return [
+        index
+        for index, part in enumerate(name_scope)
+        if part.startswith("loop_body")
+        and op_named(graph, "/".join((*name_scope[: index + 1], "PlaceholderWithDefault")))
+    ]
+
+
+def op_named(graph: tf.Graph, name: str) -> tf.Operation | None:
+    """Returns a graph's op of some name, if it has one."""
+    try:
+        return graph.get_operation_by_name(name)
+    except KeyError:
+        return None
+
+
+def at_end_of_trace(graph: tf.Graph, callback: Callable[[], None]) -> None:
+    """Calls back once the Python function of a graph has returned, while it can still grow."""
+    if not isinstance(graph.outputs, _WatchedOutputs):
+        graph.outputs = _WatchedOutputs(graph.outputs)
+    graph.outputs.callbacks.append(callback)
+
+
+def handle_from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """Gives a function a resource that `provide` makes at each call, in the caller's context."""
+    is_typed = False  # TensorFlow asks once now, for the type, and then at each call.
+    spec = tf.TensorSpec([], tf.resource)
+    handle = graph.function_captures._capture_by_ref(
+        graph, lambda: provide() if is_typed else spec, object()
+    )
+    is_typed = True
+    return handle
+
+
+def is_called_by_layer() -> bool:
+    """Tells whether a Keras layer is being called."""
+    return any(
+        frame.f_code.co_name == "__call__" and "keras" in frame.f_globals.get("__name__", "")
+        for frame in frames()
+    )
+
+
+def is_exporting() -> bool:
+    """Tells whether `tf.saved_model.save` is what is tracing."""
+    module = "tensorflow.python.saved_model.save"
+    return any(frame.f_globals.get("__name__") == module for frame in frames())
+
+
+def is_rnn_probing() -> bool:
+    """Tells whether a Keras RNN is calling its cell ahead of the loop, only to learn its shapes."""
+    return any(
+        frame.f_code.co_name == "rnn"
+        and "keras" in frame.f_globals.get("__name__", "")
+        and "input_time_zero" in frame.f_locals
+        and "output_time_zero" not in frame.f_locals
+        for frame in frames()
+    )
+
+
+def frames() -> Iterator[FrameType]:
+    """Yields this thread's stack, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+class _WatchedOutputs(list[tf.Tensor]):
+    """Stands in for a graph's outputs. Tracing extends them as its last act, exactly once."""
+
+    def __init__(self, outputs: Iterable[tf.Tensor]) -> None:
+        super().__init__(outputs)
+        self.callbacks: list[Callable[[], None]] = []
+
+    def extend(self, outputs: Iterable[tf.Tensor]) -> None:
+        super().extend(outputs)
+        graph = tf.compat.v1.get_default_graph()
+        while self.callbacks:
+            self.callbacks.pop(0)()
+        # The inputs were listed already. Captures by value must come before those by reference.
+        deferred = tf.nest.flatten(graph.deferred_internal_captures, expand_composites=True)
+        captures = [*graph.internal_captures, *filter(tf.is_tensor, deferred)]
+        captured = set(map(id, captures))
+        graph.inputs = [each for each in graph.inputs if id(each) not in captured] + captures
+        graph.outputs = list(self)

@@ -1,0 +1,215 @@
+"""Passes summaries out of branches, loops and inner functions, to the `collect` around them.
+
+As a block ends, each summary that it did not collect updates an accumulator of the block around
+it, where it becomes a summary like any other. A block that collects its own pays nothing.
+
+A function's trace is reused by later callers, so it gets its accumulators anew at each call.
+"""
+
+import copy
+import functools
+import weakref
+from collections.abc import Hashable
+
+import tensorflow as tf
+
+from scoped_summary.graph import accumulators, blocks, internals, tracing
+from scoped_summary.graph.accumulators import Accumulator, Specs, Update
+from scoped_summary.graph.blocks import EAGER, Block, Role
+from scoped_summary.graph.declarations import Declarations, Gathered
+from scoped_summary.graph.regions import Entry, Origin
+from scoped_summary.graph.tracing import Replica
+
+_OUTERMOST = (
+    "what a tf.function declares cannot be fetched from outside it. Have it return collect()"
+)
+_DETACHED = (
+    "a dataset's functions run at their own pace, so their values belong to no step. Return the "
+    "value with the element, and declare it outside"
+)
+_XLA = (
+    "XLA cannot carry strings or changing shapes out of a branch, a loop or a function. Give it "
+    "a fixed shape, or declare it outside the compiled code"
+)
+_ARMS_DIFFER = "its dtype, or under XLA its shape, differs between the arms. Give each its own name"
+
+
+class Relay:
+    """Does this for one `ScopedSummary`.
+
+    Attributes:
+        is_listening: Whether the outermost functions pass their summaries on too, for `drain`.
+    """
+
+    def __init__(self, declarations: Declarations) -> None:
+        self.is_listening = False
+        self._declarations = declarations
+        self._watched: weakref.WeakSet[Block] = weakref.WeakSet()
+        self._heard: dict[Hashable, tuple[Replica | None, Entry]] = {}
+
+    def add(
+        self, block: Block, graph: tf.Graph | None, replica: Replica | None, entry: Entry
+    ) -> None:
+        """Records a summary, and sees to it that it is passed on as its block ends."""
+        self._declarations.add(block, replica, entry)
+        if block in self._watched:
+            return
+        self._watched.add(block)
+        if block.role is Role.WRAPPED:
+            (wrapped,) = (each for each in blocks.all_wrapped() if each.block is block)
+            wrapped.at_end.append(functools.partial(self._end_wrapped, wrapped))
+        elif block.role is Role.BRANCH:
+            internals.at_end_of_trace(graph, functools.partial(self._end_branch, block))
+        elif block.role is Role.FUNCTION and block.parent:
+            internals.at_end_of_trace(graph, functools.partial(self._end_function, block))
+
+    def drain(self) -> Gathered:
+        """Returns what the outermost functions have passed on since the last call."""
+        found: Gathered = []
+        for replica, entry in list(self._heard.values()):
+            taken = copy.copy(entry)
+            taken.drain()
+            found.append((replica, [taken]))
+        return found
+
+    def _end_branch(self, block: Block) -> None:
+        outer = tf.compat.v1.get_default_graph().outer_graph
+        if not internals.is_exporting():
+            self._pass_outward(block, outer, construct=outer.get_name_scope())
+
+    def _end_wrapped(self, wrapped: blocks.Wrapped) -> list[tf.Operation]:
+        # A v1 graph orders nothing, so each turn of each loop around must wait for the last.
+        turns = [tf.identity(each.after) for each in blocks.all_wrapped() if each.after is not None]
+        with tf.control_dependencies(turns):
+            done, arrivals = self._pass_outward(wrapped.block, wrapped.graph, wrapped.construct)
+        wrapped.after_construct.extend(entry.drain for entry in arrivals)
+        return done
+
+    def _pass_outward(
+        self, block: Block, graph: tf.Graph, construct: Hashable
+    ) -> tuple[list[tf.Operation], list[Entry]]:
+        """Returns the updates that it made, and the entries of the block around that get them."""
+        assert block.parent
+        done, arrivals = [], []
+        for replica, entry in self._unsettled(block):
+            with tracing.device_of(replica):
+                if update := _update_for(entry):
+                    key = construct, entry.field
+                    arrival = self._arrival(
+                        block.parent, graph, replica, key, entry.origin, update.specs
+                    )
+                    if arrival.accumulator and not arrival.obstacle:
+                        done += update.apply(arrival.accumulator.handles)
+                        arrivals.append(arrival)
+        return done, arrivals
+
+    def _end_function(self, block: Block) -> None:
+        graph = tf.compat.v1.get_default_graph()
+        entries = self._unsettled(block)
+        if not entries or internals.is_exporting():
+            return
+        assert block.parent
+        if internals.runs_detached(graph):
+            for _, entry in entries:
+                entry.obstacle = _DETACHED
+            return
+        # An outermost function must need nothing from its caller, or it could not be exported.
+        is_inner = block.parent is EAGER and (self.is_listening or internals.is_called_by_layer())
+        if not (is_inner or block.parent.is_in_function):
+            for _, entry in entries:
+                entry.obstacle = _OUTERMOST
+            self._declarations.note_traced_alone(graph, [entry for _, entry in entries])
+            return
+        for replica, entry in entries:
+            with tracing.device_of(replica):
+                if update := _update_for(entry):
+                    update.apply(self._handles_from_caller(graph, replica, entry, update.specs))
+
+    def _handles_from_caller(
+        self, graph: tf.Graph, replica: Replica | None, entry: Entry, specs: Specs
+    ) -> dict[str, tf.Tensor]:
+        note = entry.as_note(_OUTERMOST)
+        heard_as = replica and replica.local_index, entry.field, *specs.items()
+        scratch = {role: accumulators.scratch_provider(spec) for role, spec in specs.items()}
+
+        def provide(role: str) -> tf.Tensor:
+            block = blocks.current_block()
+            accumulator = None
+            if block.is_in_function:
+                accumulator = self._accumulator_in_caller(block, replica, note, specs)
+            elif block is EAGER and self.is_listening:
+                accumulator = self._accumulator_to_drain(heard_as, replica, note, specs)
+            else:
+                self._declarations.note_within(block, note)
+            return accumulator.handles[role] if accumulator else scratch[role]()
+
+        return {
+            role: internals.handle_from_caller(graph, functools.partial(provide, role))
+            for role in specs
+        }
+
+    def _accumulator_in_caller(
+        self, block: Block, replica: Replica | None, entry: Entry, specs: Specs
+    ) -> Accumulator | None:
+        origin = copy.copy(entry.origin)
+        if not origin.is_anchored:  # A function has a name scope of its own. Eagerly it has not.
+            outer, origin.is_anchored = self._declarations.visible_scope()
+            scope = "/".join(filter(None, (outer, origin.request.name_scope)))
+            origin.request = origin.request._replace(name_scope=scope)
+        key = origin.line, origin.request.name_scope, entry.field
+        replica = tracing.current_replica() or replica
+        with tracing.device_of(replica):
+            arrival = self._arrival(block, tracing.current_graph(), replica, key, origin, specs)
+        return None if arrival.obstacle else arrival.accumulator
+
+    def _accumulator_to_drain(
+        self, key: Hashable, replica: Replica | None, entry: Entry, specs: Specs
+    ) -> Accumulator | None:
+        if key not in self._heard:
+            heard = Entry(entry.field, entry.origin)
+            with tracing.device_of(replica):
+                heard.accumulator = Accumulator(None, specs)
+            self._heard[key] = replica, heard
+        return self._heard[key][1].accumulator
+
+    def _arrival(
+        self,
+        block: Block,
+        graph: tf.Graph,
+        replica: Replica | None,
+        key: Hashable,
+        origin: Origin,
+        specs: Specs,
+    ) -> Entry:
+        """Returns a block's entry for a line within it. The arms of a branch share one."""
+        with self._declarations.lock:
+            arrivals = self._declarations.region(block, replica).arrivals
+            entry = arrivals.get(key)
+            if entry and entry.accumulator:
+                if not entry.accumulator.admit(specs, is_compiled=tracing.is_compiling()):
+                    entry.obstacle = _ARMS_DIFFER
+                    self._declarations.note_within(block, entry)
+                return entry
+            entry = arrivals[key] = self._declarations.new_entry(block, replica, copy.copy(origin))
+            entry.accumulator = Accumulator(graph, specs)
+            self.add(block, graph, replica, entry)
+            return entry
+
+    def _unsettled(self, block: Block) -> list[tuple[Replica | None, Entry]]:
+        return [
+            (region.replica, entry)
+            for region in self._declarations.regions(block)
+            for entry in region.entries.values()
+            if not (entry.is_settled or entry.obstacle)
+        ]
+
+
+def _update_for(entry: Entry) -> Update | None:
+    """Settles a summary that is leaving its block, or notes why it cannot."""
+    entry.drain()
+    update = Update.of(entry.field.kind, entry.tensors)
+    if tracing.is_compiling() and not accumulators.xla_can_carry(update.specs):
+        entry.obstacle = _XLA
+        return None
+    entry.is_settled = True
+    return update
