@@ -104,7 +104,7 @@ def function_steps():
         summary, writer = ss.ScopedSummary(), ss.Writer(folder)
 
         @tf.function
-        def step(_):
+        def step(at):
             for number, value in enumerate(tf.unstack(tf.random.uniform([SCALARS]))):
                 summary.scalar(f"metric_{number}", value)
             return summary.collect()
@@ -123,7 +123,7 @@ def function_steps():
         return timed(step, lambda *_: None, writer.close)
 
     def bare(_):
-        step = tf.function(lambda _: tf.random.uniform([SCALARS]))
+        step = tf.function(lambda at: tf.random.uniform([SCALARS]))
         return timed(step, lambda *_: None, lambda: None)
 
     rivals = {"ours": ours, "tf.summary": tf_summary, "no summaries": bare}
