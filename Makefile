@@ -4,7 +4,7 @@ PYTHON ?= python3
 BAZEL ?= bazel
 BIN := .venv/bin
 
-.PHONY: demo test lint bazel-test test-oldest fuzz frameworks benchmarks
+.PHONY: demo test lint bazel-test test-oldest test-newest fuzz frameworks benchmarks
 
 demo: .venv/.examples
 	$(BIN)/python examples/ensemble_search.py
@@ -24,9 +24,14 @@ bazel-test: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors \
 		--test_tag_filters=-graph,-keras,-writer //:all
 
-# On TensorFlow 2.15, the last with Estimator. It needs Python 3.10 or 3.11.
+# At the lowest versions that setup.cfg allows. TensorFlow 2.15 needs Python 3.10 or 3.11.
 test-oldest: .venv-oldest/.installed
 	.venv-oldest/bin/python -m pytest -q -n 2 --ignore tests/system
+
+# The suites that need no TensorFlow, which has no build for the newest Python.
+NEWEST_PYTHON ?= python3.14
+test-newest: .venv-newest/.installed
+	.venv-newest/bin/python -m pytest -q -n 2 --ignore tests/system
 
 # The property tests, with fresh seeds instead of the fixed ones.
 fuzz: .venv/.dev
@@ -38,7 +43,7 @@ frameworks: .venv/.dev
 	$(BIN)/python -m pip install -q "$(TORCH)" -e ".[frameworks]"
 
 benchmarks: .venv/.dev
-	for name in graph writing reading scale faults; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in graph writing reading scale remote faults; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -49,6 +54,14 @@ $(BIN)/python:
 
 .venv-oldest/.installed: setup.cfg
 	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/python -m pip install -q -e ".[plot,pandas]" \
-		tensorflow==2.15.1 "setuptools<81" hypothesis pytest pytest-xdist tf-slim
+	$(PYTHON) tools/requirements.py --lowest plot pandas remote > .venv-oldest/wanted.txt
+	.venv-oldest/bin/python -m pip install -q -r .venv-oldest/wanted.txt \
+		"setuptools<81" hypothesis pytest pytest-xdist tf-slim
+	touch $@
+
+.venv-newest/.installed: setup.cfg
+	$(NEWEST_PYTHON) -m venv .venv-newest
+	$(PYTHON) tools/requirements.py --without tensorflow plot pandas remote > .venv-newest/wanted.txt
+	.venv-newest/bin/python -m pip install -q -r .venv-newest/wanted.txt \
+		hypothesis joblib pytest pytest-xdist
 	touch $@

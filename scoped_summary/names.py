@@ -10,6 +10,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
 Globs = str | Iterable[str] | None
 
@@ -57,27 +58,58 @@ def compose(
     return "/".join(filter(None, (family, name_scope, family, clean(name))))
 
 
-def claim(
-    owners: dict[str, Hashable], owner: Hashable, tag: str, suffix: str = "", start: int = 0
-) -> tuple[str, bool]:
-    """Finds the first of `tag`, `tag_1`, ... that is free or already belongs to `owner`.
+class Claims:
+    """Who holds each tag. Each claim is one atomic `dict.setdefault`, so threads need no lock.
 
-    Args:
-        owners: Who holds each tag. Updated in one atomic step, so threads need no lock.
-        owner: What tells this series from others that want the same tag.
-        tag: The tag that is wanted.
-        suffix: What will follow the tag. `x` and `x/image` do not compete.
-        start: The lowest number to try.
-
-    Returns:
-        The tag, without the suffix, and whether this call was the first to claim it.
+    Attributes:
+        owners: The holder of each tag, suffix included.
     """
-    candidates = (f"{tag}_{number}" if number else tag for number in itertools.count(start))
-    while True:
-        candidate = next(candidates)
-        is_new = candidate + suffix not in owners
-        if owners.setdefault(candidate + suffix, owner) == owner:
-            return candidate, is_new
+
+    __slots__ = ("_first_free", "_numbered", "owners")
+
+    def __init__(
+        self,
+        owners: Iterable[tuple[str, Hashable]] = (),
+        numbered: Iterable[tuple[tuple[Hashable, str], str]] = (),
+    ) -> None:
+        self.owners = dict(owners)
+        self._numbered = dict(numbered)
+        self._first_free: dict[str, int] = {}  # Spares a walk past the numbers that are taken.
+
+    def frozen(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        """Returns the arguments that make this again."""
+        return tuple(self.owners.copy().items()), tuple(self._numbered.copy().items())
+
+    def claim(
+        self, owner: Hashable, tag: str, suffix: str = "", start: int = 0
+    ) -> tuple[str, bool]:
+        """Finds the first of `tag`, `tag_1`, ... that is free or already belongs to `owner`.
+
+        Args:
+            owner: What tells this series from others that want the same tag.
+            tag: The tag that is wanted.
+            suffix: What will follow the tag. `x` and `x/image` do not compete.
+            start: The lowest number to try.
+
+        Returns:
+            The tag, without the suffix, and whether this call was the first to claim it.
+        """
+        wanted = tag + suffix
+        if self.owners.get(wanted) == owner:
+            return tag, False
+        if held := self._numbered.get((owner, wanted)):
+            return held, False
+        first_free = self._first_free.get(wanted, 0)
+        for number in itertools.count(max(start, first_free)):
+            candidate = f"{tag}_{number}" if number else tag
+            is_new = candidate + suffix not in self.owners
+            if self.owners.setdefault(candidate + suffix, owner) == owner:
+                break
+        if number:
+            self._numbered[owner, wanted] = candidate
+            if start <= first_free:
+                self._first_free[wanted] = number
+        return candidate, is_new
 
 
 def collision_message(name: str, wanted: str, given: str) -> str:

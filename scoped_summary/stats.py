@@ -6,13 +6,14 @@ be `None`, or a label such as `"50. gradient"` that orders TensorBoard's section
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scoped_summary import names
 from scoped_summary.kinds import histogram
+from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, blocks, to_values
 from scoped_summary.writer.run import Run
 
@@ -85,17 +86,19 @@ def model(
     Args:
         target: A `ScopedSummary` or a `Run`.
         named_parameters: TensorFlow or Keras variables, (name, value) pairs such as PyTorch's
-            `named_parameters()`, or a mapping.
+            `named_parameters()`, or a mapping, which may be nested as Flax's are.
         gradients: One for each parameter, in order or by name. By default, each one's `.grad`.
         step: The step, for a `Run`.
     """
-    items = named_parameters.items() if isinstance(named_parameters, Mapping) else named_parameters
+    items = named_parameters
+    if isinstance(named_parameters, Mapping):
+        items = arguments.flatten(named_parameters, "stats.model")
     pairs = [_named(item) for item in items]
-    owners: dict[str, Hashable] = {}
+    claims = names.Claims()
     for index, ((name, value), grad) in enumerate(
         zip(pairs, _aligned(gradients, pairs), strict=True)
     ):
-        path, _ = names.claim(owners, index, _path(target, name))
+        path, _ = claims.claim(index, _path(target, name))
         parameter(target, path, value, step)
         gradient(target, path, grad, step)
 
@@ -158,6 +161,7 @@ def _aligned(gradients: Any, pairs: list[tuple[str, Any]]) -> list[Any]:
     if gradients is None:
         return [getattr(value, "grad", None) for _, value in pairs]
     if isinstance(gradients, Mapping):
+        gradients = dict(arguments.flatten(gradients, "stats.model"))
         if unknown := gradients.keys() - {name for name, _ in pairs}:
             raise ValueError(f"stats.model got gradients for no parameter: {sorted(unknown)}.")
         return [gradients.get(name) for name, _ in pairs]

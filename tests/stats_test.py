@@ -11,6 +11,12 @@ HALVES = np.float16([[30000, -40000], [0, 0]])
 
 
 class StatsTest(tf_support.TestCase):
+    def test_nested_parameters_as_flax_has_them(self):
+        with ss.Writer(self.logdir).run() as run:
+            stats.model(run, {"Dense_0": {"kernel": [3, 4]}}, {"Dense_0": {"kernel": [2]}}, 0)
+        self.assertEqual(support.points(self.logdir, "parameter/Dense_0/kernel/norm"), [(0, 5)])
+        self.assertEqual(support.points(self.logdir, "gradient/Dense_0/kernel/norm"), [(0, 2)])
+
     def both(self, record):
         """Returns what `record(target, step)` logs, which must not depend on the target."""
         with tf.Graph().as_default(), v1.Session() as session:

@@ -1,49 +1,83 @@
 """Chooses which file of a run to append to, so that TensorBoard keeps following it."""
 
 import time
+from collections.abc import Callable, Collection
 
 from scoped_summary.events import filenames, records
 from scoped_summary.events.protos import Event
-from scoped_summary.events.storage import Sink, Storage
+from scoped_summary.events.storage import Sink, SinkEndedError, Storage
 
 _FIRST_PATIENCE_SECS = 60.0
 
 
 class Appender:
-    """Appends records to one run's folder. For one thread at a time."""
+    """Appends records to one run's folder. For one thread at a time.
 
-    __slots__ = ("_header", "_is_retry", "_moved_at", "_patience", "_sink", "_storage", "folder")
+    A fork or a pickle that finds events unwritten is a handover. The other process marks its
+    files with the handover's name, and those events go before them, however late they are stored.
 
-    def __init__(self, storage: Storage, folder: str) -> None:
+    Args:
+        storage: The logdir.
+        folder: The run's.
+        follows: The handover that this process went on from, if any.
+    """
+
+    __slots__ = (
+        *("_follows", "_header", "_is_retry", "_moved_at", "_patience", "_sink", "_storage"),
+        *("folder", "is_synced"),
+    )
+
+    def __init__(self, storage: Storage, folder: str, follows: str = "") -> None:
         self.folder = folder
+        self.is_synced = True
         self._storage = storage
+        self._follows = follows
         self._sink: Sink | None = None
         self._header = b""
         self._is_retry = False
         self._moved_at = time.monotonic()
         self._patience = _FIRST_PATIENCE_SECS
 
-    def append(self, data: bytes) -> None:
-        """Appends whole records. After a failure, call again with the same ones first."""
-        sink = self._choose_sink()
-        self._is_retry = True
-        sink.append(self._header + data)
+    def append(self, data: bytes, later_handovers: Callable[[], Collection[str]] = tuple) -> None:
+        """Appends whole records. After a failure, call again with the same ones first.
+
+        Args:
+            data: The records.
+            later_handovers: Gives those that came after the records. One may come at any moment.
+
+        Raises:
+            SinkEndedError: If some are stored, and the rest need another call.
+        """
+        sink = self._choose_sink(later_handovers)
+        self._is_retry, self.is_synced = True, False
+        try:
+            sink.append(self._header + data)
+        except SinkEndedError as ended:
+            raise SinkEndedError(max(0, ended.stored - len(self._header))) from None
         self._header, self._is_retry = b"", False
 
     def sync(self) -> None:
         """Makes what was appended survive a power cut."""
         if self._sink:
             self._sink.sync()
+        self.is_synced = True
 
-    def _choose_sink(self) -> Sink:
+    def _choose_sink(self, later_handovers: Callable[[], Collection[str]]) -> Sink:
         current = self._sink if self._sink and self._sink.can_append() else None
         if current and self._is_retry:  # It may hold a part of the data already.
             return current
-        last = max(self._storage.list_files(self.folder), default="")
-        if current and not (last > current.name and self._should_move_past(last)):
+        names, handovers = self._storage.list_files(self.folder), later_handovers()
+        last = max(names, default="")
+        if following := filenames.first_following(names, handovers):
+            if current and current.name < following:
+                return current
+            name = filenames.name_before(following, names)
+        elif current and not (last > current.name and self._should_move_past(last)):
             return current
+        else:
+            moved, owed = current is not None, bool(handovers)
+            name = filenames.name_after(last, moved=moved, owed=owed, follows=self._follows)
         self.sync()
-        name = filenames.name_after(last, moved=current is not None)
         self._sink = self._storage.create(self.folder, name)
         self._moved_at = time.monotonic()
         version = Event(wall_time=time.time(), file_version="brain.Event:2")

@@ -3,9 +3,14 @@
 import os
 import re
 import time
+from collections.abc import Collection, Iterable
 
 _MOVED = "-moved"
-_OURS = re.compile(rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?")
+_OURS = re.compile(
+    rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?(?:-after(?P<handover>\w+))?"
+)
+# Of two files with one number, the one that was owed comes before the one that follows it.
+_OWED, _FOLLOWS = "0000", "ffff"
 
 
 def is_event_file(name: str) -> bool:
@@ -13,17 +18,49 @@ def is_event_file(name: str) -> bool:
     return "tfevents" in name
 
 
+def is_ours(name: str) -> bool:
+    """Tells whether this library named a file, so that the name gives its place in the run."""
+    return bool(_OURS.fullmatch(name))
+
+
 def is_moved(name: str) -> bool:
     """Tells whether a writer made this file only to get past another writer's."""
-    return name.endswith(_MOVED)
+    return bool(re.search(rf"{_MOVED}(-after\w+)?$", name))
 
 
-def name_after(last: str, *, moved: bool = False) -> str:
-    """Returns a unique name that sorts after `last`, whatever the clock says."""
-    ending = os.urandom(6).hex() + (_MOVED if moved else "")
+def name_after(last: str, *, moved: bool = False, owed: bool = False, follows: str = "") -> str:
+    """Returns a unique name that sorts after `last`, whatever the clock says.
+
+    Args:
+        last: The folder's last name, or `""`.
+        moved: Whether the file is made only to get past that one.
+        owed: Whether it takes events from before a handover.
+        follows: The handover that this process went on from, if its events were unwritten then.
+    """
     stem, number = f"events.out.tfevents.{int(time.time()):010d}", 0
     if f"{stem}.{number:08d}" <= last:
         # Counting on from the last name keeps ours from running ahead of other tools' clocks.
         ours = _OURS.fullmatch(last)
         stem, number = (ours["stem"], int(ours["number"]) + 1) if ours else (last, 0)
-    return f"{stem}.{number:08d}-{ending}"
+    token = _token(_OWED if owed else _FOLLOWS if follows else "")
+    return f"{stem}.{number:08d}-{token}{_MOVED if moved else ''}{follows and f'-after{follows}'}"
+
+
+def first_following(names: Iterable[str], handovers: Collection[str]) -> str | None:
+    """Returns the first file of any process that went on from one of some handovers."""
+    found = filter(None, map(_OURS.fullmatch, names)) if handovers else ()
+    return min((each[0] for each in found if each["handover"] in handovers), default=None)
+
+
+def name_before(following: str, names: Iterable[str]) -> str:
+    """Returns a new name that sorts directly before such a file."""
+    ours = _OURS.fullmatch(following)
+    assert ours
+    start = f"{ours['stem']}.{ours['number']}-{_OWED}"
+    # Several may be needed in turn, as on a store that cannot add to an object.
+    taken = [int(name[len(start) :][:8], 16) for name in names if name.startswith(start)]
+    return f"{start}{max(taken, default=-1) + 1:08x}"
+
+
+def _token(start: str) -> str:
+    return start + os.urandom(6).hex()[len(start) :]

@@ -15,6 +15,7 @@ class LocalStorage:
 
     flush_secs = 1.0
     batch_bytes = 4 << 20
+    concurrency = 1
 
     def __init__(self, root: str) -> None:
         self._root = os.path.abspath(os.path.expanduser(root))
@@ -35,8 +36,15 @@ class LocalStorage:
         except FileNotFoundError:
             return []
 
-    def create(self, folder: str, name: str) -> "LocalSink":
+    def make_folder(self, folder: str) -> None:
         os.makedirs(self.locate(folder), exist_ok=True)
+
+    def stat(self, path: str) -> tuple[int, float]:
+        found = os.stat(self.locate(path))
+        return found.st_size, found.st_mtime
+
+    def create(self, folder: str, name: str) -> "LocalSink":
+        self.make_folder(folder)
         return LocalSink(self.locate(folder), name)
 
     def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:

@@ -1,4 +1,4 @@
-"""Logdirs in object stores, through fsspec."""
+"""Logdirs at URLs, through fsspec."""
 
 import contextlib
 import errno
@@ -7,49 +7,71 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from scoped_summary.events import drivers
 from scoped_summary.events.filenames import is_event_file
+from scoped_summary.events.storage import SinkEndedError
 
 # An object grows by being uploaded again, whole. These bound what that costs.
 _MAX_UPLOADS_PER_OBJECT = 32
 _FULL_OBJECT_BYTES = 1 << 20
-
-_DRIVERS = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}
+_CONCURRENT_REQUESTS = 16
 
 
 class RemoteStorage:
-    """The `Storage` for a URL."""
+    """The `Storage` for a URL.
+
+    Attributes:
+        rewrites: Whether an object may be uploaded again. Elsewhere a failure could destroy what
+            it held, or the store forbids it, so each flush adds an object.
+    """
 
     flush_secs = 30.0
     batch_bytes = 32 << 20
 
     def __init__(self, url: str) -> None:
         self._url = url if url.endswith("://") else url.rstrip("/")
-        self._scheme = url.partition("://")[0]
         self._connect()
+        self._has_folders = not drivers.is_object_store(self._files)
+        self.rewrites = not self._has_folders
+        # Other drivers' connections may not be safe to share between threads.
+        self.concurrency = 1 if self._has_folders else _CONCURRENT_REQUESTS
 
     def locate(self, path: str) -> str:
         return posixpath.join(self._url, path) if path else self._url
 
     def prepare(self) -> None:
-        with self._request("") as (files, root):
-            if self._scheme not in _DRIVERS:
-                files.makedirs(root, exist_ok=True)
-            # Making folders would make a mistyped bucket.
-            elif not (self.list_files("") or files.exists(root.partition("/")[0])):
-                raise FileNotFoundError(errno.ENOENT, "No such bucket, or no access to it")
+        self.make_folder("")
+        probe = f".scoped-summary-probe-{os.urandom(6).hex()}"
+        try:
+            self.upload(probe, b"")
+        except OSError as error:
+            reason = f"Cannot write summaries ({error.strerror})"
+            raise OSError(error.errno, reason, self.locate("")) from error
+        with contextlib.suppress(OSError), self._request(probe) as (files, key):
+            files.rm_file(key)
 
     def list_files(self, folder: str) -> list[str]:
         try:
             with self._request(folder) as (files, key):
-                names = map(posixpath.basename, files.ls(key, detail=False))
+                names = map(posixpath.basename, drivers.list_folder(files, key))
                 return list(filter(is_event_file, names))
         except FileNotFoundError:
             return []
 
-    def create(self, folder: str, name: str) -> "RemoteSink":
-        if self._scheme not in _DRIVERS:
+    def make_folder(self, folder: str) -> None:
+        if self._has_folders:  # In an object store, this would make a mistyped bucket.
             with self._request(folder) as (files, key):
                 files.makedirs(key, exist_ok=True)
+
+    def stat(self, path: str) -> tuple[int, float]:
+        with self._request(path) as (files, key):
+            size, modified = files.size(key), 0.0
+            with contextlib.suppress(NotImplementedError):
+                modified = files.modified(key).timestamp()
+            return size, modified
+
+    def create(self, folder: str, name: str) -> "RemoteSink":
+        self.make_folder(folder)
         return RemoteSink(self, posixpath.join(folder, name))
 
     def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
@@ -70,20 +92,12 @@ class RemoteStorage:
             return bytes(files.cat_file(key, start=offset, end=offset + size))
 
     def upload(self, path: str, data: bytes) -> None:
-        """Replaces an object in one step."""
+        """Stores a whole object."""
         with self._request(path) as (files, key):
             files.pipe_file(key, data)
 
     def _connect(self) -> None:
-        try:
-            import fsspec
-
-            self._files, self._root = fsspec.core.url_to_fs(self._url, use_listings_cache=False)
-        except ImportError as error:
-            packages = " ".join(filter(None, ("fsspec", _DRIVERS.get(self._scheme))))
-            raise ImportError(
-                f"The logdir {self._url} needs a driver: pip install {packages} ({error})"
-            ) from error
+        self._files, self._root = drivers.connect(self._url)
         self._pid = os.getpid()
 
     @contextlib.contextmanager
@@ -91,39 +105,35 @@ class RemoteStorage:
         """Gives the file system and a path's key, and turns drivers' errors into `OSError`."""
         if self._pid != os.getpid():  # A connection does not survive a fork.
             self._connect()
-        try:
+        with drivers.errors_as_os_errors(self.locate(path)):
             yield self._files, posixpath.join(self._root, path) if path else self._root
-        except OSError as error:
-            if error.filename:
-                raise
-            reason = error.strerror or str(error)
-            if isinstance(error, FileNotFoundError):
-                reason = error.strerror or os.strerror(errno.ENOENT)
-                raise FileNotFoundError(errno.ENOENT, reason, self.locate(path)) from error
-            code = errno.EACCES if isinstance(error, PermissionError) else error.errno
-            raise OSError(code or errno.EIO, reason, self.locate(path)) from error
-        except Exception as error:
-            raise ConnectionError(errno.EIO, str(error), self.locate(path)) from error
 
 
 class RemoteSink:
-    """The `Sink` for an object. A reader sees one whole upload or the next, never a part."""
+    """The `Sink` for an object, which grows by being uploaded again where that is safe."""
 
-    __slots__ = ("_content", "_path", "_storage", "_uploads_left", "name")
+    __slots__ = ("_content", "_may_exist", "_path", "_storage", "_uploads_left", "name")
 
     def __init__(self, storage: RemoteStorage, path: str) -> None:
         self.name = posixpath.basename(path)
         self._storage = storage
         self._path = path
         self._content = b""
-        self._uploads_left = _MAX_UPLOADS_PER_OBJECT
+        self._may_exist = False
+        self._uploads_left = _MAX_UPLOADS_PER_OBJECT if storage.rewrites else 1
 
     def can_append(self) -> bool:
         return self._uploads_left > 0
 
     def append(self, data: bytes) -> None:
         content = self._content + data
-        self._storage.upload(self._path, content)
+        may_exist, self._may_exist = self._may_exist, True
+        try:
+            self._storage.upload(self._path, content)
+        except OSError as error:
+            if may_exist and error.errno in (errno.EACCES, errno.EEXIST, errno.EINVAL):
+                self._end_if_it_exists()
+            raise
         self._content = content
         self._uploads_left -= 1
         if not self._uploads_left or len(content) >= _FULL_OBJECT_BYTES:
@@ -132,3 +142,11 @@ class RemoteSink:
     def sync(self) -> None:
         """Ends the object and frees our copy of it. An upload is durable already."""
         self._content, self._uploads_left = b"", 0
+
+    def _end_if_it_exists(self) -> None:
+        """Takes a refusal for a ban on overwriting. An earlier try may have landed unanswered."""
+        with contextlib.suppress(FileNotFoundError):
+            stored = self._storage.stat(self._path)[0] - len(self._content)
+            self._storage.rewrites = False
+            self.sync()
+            raise SinkEndedError(stored)

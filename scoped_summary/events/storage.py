@@ -8,6 +8,17 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 
+class SinkEndedError(Exception):
+    """The file takes no more, though another would.
+
+    Attributes:
+        stored: How many of the bytes that were passed it holds.
+    """
+
+    def __init__(self, stored: int) -> None:
+        self.stored = stored
+
+
 class Sink(Protocol):
     """An event file that one writer is adding to. It holds no descriptor between calls."""
 
@@ -33,10 +44,12 @@ class Storage(Protocol):
     Attributes:
         flush_secs: How often to write, unless the user says otherwise.
         batch_bytes: How much may wait in memory before a logging call waits for it.
+        concurrency: How many requests are worth making at once.
     """
 
     flush_secs: float
     batch_bytes: int
+    concurrency: int
 
     def locate(self, path: str) -> str:
         """Returns the absolute path or URL."""
@@ -46,6 +59,12 @@ class Storage(Protocol):
 
     def list_files(self, folder: str) -> list[str]:
         """Returns the names of the event files in a folder, which need not exist."""
+
+    def make_folder(self, folder: str) -> None:
+        """Sees to it that a folder exists, where there are folders."""
+
+    def stat(self, path: str) -> tuple[int, float]:
+        """Returns a file's size, and when it was last written by the storage's own clock."""
 
     def create(self, folder: str, name: str) -> Sink:
         """Starts a file that does not exist yet, and the folder if need be."""

@@ -11,7 +11,10 @@ from scoped_summary.kinds.audio import FULL_SCALE
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.scopes import conditions
 from scoped_summary.values import arguments
+from scoped_summary.values.arrays import to_array
+from scoped_summary.values.nesting import check_depth
 
+_OTHER_FRAMEWORKS = ("torch", "jax", "scipy")
 _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
 
 
@@ -31,6 +34,9 @@ def to_tensor(value: Any, label: str, dtype_hint: tf.DType | None = None) -> tf.
     elif isinstance(value, tf.IndexedSlices) and value.dense_shape is None:
         length = tf.maximum(tf.reduce_max(value.indices) + 1, 0)
         value = tf.math.unsorted_segment_sum(value.values, value.indices, length)
+    elif type(value).__module__.startswith(_OTHER_FRAMEWORKS):
+        value = to_array(value, label)
+    check_depth(value, label)
     try:
         return tf.convert_to_tensor(value, dtype_hint=dtype_hint)
     except (TypeError, ValueError) as error:

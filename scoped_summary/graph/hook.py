@@ -20,6 +20,7 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.combining import Totals
 from scoped_summary.values.intervals import Interval
+from scoped_summary.writer.run import location_of
 from scoped_summary.writer.writer import Writer
 
 _v1 = tf.compat.v1
@@ -229,8 +230,8 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             if not summary.skip_summary:
                 run = self._writer.run(summary.scope, summary.namespace)
                 run = run if self._split is None else run.split(self._split)
-                if run.get_logdir() not in self._resumed and not run.skip:
-                    self._resumed.add(run.get_logdir())
+                if location_of(run) not in self._resumed and not run.skip:
+                    self._resumed.add(location_of(run))
                     run.resume(step)
 
 

@@ -12,7 +12,7 @@ from scoped_summary.keras.listener import Listener, take_collected
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import to_real_array
 from scoped_summary.values.intervals import Interval
-from scoped_summary.writer.run import Run, write_collected
+from scoped_summary.writer.run import Run, location_of, write_collected
 
 # The runs that this process has trained a model into.
 _trained: set[str] = set()
@@ -66,7 +66,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     def set_model(self, model: Any) -> None:
         """Starts a `fit` or an `evaluate`, whether or not the last one came to its end."""
         super().set_model(model)
-        self._clock = clock.clock_for(model, self._run.get_logdir())
+        self._clock = clock.clock_for(model, location_of(self._run))
         self._is_fitting = False
         self._listener.start(model)
 
@@ -81,7 +81,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._listener.discard()
         if self._last_step is not None:
             return
-        self._last_step, logdir = self._step(), self._run.get_logdir()
+        self._last_step, logdir = self._step(), location_of(self._run)
         if self._last_step:
             self._run.resume(self._last_step + 1)
         elif logdir in _trained and not self._run.skip:
@@ -109,7 +109,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         """Logs the epoch's metrics, and the weights if they are due."""
-        _trained.add(self._run.get_logdir())
+        _trained.add(location_of(self._run))
         take_collected(logs)
         self._listener.sync()
         step, metrics, self._held = self._step(), self._with_rates(logs), None

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary import names
@@ -12,17 +12,17 @@ _DIRECTION = re.compile(r"^(forward|backward)_")  # What Bidirectional puts befo
 
 def named_weights(layer: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     """Yields each weight with its path, numbering unnamed layers within their parent."""
-    owners: dict[str, Hashable] = {}
+    claims = names.Claims()
     seen: set[int] = set()
     for child in _sublayers(layer):
-        name, _ = names.claim(owners, id(child), _stable_name(child))
+        name, _ = claims.claim(id(child), _stable_name(child))
         for path, weight in named_weights(child, f"{prefix}/{name}"):
             if id(weight) not in seen:
                 seen.add(id(weight))
                 yield path, weight
     for weight in layer.weights:
         if id(weight) not in seen:
-            name, _ = names.claim(owners, id(weight), _stable_name(weight))
+            name, _ = claims.claim(id(weight), _stable_name(weight))
             yield f"{prefix}/{name}", weight
 
 
@@ -45,9 +45,9 @@ def scope_renamer(model: Any) -> Callable[[list[str]], list[str]]:
 
 
 def _named_layers(layer: Any) -> Iterator[tuple[int, str]]:
-    owners: dict[str, Hashable] = {}
+    claims = names.Claims()
     for child in _sublayers(layer):
-        yield id(child), names.claim(owners, id(child), _stable_name(child))[0]
+        yield id(child), claims.claim(id(child), _stable_name(child))[0]
         yield from _named_layers(child)
 
 

@@ -4,11 +4,17 @@ No experiment record is written. It would fix the dashboard's columns for the wh
 and hide the keys that only some runs have.
 """
 
+import argparse
+import dataclasses
 import enum
+import inspect
 import math
 import numbers
 import os
+import re
 import time
+import types
+from collections.abc import Mapping
 from typing import Any
 
 from tensorboard.compat.proto import summary_pb2
@@ -19,12 +25,14 @@ from scoped_summary.events.protos import Summary
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import to_array
+from scoped_summary.values.nesting import MAX_DEPTH, check_depth
 
 HParams = dict[str, bool | int | float | str]
 
 HPARAMS_TAG = "_hparams_/session_start_info"
 
 _MAX_EXACT_INT = 2**53
+_MAX_LENGTH = 10_000_000
 
 
 class HParamsKind(Kind):
@@ -65,8 +73,29 @@ class HParamsKind(Kind):
 
 def from_mapping(mapping: Any) -> HParams:
     """Flattens nested mappings into the three types that the dashboard has."""
-    pairs = arguments.unique(list(arguments.flatten(mapping, "hparams")), "hparams")
-    return {name: _simplify(name, value) for name, value in pairs.items()}
+    check_depth(mapping, "The mapping for hparams")
+    pairs = arguments.unique(list(arguments.flatten(_as_mappings(mapping), "hparams")), "hparams")
+    hparams = {name: _simplify(name, value) for name, value in pairs.items()}
+    length = sum(len(name) + len(str(value)) for name, value in hparams.items())
+    if length > _MAX_LENGTH:
+        raise ValueError(
+            f"The hparams take {length:,} characters, and may take at most {_MAX_LENGTH:,}. "
+            "Log the long ones as text."
+        )
+    return hparams
+
+
+def _as_mappings(value: Any, depth: int = 0) -> Any:
+    """Turns dataclasses and namespaces into mappings, at every level."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif isinstance(value, argparse.Namespace | types.SimpleNamespace):
+        value = vars(value)
+    if not isinstance(value, Mapping):
+        return value
+    if depth > MAX_DEPTH:
+        raise ValueError(f"The hparams hold themselves, or are nested over {MAX_DEPTH} deep.")
+    return {key: _as_mappings(item, depth + 1) for key, item in value.items()}
 
 
 def _simplify(name: str, value: Any) -> bool | int | float | str:
@@ -74,6 +103,10 @@ def _simplify(name: str, value: Any) -> bool | int | float | str:
         return value.name
     if isinstance(value, os.PathLike):
         return str(os.fspath(value))
+    if isinstance(value, set | frozenset):  # Their order differs between processes.
+        return f"{{{', '.join(sorted(map(repr, value)))}}}"
+    if isinstance(value, type) or inspect.isroutine(value):
+        return str(value.__name__)
     if value is None or isinstance(value, list | tuple):
         return str(value)
     item = value if isinstance(value, str) else to_array(value, f"hparam {name!r}").tolist()
@@ -84,9 +117,7 @@ def _simplify(name: str, value: Any) -> bool | int | float | str:
         return item if abs(item) <= _MAX_EXACT_INT else str(item)
     if isinstance(item, numbers.Real):
         return float(item) if math.isfinite(item) else str(item)
-    if isinstance(item, list):
-        return str(item)
-    raise TypeError(
-        f"hparam {name!r} must be a number, bool, string, list or None, but got "
-        f"{type(value).__name__}. Pass str() of it."
-    )
+    if type(value) is object:
+        raise TypeError(f"hparam {name!r} is a bare object(), which tells nothing. Pass a name.")
+    # The default text holds an address, which would differ between equal runs.
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(item))

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,11 @@ class ImageKind(NumberedKind):
         bounds = pixels.to_range(self.value_range, subject.label)
         values = []
         for image in _split(inputs["value"], subject, self.channels_first)[: self.max_outputs]:
-            check_pixels(image, subject)
-            values.append(_png(pixels.to_uint8(image, bounds)))
+            if isinstance(image, bytes):
+                values.append(_as_it_is(image, subject.label))
+            else:
+                check_pixels(image, subject)
+                values.append(_png(pixels.to_uint8(image, bounds)))
         return values
 
     @classmethod
@@ -133,9 +137,11 @@ def _to_v1_batch(images: Any, label: str) -> Array:
     return batch
 
 
-def _split(images: Any, subject: Subject, channels_first: bool) -> list[Array]:
-    """Returns each image as (height, width, channels)."""
+def _split(images: Any, subject: Subject, channels_first: bool) -> Sequence[Array | bytes]:
+    """Returns each image as (height, width, channels), or as the bytes of its file."""
     label = subject.label
+    if isinstance(images, bytes | bytearray):
+        return [bytes(images)]
     if isinstance(images, PIL.Image.Image):
         return [from_pillow(images)]
     if isinstance(images, list | tuple) and _is_list_of_images(images, label):
@@ -163,7 +169,20 @@ def _is_list_of_images(items: list[Any] | tuple[Any, ...], label: str) -> bool:
     """Tells a list of images from the nested lists that spell out one array."""
     if all(isinstance(item, list | tuple) for item in items):
         return len({to_real_array(item, label).shape for item in items}) != 1
-    return isinstance(items[0], PIL.Image.Image) or to_real_array(items[0], label).ndim >= 2
+    is_whole = isinstance(items[0], PIL.Image.Image | bytes | bytearray)
+    return is_whole or to_real_array(items[0], label).ndim >= 2
+
+
+def _as_it_is(data: bytes, label: str) -> Summary.Value:
+    arguments.check_size(len(data), label)
+    try:
+        with PIL.Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF")) as picture:
+            return image_value(data, (picture.height, picture.width, len(picture.getbands())))
+    except (OSError, PIL.Image.DecompressionBombError) as error:
+        raise ValueError(
+            f"{label} is bytes, but not a PNG, JPEG or GIF file that can be shown. Decode it, and "
+            "pass the pixels."
+        ) from error
 
 
 def _png(image: Array) -> Summary.Value:

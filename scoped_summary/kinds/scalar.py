@@ -5,7 +5,6 @@ at every step but for the last four.
 """
 
 import dataclasses
-import functools
 import math
 import struct
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from scoped_summary.kinds import tensor_protos
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, to_real_array
+from scoped_summary.values.caching import SizedCache
 
 # How `stats` has the norms of replicas' batches combined, into the norm of the whole batch.
 REDUCE_NORMS = "_norms"
@@ -68,17 +68,14 @@ def reduce_rows(values: Array, weights: Array, reduce: Array) -> Array:
     return numbers
 
 
-@functools.lru_cache(maxsize=4096)
 def prefix(tag: str, description: str | None = None) -> bytes:
     """Returns the bytes of a one-scalar `Summary` that come before the number."""
-    head = b""
-    if description:
-        # Fields may come in any order, so the number can stay last.
-        described = Summary.Value(metadata=ScalarKind.metadata())
-        described.metadata.summary_description = description
-        head = described.SerializeToString()
-    value: bytes = head + Summary.Value(tag=tag, simple_value=0).SerializeToString()
-    return wire.value_start(len(value)) + value[:-4]
+    if not description:
+        return _prefixes[tag]
+    # Fields may come in any order, so the number can stay last.
+    described = Summary.Value(metadata=ScalarKind.metadata())
+    described.metadata.summary_description = description
+    return _prefix(tag, described.SerializeToString())
 
 
 def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
@@ -86,7 +83,7 @@ def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
     parts: list[Any] = [None] * (2 * len(prefixes))
     parts[::2], parts[1::2] = prefixes, numbers
     try:
-        return _layout(tuple(prefixes)).pack(*parts)
+        return _layouts[tuple(prefixes)].pack(*parts)
     except (OverflowError, struct.error):
         parts[1::2] = map(_pack_saturating, numbers)
         return b"".join(parts)
@@ -117,7 +114,11 @@ def from_mapping(mapping: Any) -> dict[str, float]:
     return arguments.unique(pairs, "scalars")
 
 
-@functools.lru_cache(maxsize=256)
+def _prefix(tag: str, head: bytes = b"") -> bytes:
+    value: bytes = head + Summary.Value(tag=tag, simple_value=0).SerializeToString()
+    return wire.value_start(len(value)) + value[:-4]
+
+
 def _layout(prefixes: tuple[bytes, ...]) -> struct.Struct:
     return struct.Struct("<" + "".join(f"{len(each)}sf" for each in prefixes))
 
@@ -127,3 +128,7 @@ def _pack_saturating(number: float) -> bytes:
         return pack_float32(number)
     except (OverflowError, struct.error):
         return pack_float32(math.inf if number > 0 else -math.inf)
+
+
+_layouts = SizedCache(_layout, limit=20_000)
+_prefixes = SizedCache(_prefix, limit=500_000)

@@ -50,7 +50,9 @@ class VideoKind(Kind):
 
 
 def _gif(tiled: Array, fps: float, label: str) -> bytes:
-    delay = round(min(max(100 / fps, _MIN_DELAY), _MAX_DELAY))
+    # Rounding each frame's start, not its length, keeps the mean rate right.
+    starts = np.arange(len(tiled) + 1) * min(max(100 / fps, _MIN_DELAY), _MAX_DELAY)
+    delays = (10 * np.diff(np.floor(starts + 0.5).astype(int))).tolist()
     if max(tiled.shape[1:3]) > _MAX_SIDE:
         raise ValueError(
             f"{label} would be {tiled.shape[2]} by {tiled.shape[1]} pixels, and a GIF's sides "
@@ -59,7 +61,14 @@ def _gif(tiled: Array, fps: float, label: str) -> bytes:
     first, *rest = map(_opaque, tiled)
     buffer = io.BytesIO()
     try:
-        first.save(buffer, "GIF", save_all=True, append_images=rest, duration=10 * delay, loop=0)
+        first.save(
+            buffer,
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=delays if rest else delays[0],
+            loop=0,
+        )
     except (OverflowError, struct.error) as error:  # Pillow adds up equal frames' delays.
         raise ValueError(
             f"{label} stands still for over {_MAX_DELAY // 100} seconds, which a GIF cannot "

@@ -18,7 +18,8 @@ class Meter:
     Args:
         run: Where to log.
         skip_nonfinite: Whether to leave NaN and infinities out of means. By default they show.
-        spread: Whether to add `name/min`, `name/max` and `name/std`, over the batches.
+        spread: Whether to add `name/min`, `name/max` and `name/std`, over the batches. An array
+            gets `name/mean` too, and all four are over its values.
     """
 
     def __init__(self, run: Run, *, skip_nonfinite: bool = False, spread: bool = False) -> None:
@@ -50,13 +51,8 @@ class Meter:
             elif math.isfinite(number := float(array.item())) or not self._skips_nonfinite:
                 self._moments.setdefault(name, Moments()).add(number, weight)
 
-    def write(self, step: Any) -> dict[str, float]:
-        """Logs what was added since the last write, starts afresh, and returns the scalars.
-
-        Raises:
-            ValueError: If a name is of another kind in the run. The rest is logged all the same.
-        """
-        self._run.scalars({}, step)  # A bad step or a closed run should cost nothing.
+    def peek(self) -> dict[str, float]:
+        """Returns the scalars that `write` would log now, as for a progress line."""
         scalars = []
         for name, moments in self._moments.items():
             scalars.append((name, moments.mean))
@@ -64,7 +60,18 @@ class Meter:
                 scalars += (
                     (f"{name}/{key}", getattr(moments, key)) for key in ("min", "max", "std")
                 )
-        result = arguments.unique(scalars, "Meter.write")
+        for name, distribution in self._distributions.items() if self._has_spread else ():
+            scalars += ((f"{name}/{key}", number) for key, number in distribution.spread().items())
+        return arguments.unique(scalars, "Meter.write")
+
+    def write(self, step: Any) -> dict[str, float]:
+        """Logs what was added since the last write, starts afresh, and returns the scalars.
+
+        Raises:
+            ValueError: If a name is of another kind in the run. The rest is logged all the same.
+        """
+        self._run.scalars({}, step)  # A bad step or a closed run should cost nothing.
+        result = self.peek()
         singly: list[tuple[Callable[..., None], str, Any]] = [
             (self._run.histogram, name, each.histogram())
             for name, each in self._distributions.items()

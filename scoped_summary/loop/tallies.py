@@ -94,6 +94,16 @@ class Distribution:
         counts = buckets.count(buckets.locate(points), weights)
         return histogram.Histogram(buckets.edges, counts, int(counts.sum()), low, high, *self._sums)
 
+    def spread(self) -> dict[str, float]:
+        """Returns the mean, the extremes and the standard deviation, if anything was added."""
+        if not self._extremes:
+            return {}
+        points, counts = self._joined()
+        mean = self._sums[0] / float(counts.sum())
+        # The sum of squares would lose all precision where the mean is large.
+        std = math.sqrt(np.average(np.square(points - mean), weights=counts))
+        return {"mean": mean, "min": self._extremes[0], "max": self._extremes[1], "std": std}
+
     def state(self) -> dict[str, Any]:
         """Returns the arguments that make this again."""
         points, counts = self._joined()

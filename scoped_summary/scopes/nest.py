@@ -16,6 +16,8 @@ from scoped_summary import errors, kinds, names
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.values.caching import SizedCache
+from scoped_summary.values.nesting import MAX_DEPTH
 
 Nest = dict[str, Any]
 
@@ -142,19 +144,21 @@ def holds_collected(nest: Any) -> bool:
     return isinstance(nest, list | tuple) and any(map(holds_collected, nest))
 
 
-def _walk(nest: Any) -> Iterator[tuple[str, Header, Inputs]]:
+def _walk(nest: Any, depth: int = 0) -> Iterator[tuple[str, Header, Inputs]]:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"Writer.write got a nest that holds itself, or is over {MAX_DEPTH} deep.")
     if isinstance(nest, Mapping):
         by_header: dict[str, tuple[str, Header, dict[str, Any]]] = {}
         for key, value in nest.items():
             if is_key(key):
-                role, spelled, header = _parse(key)
+                role, spelled, header = _parsed[key]
                 by_header.setdefault(spelled, (spelled, header, {}))[2][role] = value
             else:
-                yield from _walk(value)
+                yield from _walk(value, depth + 1)
         yield from by_header.values()
     elif isinstance(nest, list | tuple):
         for item in nest:
-            yield from _walk(item)
+            yield from _walk(item, depth + 1)
     else:
         raise TypeError(
             "Writer.write takes what ScopedSummary.collect() evaluated to, but got "
@@ -170,9 +174,11 @@ def _per_replica(value: Any) -> list[Any]:
     return list(replicas) if isinstance(replicas, tuple) else [value]
 
 
-@functools.lru_cache(maxsize=4096)
 def _parse(key: str) -> tuple[str, str, Header]:
     role, _, spelled = key.removeprefix(_MARK).partition(":")
     listed, is_partial = json.loads(spelled)
     fields = (Field(kinds.named(name)(**options), *others) for name, options, *others in listed)
     return role, spelled, Header(tuple(fields), is_partial)
+
+
+_parsed = SizedCache(_parse, limit=4_000_000)

@@ -1,7 +1,6 @@
 """Gives each summary in a graph a tag of its own, and the same one in every replica."""
 
 import collections
-from collections.abc import Hashable
 from typing import NamedTuple
 
 from scoped_summary import errors, names
@@ -30,7 +29,7 @@ class ScopeTags:
     def __init__(self, folder: str = "", *, numbers_repeats: bool) -> None:
         self._folder = folder
         self._numbers_repeats = numbers_repeats
-        self._owners: dict[str, Hashable] = {}
+        self._claims = names.Claims()
         self._uses: collections.Counter[tuple[str, str]] = collections.Counter()
         self._released: dict[tuple[str, str], set[int]] = collections.defaultdict(set)
         self._given: dict[tuple[str, str], tuple[str, int]] = {}
@@ -40,7 +39,7 @@ class ScopeTags:
     @property
     def is_used(self) -> bool:
         """Whether any tag was given out."""
-        return bool(self._owners)
+        return bool(self._claims.owners)
 
     def assign(self, request: Request) -> Field:
         """Returns the field of a summary that is being declared."""
@@ -49,7 +48,7 @@ class ScopeTags:
         spelled = names.compose(name, family, name_scope, clean=str)
         use = self._next_use(kind.name, spelled)
         owner = kind.name, spelled, use
-        tag, is_new = names.claim(self._owners, owner, wanted, kind.suffix, start=use)
+        tag, is_new = self._claims.claim(owner, wanted, kind.suffix, start=use)
         self._given[kind.name, tag] = spelled, use
         first = self._first_spellings.setdefault(wanted + kind.suffix, spelled)
         if is_new and not use and first != spelled:

@@ -8,11 +8,13 @@ import numpy as np
 
 from scoped_summary import names
 from scoped_summary.values.arrays import to_array, to_real_array
+from scoped_summary.values.nesting import check_depth
 
 MIN_STEP, MAX_STEP = -(2**63), 2**63 - 1
 
 # TensorBoard's data server cannot send more in one message.
 _MAX_VALUE_BYTES = 256 << 20
+_MAX_DESCRIPTION_LENGTH = 100_000
 
 
 def to_step(step: Any, label: str) -> int:
@@ -23,11 +25,13 @@ def to_step(step: Any, label: str) -> int:
     return number
 
 
-def to_count(value: Any, label: str) -> int:
+def to_count(value: Any, label: str, most: float = math.inf) -> int:
     """Returns an integer that is at least 1."""
     count = _to_int(value, label)
     if count < 1:
         raise ValueError(f"{label} must be at least 1, but got {count}.")
+    if count > most:
+        raise ValueError(f"{label} must be at most {most:,}, but got {count:,}.")
     return count
 
 
@@ -73,6 +77,11 @@ def check_description(description: Any, label: str) -> None:
         raise TypeError(
             f"The description of {label} must be a string, but got {description!r:.60}."
         )
+    if len(description) > _MAX_DESCRIPTION_LENGTH:
+        raise ValueError(
+            f"The description of {label} has {len(description):,} characters. Shorten it to "
+            f"{_MAX_DESCRIPTION_LENGTH:,} or fewer, or log it as text."
+        )
     names.utf8(description, f"description of {label}")
 
 
@@ -85,18 +94,23 @@ def check_size(size: int, label: str) -> None:
         )
 
 
-def flatten(mapping: Any, label: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(mapping: Any, label: str) -> Iterator[tuple[str, Any]]:
     """Yields the leaves of nested mappings, with their keys joined by `/`."""
     if not isinstance(mapping, Mapping):
         raise TypeError(
             f"{label} takes a mapping from names to values, but got {type(mapping).__name__}."
         )
+    check_depth(mapping, f"The mapping for {label}")
+    return _leaves(mapping, label, "")
+
+
+def _leaves(mapping: Mapping[Any, Any], label: str, prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in mapping.items():
         if not isinstance(key, str | int | np.integer):
             raise TypeError(f"{label} takes strings or integers as keys, but got {key!r:.60}.")
         name = prefix + (key if isinstance(key, str) else str(key))
         if isinstance(value, Mapping):
-            yield from flatten(value, label, name + "/")
+            yield from _leaves(value, label, name + "/")
         else:
             yield name, value
 

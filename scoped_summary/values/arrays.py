@@ -14,6 +14,8 @@ import numpy as np
 import numpy.ma  # NumPy would import it at first use, and a fork amid an import can hang.
 import numpy.typing as npt
 
+from scoped_summary.values.nesting import check_depth
+
 Array = npt.NDArray[Any]
 
 # Small enough to stay in the processor's cache between passes.
@@ -27,6 +29,7 @@ def to_array(value: Any, label: str) -> Array:
     if isinstance(value, np.ndarray | np.generic | float | int):
         return np.asarray(value)
     if isinstance(value, list | tuple):
+        check_depth(value, label)
         return _from_sequence(value, label)
     if isinstance(value, _loaded_class("keras", "Variable")):
         value = value.value
@@ -36,7 +39,13 @@ def to_array(value: Any, label: str) -> Array:
         raise TypeError(f"{label} is being traced by JAX. Return it, and log it outside jit.")
     if isinstance(value, _loaded_class("keras", "KerasTensor")):
         raise _symbolic(label)
+    if isinstance(value, _loaded_class("jax.experimental.sparse", "JAXSparse")):
+        return np.asarray(value.todense())
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
+        return np.asarray(value.toarray())
     tf = sys.modules.get("tensorflow")
+    if tf and type(value).__name__ == "ShardedVariable":
+        value = tf.convert_to_tensor(value)
     if tf and (tf.is_tensor(value) or isinstance(value, tf.IndexedSlices)):
         return _from_tensorflow(tf, value, label)
     return np.asarray(value)
@@ -93,7 +102,10 @@ def _saturating_float(number: Any) -> float:
 def _from_sequence(items: list[Any] | tuple[Any, ...], label: str) -> Array:
     if set(map(type, items)) <= {float, int, bool}:
         return np.asarray(items)
-    arrays = [to_array(item, label) for item in items]
+    arrays = [
+        (_from_sequence if isinstance(item, list | tuple) else to_array)(item, label)
+        for item in items
+    ]
     shapes = {array.shape for array in arrays}
     if len(shapes) > 1:
         raise ValueError(
@@ -106,6 +118,8 @@ def _from_sequence(items: list[Any] | tuple[Any, ...], label: str) -> Array:
 def _from_torch(tensor: Any) -> Array:
     torch = sys.modules["torch"]
     tensor = tensor.detach()
+    if hasattr(tensor, "full_tensor"):  # A DTensor, which is gathered from all its ranks.
+        tensor = tensor.full_tensor()
     if tensor.layout != torch.strided:
         tensor = tensor.to_dense()
     if tensor.is_quantized:

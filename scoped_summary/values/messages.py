@@ -4,6 +4,7 @@ from typing import Any
 
 from scoped_summary.events.protos import DecodeError
 from scoped_summary.values.arrays import to_array
+from scoped_summary.values.nesting import check_depth
 
 
 def serialize(message: Any, type_name: str, method: str) -> bytes:
@@ -18,6 +19,7 @@ def serialize(message: Any, type_name: str, method: str) -> bytes:
         if isinstance(message, bytes):
             return message
         if isinstance(message, list | tuple):  # Joining summaries' bytes merges them.
+            check_depth(message, f"The argument of {method}")
             return b"".join(serialize(item, type_name, method) for item in message)
     raise TypeError(f"{method} takes a {type_name} or its bytes, but got {type(message).__name__}.")
 

@@ -10,15 +10,16 @@ a lock. Three facts make that safe:
   So a flush finds what joined it, and nothing overtakes a later entry.
 """
 
-import bisect
-import itertools
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from scoped_summary.events import records, wire
 from scoped_summary.events.appender import Appender
+from scoped_summary.events.storage import SinkEndedError
 
 _BYTES_PER_APPEND = 8 << 20
+_BYTES_WORTH_COPYING = 256 << 10
 
 
 class Dispatcher(Protocol):
@@ -26,7 +27,7 @@ class Dispatcher(Protocol):
 
     room: int
 
-    def reserve(self, size: int) -> None:
+    def reserve(self, queue: "EventQueue", size: int) -> None:
         """Waits for room."""
 
     def announce(self, queue: "EventQueue") -> None:
@@ -53,9 +54,10 @@ class EventQueue:
 
     Attributes:
         appender: Where the events go.
+        backlog: How many bytes are framed and still unwritten.
     """
 
-    __slots__ = ("_entries", "_open_event", "_outbox", "_records", "appender")
+    __slots__ = ("_entries", "_open_event", "_outbox", "_records", "appender", "backlog")
 
     def __init__(self, outbox: Dispatcher, appender: Appender) -> None:
         self._outbox = outbox
@@ -64,9 +66,11 @@ class EventQueue:
     def reset(self, appender: Appender) -> None:
         """Forgets everything, and starts on a file of its own."""
         self.appender = appender
-        self._entries: list[_OpenEvent | bytes] = []
+        self.backlog = 0
+        # A string in either of these is the name of a handover, at its place among the events.
+        self._entries: list[_OpenEvent | bytes | str] = []
         self._open_event: _OpenEvent | None = None
-        self._records: list[bytes] = []
+        self._records: list[bytes | str] = []
 
     def put(self, event: bytes) -> None:
         """Queues a serialized `Event`.
@@ -92,27 +96,59 @@ class EventQueue:
         self._open_event = event
 
     @property
-    def backlog(self) -> int:
-        """How many bytes are framed and still unwritten."""
-        return sum(map(len, self._records))
+    def is_empty(self) -> bool:
+        """Whether all its events are written."""
+        return not (self._entries or self._records)
+
+    def hand_over(self, name: str) -> None:
+        """Has the events so far go before those of the process that follows a handover."""
+        self._entries.append(name)
 
     def frame(self) -> None:
-        """Turns the entries so far into records."""
+        """Turns the entries so far into records, joined so that they cost only their bytes."""
         self._open_event = None
         entries = self._entries[:]
-        events = [each.take() if isinstance(each, _OpenEvent) else each for each in entries]
-        self._records += list(map(records.frame, events))
+        pending: list[bytes] = []
+        size = 0
+        for entry in entries:
+            if not isinstance(entry, str):
+                pending.append(records.frame(entry if isinstance(entry, bytes) else entry.take()))
+                size += len(pending[-1])
+            if isinstance(entry, str) or size >= _BYTES_PER_APPEND:
+                self._keep(pending)
+                self._records += [entry] if isinstance(entry, str) else []
+                pending, size = [], 0
+        self._keep(pending)
         del self._entries[: len(entries)]
 
-    def write(self) -> None:
+    def write(self, on_progress: Callable[[], None]) -> None:
         """Appends the records. Those that fail stay, in order, for the next call."""
         while self._records:
-            sizes = list(itertools.accumulate(map(len, self._records)))
-            count = bisect.bisect(sizes, _BYTES_PER_APPEND) or 1
-            self.appender.append(b"".join(self._records[:count]))
-            del self._records[:count]
+            if isinstance(data := self._records[0], bytes):
+                try:
+                    self.appender.append(data, self._handovers)
+                except SinkEndedError as ended:
+                    self._records[0] = data[ended.stored :]
+                    self.backlog -= ended.stored
+                    continue
+                self.backlog -= len(data)
+                on_progress()
+            del self._records[0]
+
+    def _keep(self, framed: list[bytes]) -> None:
+        if not framed:
+            return
+        self.backlog += sum(map(len, framed))
+        last = self._records[-1] if self._records else None
+        if isinstance(last, bytes) and len(last) < _BYTES_WORTH_COPYING:
+            self._records[-1] = b"".join((last, *framed))
+        else:
+            self._records.append(b"".join(framed))
+
+    def _handovers(self) -> list[str]:
+        return [each for each in (*self._records, *self._entries) if isinstance(each, str)]
 
     def _add(self, entry: _OpenEvent | bytes, size: int) -> None:
-        self._outbox.reserve(size)
+        self._outbox.reserve(self, size)
         self._entries.append(entry)
         self._outbox.announce(self)

@@ -4,9 +4,13 @@ import concurrent.futures.thread  # noqa: F401 - its exit hook must be registere
 import contextlib
 import multiprocessing.util
 import os
+import sys
 import threading
 import weakref
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+_BETWEEN = (__package__ or "", "contextlib", "weakref")
 
 
 class Member(Protocol):
@@ -15,7 +19,7 @@ class Member(Protocol):
     def finish(self) -> None:
         """Writes what is left, and reports a failure without raising."""
 
-    def catch_up(self) -> None:
+    def hand_over(self) -> object:
         """Writes what is pending, before a child may log later steps."""
 
     def forget_parent(self) -> None:
@@ -24,6 +28,7 @@ class Member(Protocol):
 
 _members: weakref.WeakValueDictionary[int, Member] = weakref.WeakValueDictionary()
 _exit_hook: multiprocessing.util.Finalize | None = None
+_was_exit_interrupted = False
 
 
 def enroll(member: Member) -> None:
@@ -44,19 +49,50 @@ def is_exiting() -> bool:
     return multiprocessing.util.is_exiting()
 
 
+@contextlib.contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """Carries Ctrl-C, or a handler's exit, out of a fork hook or a finalizer.
+
+    Python discards what those raise. So it is raised again in the code that they interrupted, by
+    a trace function, as soon as that goes on.
+    """
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as interrupt:
+        pending, pid = interrupt, os.getpid()
+
+        def raise_it(*_: Any) -> None:
+            if os.getpid() != pid:  # The parent stops before it learns of this child.
+                os._exit(1)
+            raise pending
+
+        frame = sys._getframe()
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_BETWEEN):
+            frame = frame.f_back
+        frame.f_trace = raise_it
+        frame.f_trace_opcodes = True
+        sys.settrace(lambda *_: None)
+
+
 def _living_members() -> list[Member]:
     # Unlike values(), valuerefs() is safe while another thread enrolls a member.
     return [member for reference in _members.valuerefs() if (member := reference())]
 
 
 def _finish_all() -> None:
-    for member in _living_members():
-        member.finish()
+    global _was_exit_interrupted
+    try:
+        for member in () if _was_exit_interrupted else _living_members():
+            member.finish()
+    except (KeyboardInterrupt, SystemExit):  # This runs twice, and must not wait again.
+        _was_exit_interrupted = True
+        raise
 
 
 def _before_fork() -> None:
-    for member in _living_members():
-        member.catch_up()
+    with interrupts_deferred():
+        for member in _living_members():
+            member.hand_over()
 
 
 def _after_fork() -> None:

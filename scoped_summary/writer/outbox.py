@@ -2,15 +2,19 @@
 
 import errno
 import logging
+import os
+import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.events.appender import Appender
 from scoped_summary.events.storage import Storage
-from scoped_summary.writer import lifecycle
+from scoped_summary.writer import lifecycle, threads
 from scoped_summary.writer.event_queue import EventQueue
 from scoped_summary.writer.worker import Worker
+
+_Failures = list[tuple[EventQueue, Exception]]
 
 _MAX_BACKLOG_BYTES = 256 << 20
 # Roughly what Python spends on an entry besides its bytes.
@@ -18,8 +22,14 @@ _ENTRY_BYTES = 192
 # The rest of flush_secs is left for the writing itself.
 _SHARE_SPENT_WAITING = 0.9
 _LONGEST_PERIOD_SECS = 1e6
-# A finalizer or a fork may hold a lock that the worker needs, so it must not wait for ever.
-_PATIENCE_SECS = 10.0
+_RETRY_SECS = 1.0
+
+# How long the storage may go without an answer: before a wait is told of, and before it is given
+# up by a logging call, a fork or a finalizer; at exit; and by `flush` and `close`.
+_QUIET_SECS = 5.0
+_BRIEF_SECS = 10.0
+_EXIT_SECS = 60.0
+_FLUSH_SECS = 120.0
 
 _logger = logging.getLogger("scoped_summary")
 
@@ -27,34 +37,44 @@ _logger = logging.getLogger("scoped_summary")
 class Outbox:
     """The unwritten events of all of a writer's runs.
 
-    Attributes:
+    Args:
         storage: Where they go.
+        flush_secs: The longest that they wait.
+        follows: What `hand_over` returned in the process that this one goes on from.
+
+    Attributes:
         room: How many more bytes may be queued before a call waits. Threads update it without
             a lock. It only paces them, so near enough will do.
     """
 
-    def __init__(self, storage: Storage, flush_secs: float) -> None:
+    def __init__(self, storage: Storage, flush_secs: float, follows: str = "") -> None:
         self.storage = storage
         self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
-        self._queues: list[EventQueue] = []
+        self._queues: dict[EventQueue, None] = {}
+        self._follows = follows
+        self._has_told_of_loss = False
         self._start_empty()
         lifecycle.enroll(self)
 
     def open_queue(self, folder: str) -> EventQueue:
         """Returns a new queue. It has no file until something is put in it."""
-        queue = EventQueue(self, Appender(self.storage, folder))
-        self._queues.append(queue)
+        queue = EventQueue(self, Appender(self.storage, folder, self._follows))
+        self._queues[queue] = None
         return queue
 
-    def reserve(self, size: int) -> None:
+    def drop_queue(self, queue: EventQueue) -> None:
+        """Forgets a queue that is written and synced."""
+        self._queues.pop(queue, None)
+
+    def reserve(self, queue: EventQueue, size: int) -> None:
         """Takes room for an event, first waiting for what is queued if there is none.
 
         Raises:
-            OSError: If writing is failing and the backlog is full.
+            OSError: If the queue cannot be written and the backlog is full.
         """
         size += _ENTRY_BYTES
-        if size > self.room:
-            self._make_room(size)
+        if size > self.room or (self._failures and self._is_full(queue, size)):
+            self._make_room(queue, size)
         self.room -= size
 
     def announce(self, queue: EventQueue) -> None:
@@ -62,103 +82,166 @@ class Outbox:
         self._dirty[queue] = None
         if not self._worker.is_awake():
             self._worker.wake()
+        if lifecycle.is_exiting():  # No later code may get to write it.
+            self.finish()
 
     def flush(self, queues: list[EventQueue] | None = None, *, sync: bool = False) -> None:
         """Writes some queues, or all, and raises if any of them could not be written."""
-        failures: list[tuple[EventQueue, Exception]] = []
+        failures: _Failures = []
 
         def job() -> None:
             chosen = queues if queues is not None else self._queues if sync else self._dirty
             failures.extend(self._write(chosen, sync=sync))
 
-        self._worker.run(job, is_last=sync)
+        advice = "The data is kept: flush again once that is fixed."
+        if not self._run(job, _FLUSH_SECS, is_last=sync):
+            raise self._stall_error(advice)
         if failures:
-            raise self._error(*failures[0], "The data is kept: flush again once that is fixed.")
+            raise self._error(*failures[0], advice)
 
-    def catch_up(self) -> None:
-        """Writes what is pending, unless writing is failing anyway.
+    def catch_up(self) -> bool:
+        """Writes what is pending, but for runs that are failing. Tells whether none is left."""
+        is_done = self._is_idle() or self._run(self._write_healthy, _BRIEF_SECS, is_last=True)
+        return is_done and not self._failures
 
-        Events count in the order of their files. So what is logged here must be stored before
-        another process goes on with a run, or it would supersede that one's later steps.
+    def hand_over(self) -> str:
+        """Readies the runs for another process to go on with, and returns what that follows.
+
+        Events count in the order of their files, so what was logged here must come first.
         """
-        if (self._dirty or self._worker.is_awake()) and not self._failures:
-            self._worker.run(self._write_dirty, is_last=True, timeout=_PATIENCE_SECS)
+        is_written = False
+        try:
+            is_written = self.catch_up()
+        finally:
+            self._handover = self._follows if is_written else os.urandom(4).hex()
+            for queue in () if is_written else list(self._queues):
+                if not queue.is_empty:
+                    queue.hand_over(self._handover)
+                    self._dirty[queue] = None
+        return self._handover
 
-    def finish(self, timeout: float | None = None) -> None:
+    def finish(self, patience: float | None = None) -> None:
         """Writes what is left, for a caller that nobody could catch an error from."""
-        if self._dirty or self._worker.is_awake():
-            self._worker.run(self._write_dirty, is_last=True, timeout=timeout)
-        for queue, cause in list(self._failures.items())[:1]:
-            _logger.error(
-                "%s", self._error(queue, cause, "Unwritten summaries end with the process.")
-            )
+        advice = "Unwritten summaries end with the process."
+        patience = _BRIEF_SECS if self._has_told_of_loss else patience or _EXIT_SECS
+        is_done = self._is_idle() or self._run(self._write_dirty, patience, is_last=True)
+        problems = [] if is_done else [self._stall_error(advice)]
+        problems += (self._error(*each, advice) for each in list(self._failures.items())[:1])
+        if problems and not self._has_told_of_loss:
+            self._has_told_of_loss = True
+            _logger.error("%s", problems[0])
 
     def abandon(self) -> None:
         """Finishes for a writer that was dropped without being closed."""
-        self.finish(_PATIENCE_SECS)
+        with lifecycle.interrupts_deferred():
+            self.finish(_BRIEF_SECS)
 
     def forget_parent(self) -> None:
         """Leaves the parent's events, files and thread to the parent."""
+        self._follows = self._handover
         self._start_empty()
-        for queue in self._queues:
-            queue.reset(Appender(self.storage, queue.appender.folder))
+        for queue in list(self._queues):
+            queue.reset(Appender(self.storage, queue.appender.folder, self._follows))
 
     def _start_empty(self) -> None:
+        self.room = self.storage.batch_bytes
         self._dirty: dict[EventQueue, None] = {}
         self._failures: dict[EventQueue, Exception] = {}
         self._backlog = 0
-        self.room = self.storage.batch_bytes
-        self._worker = Worker(self._period, self._write_dirty, lambda: bool(self._dirty))
+        self._queued_in_stall = 0
+        self._retry_at = 0.0
+        self._handover = self._follows
+        # When the storage last answered, while it is being written to.
+        self._answered_at: float | None = None
+        self._has_told_of_stall = False
+        self._worker = Worker(self._period, self._write_on_time, lambda: bool(self._dirty))
 
-    def _make_room(self, size: int) -> None:
-        self._worker.run(self._write_dirty)
-        if self._backlog + size <= _MAX_BACKLOG_BYTES:
-            return
-        for queue, cause in list(self._failures.items()):
-            raise self._error(
-                queue, cause, "The backlog of 256 MiB is full, so this value was not logged."
+    def _run(self, job: Callable[[], object], patience: float, *, is_last: bool = False) -> bool:
+        """Has the worker run a job. Tells whether it did, before the storage stalled too long."""
+        asked_at = time.monotonic()
+
+        def keep_waiting() -> bool:
+            since = self._answered_at or asked_at
+            # Brief waits recur, so they share one stall's patience. The others each get their own.
+            silence = time.monotonic() - (
+                since if patience <= _BRIEF_SECS else max(since, asked_at)
             )
+            if silence > _QUIET_SECS and not self._has_told_of_stall:
+                self._has_told_of_stall = True
+                self._warn(self._stall_error(f"Waiting for up to {patience:g} seconds in all."))
+            return silence < patience
+
+        return keep_waiting() and self._worker.run(job, keep_waiting, is_last=is_last)
+
+    def _is_full(self, queue: EventQueue, size: int) -> bool:
+        # What is queued and not yet framed may take up to a batch more.
+        waiting = self._backlog + max(size, self.storage.batch_bytes)
+        return waiting > _MAX_BACKLOG_BYTES and queue in self._failures
+
+    def _make_room(self, queue: EventQueue, size: int) -> None:
+        advice = "The backlog of 256 MiB is full, so this value was not logged."
+        if not self._run(self._write_dirty, _BRIEF_SECS):
+            granted = max(size, self.storage.batch_bytes)
+            if self._backlog + self._queued_in_stall + granted > _MAX_BACKLOG_BYTES:
+                raise self._stall_error(advice)
+            self._queued_in_stall += granted
+            self.room = granted
+        elif self._is_full(queue, size) and (cause := self._failures.get(queue)):
+            raise self._error(queue, cause, advice)
+
+    def _is_idle(self) -> bool:
+        return not (self._dirty or self._worker.is_awake())
+
+    def _write_healthy(self) -> None:
+        self._write([queue for queue in list(self._dirty) if queue not in self._failures])
+
+    def _write_on_time(self) -> None:
+        if time.monotonic() >= self._retry_at:
+            self._write_dirty()
+        else:
+            self._write_healthy()
 
     def _write_dirty(self) -> None:
         self._write(self._dirty)
-        self.room = min(self.storage.batch_bytes, _MAX_BACKLOG_BYTES - self._backlog)
+        self.room, self._queued_in_stall = self.storage.batch_bytes, 0
+        self._retry_at = time.monotonic() + _RETRY_SECS if self._failures else 0.0
 
-    def _write(
-        self, queues: Iterable[EventQueue], sync: bool = False
-    ) -> list[tuple[EventQueue, Exception]]:
-        """Writes queues on the worker's thread, and returns those that failed."""
+    def _write(self, queues: Iterable[EventQueue], sync: bool = False) -> _Failures:
+        """Writes queues from the worker's thread, and returns those that failed."""
         was_healthy = not self._failures
-        failures: list[tuple[EventQueue, Exception]] = []
-        outage: Exception | None = None
-        for queue in list(queues):
+        failures: _Failures = []
+        outages: list[Exception] = []
+
+        def write_one(queue: EventQueue) -> None:
             self._dirty.pop(queue, None)
-            failure = self._write_one(queue, sync, outage)
-            if failure is None:
+            try:
+                queue.frame()
+                if outages and queue.backlog:  # Spare each run the same time-out.
+                    raise outages[0]
+                queue.write(self._note_answer)
+                if sync:
+                    queue.appender.sync()
                 self._failures.pop(queue, None)
-                continue
-            self._dirty[queue] = None
-            self._failures[queue] = failure
-            failures.append((queue, failure))
-            if isinstance(failure, ConnectionError):  # Spare each run the same time-out.
-                outage = failure
+            except Exception as error:
+                # Its frames, and those of its causes, hold copies of the data.
+                error.__traceback__ = error.__cause__ = error.__context__ = None
+                self._dirty[queue] = None
+                self._failures[queue] = error
+                failures.append((queue, error))
+                if isinstance(error, ConnectionError):
+                    outages.append(error)
+            self._note_answer()
+
+        self._note_answer()
+        threads.for_each(write_one, list(queues), self.storage.concurrency)
+        self._answered_at, self._has_told_of_stall = None, False
         self._backlog = sum(queue.backlog for queue in self._failures)
         if failures and was_healthy:
             self._warn(self._error(*failures[0], "The data is kept, and writing is retried."))
         return failures
 
-    def _write_one(
-        self, queue: EventQueue, sync: bool, outage: Exception | None
-    ) -> Exception | None:
-        try:
-            queue.frame()
-            if outage and queue.backlog:
-                return outage
-            queue.write()
-            if sync:
-                queue.appender.sync()
-        except Exception as error:
-            return error.with_traceback(None)  # Its frames hold copies of the data.
-        return None
+    def _note_answer(self) -> None:
+        self._answered_at = time.monotonic()
 
     def _error(self, queue: EventQueue, cause: Exception, advice: str) -> OSError:
         code = getattr(cause, "errno", None) or errno.EIO
@@ -166,9 +249,13 @@ class Outbox:
         folder = self.storage.locate(queue.appender.folder)
         return OSError(code, f"Cannot write summaries ({reason}). {advice} Folder", folder)
 
+    def _stall_error(self, advice: str) -> OSError:
+        message = f"Cannot write summaries (the storage does not answer). {advice} Folder"
+        return OSError(errno.ETIMEDOUT, message, self.storage.locate(""))
+
     def _warn(self, error: OSError) -> None:
         try:
             # With no registry, a second outage is not hidden as a repeat of the first.
             warnings.warn_explicit(str(error), SummaryWarning, __file__, 0, __name__)
-        except Exception:  # Warnings were made errors, and this thread has no caller to tell.
+        except Exception:  # Warnings were made errors, and there may be no caller to tell.
             _logger.error("%s", error)

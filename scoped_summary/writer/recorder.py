@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from scoped_summary import errors
 from scoped_summary.events import wire
@@ -28,19 +28,21 @@ class Recorder:
         folder: The run's folder, relative to the logdir.
         queue: Its unwritten events.
         tags: Its tags.
+        splits: The runs that were split from it.
         known_scalars: The encoded start of each scalar name that needs no more checks.
         is_closed: Whether logging is refused. Only the `Registry` changes it.
     """
 
     __slots__ = (
         *("_described", "_echoes", "_hparams", "_notified", "_stacks"),
-        *("folder", "is_closed", "known_scalars", "queue", "tags"),
+        *("folder", "is_closed", "known_scalars", "queue", "splits", "tags"),
     )
 
-    def __init__(self, folder: str, queue: EventQueue, *, sanitizes: bool, echoes: bool) -> None:
+    def __init__(self, folder: str, queue: EventQueue, tags: TagTable, *, echoes: bool) -> None:
         self.folder = folder
         self.queue = queue
-        self.tags = TagTable(folder or ".", sanitizes=sanitizes)
+        self.tags = tags
+        self.splits: dict[Recorder, None] = {}
         self.known_scalars: dict[str, bytes] = {}
         self.is_closed = True
         self._echoes = echoes
@@ -48,6 +50,12 @@ class Recorder:
         self._notified: set[tuple[str, str]] = set()
         self._stacks: dict[int, tuple[Sequence[Field], list[str], list[bytes]]] = {}
         self._hparams: HParams | None = None
+
+    def with_splits(self) -> Iterator["Recorder"]:
+        """Yields this run and all that were split from it."""
+        yield self
+        for split in list(self.splits):
+            yield from split.with_splits()
 
     def log(
         self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None

@@ -1,4 +1,4 @@
-"""Which runs are splits of which, and how `Run.resume` reaches them.
+"""How `Run.resume` reaches a run's splits, those that are taken after it included.
 
 A marker hides all that sorts before it. One that is written late must therefore not go into a
 folder that anyone, such as a worker process, has added to since the resume. Nor may the workers
@@ -8,74 +8,99 @@ write it themselves: two could find the folder unchanged at once, and one would 
 import os
 import posixpath
 import time
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scoped_summary.events.protos import Event, SessionLog
+from scoped_summary.events.protos import DecodeError, Event, SessionLog
+from scoped_summary.events.scanner import Scanner
 from scoped_summary.events.storage import Storage
 from scoped_summary.writer.outbox import Outbox
 from scoped_summary.writer.recorder import Recorder
 
-# The path and size of each folder's last event file, or None if they could not be listed.
-Survey = dict[str, tuple[str, int]] | None
 
-
-class Restart(NamedTuple):
+class _Restart(NamedTuple):
     """One call of `resume`.
 
     Attributes:
         step: The first step that it supersedes.
-        last_files: The folders beneath the run, as they were then.
+        wall_time: When it was called.
+        stored_at: When its marker was stored, by the storage's clock, if it was.
         pid: The process that called it.
     """
 
     step: int
-    last_files: Survey
+    wall_time: float
+    stored_at: float | None
     pid: int
 
 
-class Splits:
-    """The splits that were taken from a writer's runs, and the restarts that later ones owe."""
+class Restarts:
+    """The restarts that a writer's runs still owe to splits that have not been taken."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._children: dict[Recorder, dict[Recorder, None]] = {}
-        self._restarts: dict[Recorder, tuple[Restart, ...]] = {}
-
-    def family(self, run: Recorder) -> Iterator[Recorder]:
-        """Yields a run and all that were split from it."""
-        yield run
-        for split in list(self._children.get(run, ())):
-            yield from self.family(split)
+        self._owed: dict[str, tuple[_Restart, ...]] = {}
 
     def resume(self, run: Recorder, step: int) -> None:
         """Supersedes what a run and its splits, present or future, hold from a step on."""
-        marked = list(self.family(run))
+        marked, now = list(run.with_splits()), time.time()
         for each in marked:
             _mark_restart(each, step)
         self._outbox.catch_up()
-        beneath = _survey(self._outbox.storage, run.folder)
-        if beneath is None or beneath.keys() - {each.folder for each in marked}:
-            for each in marked:
-                self._leave(each, (Restart(step, beneath, os.getpid()),))
+        stored_at = None
+        if run.queue.is_empty and (last := _last_file(self._outbox.storage, run.folder)):
+            stored_at = last.modified
+        for each in marked:
+            self._owe(each.folder, _Restart(step, now, stored_at, os.getpid()))
 
-    def adopt(self, parent: Recorder, split: Recorder) -> None:
-        """Notes that a split was taken from a run."""
-        children = self._children.setdefault(parent, {})
-        if split in children:
+    def pass_on(self, parent: Recorder, split: Recorder) -> None:
+        """Marks a split that has just been taken, if its run was resumed and it was not since."""
+        restarts = [each for each in self._owed.get(parent.folder, ()) if each.pid == os.getpid()]
+        if not restarts:
             return
-        children[split] = None
-        if restarts := self._restarts.get(parent):
-            self._outbox.catch_up()
-            for each in self.family(split):
-                self._leave(each, restarts)
-                step = _superseded_from(restarts, self._outbox.storage, each.folder)
-                if step is not None:
-                    _mark_restart(each, step)
-            self._outbox.catch_up()
+        storage = self._outbox.storage
+        can_look = self._outbox.catch_up() or split.queue.is_empty
+        for run in split.with_splits():
+            for restart in restarts:
+                self._owe(run.folder, restart)
+            if can_look and (last := _last_file(storage, run.folder)):
+                steps = (each.step for each in restarts if _is_older(storage, last, each))
+                if (step := next(steps, None)) is not None:
+                    _mark_restart(run, step)
+        self._outbox.catch_up()
 
-    def _leave(self, run: Recorder, restarts: tuple[Restart, ...]) -> None:
-        self._restarts[run] = self._restarts.get(run, ()) + restarts
+    def _owe(self, folder: str, restart: _Restart) -> None:
+        # One that is later and reaches further back leaves nothing to an earlier one.
+        kept = (each for each in self._owed.get(folder, ()) if each.step < restart.step)
+        self._owed[folder] = (*kept, restart)
+
+
+class _File(NamedTuple):
+    path: str
+    size: int
+    modified: float
+
+
+def _last_file(storage: Storage, folder: str) -> _File | None:
+    try:
+        if name := max(storage.list_files(folder), default=None):
+            path = posixpath.join(folder, name)
+            return _File(path, *storage.stat(path))
+    except OSError:  # A failing disk is the outbox's to report.
+        pass
+    return None
+
+
+def _is_older(storage: Storage, file: _File, restart: _Restart) -> bool:
+    """Tells whether nothing was added to a file since a restart."""
+    if restart.stored_at is not None and file.modified != restart.stored_at:
+        return file.modified < restart.stored_at
+    # The storage's clock is coarse, so a tie goes to the events' own times.
+    try:
+        batches = Scanner(storage, file.path, file.size).scan(may_be_live=True)
+        events = (Event.FromString(payload) for batch in batches for payload in batch.payloads)
+        return all(event.wall_time < restart.wall_time for event in events)
+    except (OSError, DecodeError):
+        return False
 
 
 def _mark_restart(run: Recorder, step: int) -> None:
@@ -83,25 +108,3 @@ def _mark_restart(run: Recorder, step: int) -> None:
     # TensorBoard's Python loader ignores a run's first restart marker.
     run.log_event(marker)
     run.log_event(marker)
-
-
-def _survey(storage: Storage, folder: str) -> Survey:
-    """Looks at a folder and all beneath it. A failing disk is the outbox's to report."""
-    try:
-        files = sorted(storage.walk(folder, on_error=lambda error: None))
-    except FileNotFoundError:
-        return {}
-    except OSError:
-        return None
-    return {posixpath.dirname(path): (path, size) for path, size in files}
-
-
-def _superseded_from(restarts: Sequence[Restart], storage: Storage, folder: str) -> int | None:
-    """Returns the step of the marker that a folder still lacks, if it lacks one."""
-    now = _survey(storage, folder)
-
-    def is_unchanged_since(then: Survey) -> bool:
-        return then is None or (folder in then and (now is None or now.get(folder) == then[folder]))
-
-    ours = [restart for restart in restarts if restart.pid == os.getpid()]
-    return min((each.step for each in ours if is_unchanged_since(each.last_files)), default=None)

@@ -1,5 +1,6 @@
 """`Run`: logs host values of every kind to one folder."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -21,6 +22,7 @@ from scoped_summary.scopes import nest
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
 from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
+from scoped_summary.values.nesting import check_depth
 from scoped_summary.writer import delivery
 from scoped_summary.writer.filewriter import FileWriterMethods
 from scoped_summary.writer.recorder import Recorder
@@ -71,7 +73,7 @@ class Run(FileWriterMethods):
         return run_in, (self._registry, self._recorder.folder)
 
     def __repr__(self) -> str:
-        return f"<Run {self.get_logdir()!r}>"
+        return f"<Run {location_of(self)!r}>"
 
     @property
     def skip(self) -> bool:
@@ -84,8 +86,11 @@ class Run(FileWriterMethods):
         return run_in(self._registry, recorder.folder)
 
     def get_logdir(self) -> str:
-        """Returns the run's own folder, as an absolute path or a URL."""
-        return self._registry.outbox.storage.locate(self._recorder.folder)
+        """Returns the run's own folder, as an absolute path or a URL, and makes it if it can."""
+        if not self.skip:
+            with contextlib.suppress(OSError):  # Writing to it has the better error.
+                self._registry.outbox.storage.make_folder(self._recorder.folder)
+        return location_of(self)
 
     def flush(self) -> None:
         """Like `Writer.flush`, for this run and its splits."""
@@ -94,7 +99,6 @@ class Run(FileWriterMethods):
     def close(self) -> None:
         """Like `Writer.close`, for this run. Its splits are written and synced, and stay open."""
         self._registry.close_run(self._recorder)
-        self._registry.flush(self._recorder, sync=True)
 
     def reopen(self) -> None:
         """Allows logging again after `close`."""
@@ -186,8 +190,8 @@ class Run(FileWriterMethods):
 
         Args:
             name: See `Run`.
-            images: (height, width), (height, width, 1 to 4 channels) or a Pillow image, or a
-                batch or list of these. A list may mix sizes.
+            images: (height, width), (height, width, 1 to 4 channels), a Pillow image or the bytes
+                of a PNG or JPEG, or a batch or list of these. A list may mix sizes.
             step: See `Run`.
             max_outputs: How many to keep, or `None` for all. With 1, the tag is `name/image`.
             value_range: The values to show as black and white. Others are clipped. Without
@@ -282,11 +286,11 @@ class Run(FileWriterMethods):
         """Logs an array as it is, for `read`. TensorBoard has no dashboard for these."""
         self._log(TensorKind(), name, {"value": value}, step, family, description)
 
-    def hparams(self, mapping: Mapping[Any, Any]) -> None:
+    def hparams(self, mapping: Any) -> None:
         """Logs the run's hyperparameters, once. Runs may have different keys.
 
-        Nested mappings join with `/`. Numbers, bools and strings keep their type. `None`,
-        lists, paths, enums and numbers that JSON cannot hold become text.
+        It takes a mapping, a dataclass or an `argparse.Namespace`, and nested ones join with `/`.
+        Numbers, bools and strings keep their type. Anything else becomes text.
         """
         if self._is_active():
             self._recorder.log_hparams(hparams.from_mapping(mapping))
@@ -299,12 +303,12 @@ class Run(FileWriterMethods):
         Hyperparameters stay, and nothing is deleted: `read(raw=True)` still has it all.
         """
         if self._is_active():
-            self._registry.splits.resume(self._recorder, arguments.to_step(step, "resume"))
+            self._registry.restarts.resume(self._recorder, arguments.to_step(step, "resume"))
 
     def _is_active(self) -> bool:
         if self._recorder.is_closed:
             raise ValueError(
-                f"The run in {self.get_logdir()} is closed. Log before close(), or call reopen()."
+                f"The run in {location_of(self)} is closed. Log before close(), or call reopen()."
             )
         return not self._registry.settings.skip
 
@@ -320,6 +324,7 @@ class Run(FileWriterMethods):
     ) -> None:
         if self._is_active():
             label, step = _check(kind, name, step, description)
+            check_depth(inputs["value"], label)
             field = self._field(kind.checked(label), name, family, description)
             self._recorder.log(field, inputs, step, label, wall_time)
 
@@ -343,6 +348,11 @@ def run_in(registry: Registry, folder: str) -> Run:
     recorder, runs = registry.recorder(folder), registry.runs
     run: Run = runs.get(folder) or runs.setdefault(folder, Run(registry, recorder))
     return run
+
+
+def location_of(run: Run) -> str:
+    """Like `Run.get_logdir`, without making the folder."""
+    return run._registry.outbox.storage.locate(run._recorder.folder)
 
 
 def write_collected(run: Run, values: Any, step: int) -> None:

@@ -1,31 +1,38 @@
 """Keeps one run's tags apart, and each to one kind."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from scoped_summary import errors, names
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.scopes.nest import Field
 
+# A table without its run, which closed runs with equal tables share.
+FrozenTags = tuple[tuple[Any, ...], ...]
+
 
 class TagTable:
     """The tags of one run. Each claim is one atomic `dict.setdefault`, so it needs no lock."""
 
-    __slots__ = ("_kinds", "_owners", "_run", "_sanitizes")
+    __slots__ = ("_claims", "_kinds", "_run", "_sanitizes")
 
-    def __init__(self, run: str, *, sanitizes: bool) -> None:
+    def __init__(self, run: str, frozen: FrozenTags | None = None, *, sanitizes: bool) -> None:
         self._sanitizes = sanitizes
         self._run = run
-        self._owners: dict[str, Hashable] = {}
-        self._kinds: dict[str, type[Kind]] = {}
+        *claims, kinds = frozen or ((), (), ())
+        self._claims = names.Claims(*claims)
+        self._kinds: dict[str, type[Kind]] = dict(kinds)
+
+    def frozen(self) -> FrozenTags:
+        """Returns what makes this table again."""
+        return *self._claims.frozen(), tuple(self._kinds.copy().items())
 
     def claim(self, field: Field) -> str:
         """Returns the tag that a field wants, or the next free one if another name has that."""
         suffix = field.kind.suffix
         if field.unsanitized and not self._sanitizes:
             field = field._replace(tag=names.strip_slashes(field.unsanitized))
-        if self._owners.get(field.tag + suffix) == field.spelling + suffix:
-            return field.tag
-        tag, is_new = names.claim(self._owners, field.spelling + suffix, field.tag, suffix)
+        tag, is_new = self._claims.claim(field.spelling + suffix, field.tag, suffix)
         if is_new and tag != field.tag:
             errors.warn(names.collision_message(field.spelling, field.tag, tag))
         return tag
@@ -33,7 +40,7 @@ class TagTable:
     def claim_run_metadata(self, tag: str) -> None:
         """Refuses a second use of a tag, which would replace the first in TensorBoard."""
         token = object()
-        if self._owners.setdefault(f"/run_metadata/{tag}", token) is not token:
+        if self._claims.owners.setdefault(f"/run_metadata/{tag}", token) is not token:
             raise ValueError(f"Run metadata has the tag {tag!r} already. Add the step to it.")
 
     def kind_of(self, tag: str) -> type[Kind] | None:

@@ -6,39 +6,22 @@ middle of a write, and a signal handler or a finalizer may log and flush at any 
 
 import contextlib
 import queue
-import sys
 import threading
 import time
 from collections.abc import Callable
 
-from scoped_summary.writer import lifecycle
+from scoped_summary.writer import lifecycle, threads
+from scoped_summary.writer.threads import Latch
 
-_JOIN_SECS = 1.0
-
-
-class _Latch:
-    """A one-off signal for one waiter.
-
-    `threading.Event` takes a lock in Python code, which an interrupt can leave in either state.
-    """
-
-    def __init__(self) -> None:
-        self._queue: queue.SimpleQueue[None] = queue.SimpleQueue()
-
-    def set(self) -> None:
-        self._queue.put(None)
-
-    def wait(self, timeout: float | None = None) -> None:
-        with contextlib.suppress(queue.Empty):
-            self._queue.get(timeout=timeout)
+_POLL_SECS = 0.25
 
 
 class _Request:
-    def __init__(self, job: Callable[[], None], is_last: bool) -> None:
+    def __init__(self, job: Callable[[], object], is_last: bool) -> None:
         self.job = job
         self.is_last = is_last
-        self.done = _Latch()
-        self.leaving: threading.Thread | None = None
+        self.done = Latch()
+        self.is_leaving = False
 
 
 class Worker:
@@ -64,6 +47,7 @@ class Worker:
         self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
         self._serving = threading.Lock()
         self._serving_thread: int | None = None
+        self._ended: Latch | None = None
         self.is_awake = self._serving.locked
 
     def wake(self) -> None:
@@ -72,29 +56,36 @@ class Worker:
             return
         if not lifecycle.is_exiting():
             lifecycle.watch_for_exit()
-            started = _Latch()
-            thread = threading.Thread(
-                target=self._work, args=(started,), name="scoped-summary-writer", daemon=True
-            )
-            if _start(thread):
-                started.wait()
-                return
-        self._work_in_this_thread()
+        started = Latch()
+        if ended := threads.start(lambda: self._work(started)):
+            self._ended = ended
+            started.wait()
+        else:
+            self._work_in_this_thread()
 
     def run(
-        self, job: Callable[[], None], *, is_last: bool = False, timeout: float | None = None
-    ) -> None:
-        """Runs a job and waits for it. After the last one, an idle thread ends at once."""
+        self, job: Callable[[], object], keep_waiting: Callable[[], bool], *, is_last: bool = False
+    ) -> bool:
+        """Runs a job, and tells whether it was waited for to its end.
+
+        Args:
+            job: What to run. It runs later even if the wait is given up.
+            keep_waiting: Asked now and then while the job is not done.
+            is_last: Whether an idle thread should end at once afterwards.
+        """
         request = _Request(job, is_last)
         self._requests.put(request)
         if self._serving_thread == threading.get_ident():  # A finalizer, in the midst of a job.
-            return
+            return True
         self.wake()
-        request.done.wait(timeout)
-        if request.leaving:
-            request.leaving.join(_JOIN_SECS)
+        while not request.done.wait(_POLL_SECS):
+            if not keep_waiting():
+                return False
+        if request.is_leaving and self._ended:
+            self._ended.wait(_POLL_SECS)
+        return True
 
-    def _work(self, started: _Latch) -> None:
+    def _work(self, started: Latch) -> None:
         is_serving = self._serving.acquire(blocking=False)
         started.set()
         while is_serving:
@@ -122,10 +113,9 @@ class Worker:
             with contextlib.suppress(queue.Empty):
                 request = self._requests.get(timeout=max(0, deadline - time.monotonic()))
                 request.job()
-                if request.is_last and not self._has_work():
-                    request.leaving = threading.current_thread()
+                request.is_leaving = request.is_last and not self._has_work()
                 request.done.set()
-                if request.leaving:
+                if request.is_leaving:
                     return
             if time.monotonic() >= deadline:
                 if not self._has_work():
@@ -139,16 +129,3 @@ class Worker:
             request.job()
             request.done.set()
         self._routine()
-
-
-def _start(thread: threading.Thread) -> bool:
-    """Starts a thread, unless none are left or Python is ending."""
-    being_handled = sys.exc_info()[1]
-    try:
-        thread.start()
-    except RuntimeError as error:
-        # An interrupt amid start() can break its lock, and that error would hide the interrupt.
-        if error.__context__ and error.__context__ is not being_handled:
-            raise error.__context__ from None
-        return False
-    return True

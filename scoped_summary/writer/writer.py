@@ -21,7 +21,8 @@ class Writer:
     forks or exits.
 
     When the disk fails, logging calls keep the data and warn once, and writing is retried.
-    They raise `OSError` only when 256 MiB are waiting. `flush` and `close` always raise.
+    They raise `OSError` only for a failing run, once 256 MiB are waiting. `flush` and `close`
+    always raise, at the latest after two minutes without an answer.
 
     Args:
         logdir: A folder, or a URL such as `s3://bucket/search`.
@@ -85,6 +86,8 @@ class Writer:
 
     def write(self, values: Any, step: Any, *, split: str | None = None) -> None:
         """Logs what `ScopedSummary.collect` evaluated to, each value in its scope's run.
+
+        Like `run`, it reopens a run that alone was closed.
 
         Args:
             values: One result of `collect`, or any nest of lists, tuples and dicts of them.

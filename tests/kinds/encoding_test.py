@@ -1,5 +1,8 @@
 """What `Run` stores for each kind other than scalars."""
 
+import argparse
+import dataclasses
+import datetime
 import enum
 import io
 import math
@@ -132,6 +135,14 @@ class ImageTest(support.TestCase):
         with self.assertWarnsOnce(pattern):
             self.logged("image", "x", images, 0)
 
+    @parameterized.parameters("PNG", "JPEG")
+    def test_a_files_bytes_are_written_as_they_are(self, file_format):
+        PIL.Image.new("RGB", (3, 2)).save(buffer := io.BytesIO(), file_format)
+        for images in (buffer.getvalue(), [buffer.getvalue()]):
+            image = self.logged("image", "x", images, 0)["x/image/0"].image
+            self.assertEqual((image.encoded_image_string, image.width), (buffer.getvalue(), 3))
+        self.assertRaisesRegex(ValueError, "not a PNG", self.logged, "image", "x", b"oops", 0)
+
     def test_figure(self):
         pyplot = support.require("matplotlib.pyplot")
         pyplot.switch_backend("agg")
@@ -154,6 +165,11 @@ class VideoTest(support.TestCase):
         gif, frames = self.frames(np.arange(4.0)[:, None, None] * np.ones((5, 6)), fps=5)
         self.assertEqual(frames[:, 0, 0, 0].tolist(), [0, 85, 170, 255])
         self.assertEqual((gif.info["duration"], gif.info["loop"]), (200, 0))
+
+    @parameterized.parameters(30, 40)
+    def test_a_second_lasts_a_second(self, fps):
+        gif, _ = self.frames(np.arange(fps)[:, None, None] * np.ones((2, 2)), fps=fps)
+        self.assertEqual(sum(f.info["duration"] for f in PIL.ImageSequence.Iterator(gif)), 1000)
 
     def test_a_batch_is_tiled(self):
         clips = RANDOM.integers(0, 256, (3, 2, 3, 4, 5), np.uint8)
@@ -253,6 +269,24 @@ class HParamsTest(support.TestCase):
                 "kind": "WIDE",
                 "path": "a/b",
                 "none": "None",
+            },
+        )
+
+    def test_namespaces_dataclasses_and_odd_values(self):
+        net = dataclasses.make_dataclass("Net", ["width", "layer"])(8, PIL.Image.Image)
+        given = argparse.Namespace(net=net, day=datetime.date(2020, 1, 2), tags={"b", "a"})
+        given.act, given.other = math.tanh, type("Other", (), {"__module__": "m"})()
+        with ss.Writer(self.logdir).run() as run:
+            run.hparams(given)
+        self.assertEqual(
+            ss.read(self.logdir).hparams("."),
+            {
+                "net/width": 8,
+                "net/layer": "Image",
+                "day": "2020-01-02",
+                "tags": "{'a', 'b'}",
+                "act": "tanh",
+                "other": "<m.Other object>",
             },
         )
 

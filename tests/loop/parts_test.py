@@ -17,6 +17,14 @@ def restored(old, new):
 
 
 class MeterTest(support.TestCase):
+    def test_peek_resets_nothing_and_spread_covers_arrays(self):
+        meter = Meter(self.open_writer().run(), spread=True)
+        for batch in ([1e9 + 1, 1e9 + 1], [1e9 + 3, 1e9 + 3]):
+            meter.add({"x": batch})
+            seen = meter.peek()
+        self.assertEqual(seen, {"x/mean": 1e9 + 2, "x/min": 1e9 + 1, "x/max": 1e9 + 3, "x/std": 1})
+        self.assertEqual((meter.write(0), meter.peek()), (seen, {}))
+
     def setUp(self):
         super().setUp()
         self.target = self.open_writer().run()

@@ -1,94 +1,18 @@
 """URL logdirs, against an S3-compatible server that runs on the loopback address."""
 
-import contextlib
 import json
 import os
-import socket
-import socketserver
-import subprocess
 import sys
-import threading
 import uuid
 
-import boto3
-import fsspec
 from absl.testing import absltest
 
 import scoped_summary as ss
 from scoped_summary import testing
-from tests import support
+from tests import s3_support, support
 
 
-class Relay(socketserver.ThreadingTCPServer):
-    """Stands before the server, to count traffic and to stage an outage that loses nothing."""
-
-    daemon_threads = True
-    is_down = False
-    bytes_sent = 0
-
-    def __init__(self, server_port):
-        super().__init__(("127.0.0.1", 0), None)
-        self.server_port = server_port
-
-    def finish_request(self, client, _):
-        with socket.create_connection(("127.0.0.1", self.server_port)) as server:
-            threading.Thread(target=self.pump, args=(server, client), daemon=True).start()
-            self.pump(client, server)
-
-    def pump(self, source, sink):
-        with contextlib.suppress(OSError):
-            while (data := source.recv(1 << 16)) and not self.is_down:
-                self.bytes_sent += len(data)
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_RDWR)
-
-
-class S3Test(support.TestCase, testing.SummaryAssertions):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        port = support.free_port()
-        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-        variables = {
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_MAX_ATTEMPTS": "1",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "NO_PROXY": "127.0.0.1,localhost",
-        }
-        cls.enter_context(absltest.mock.patch.dict(os.environ, variables))
-        server = cls.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-        cls.addClassCleanup(server.kill)
-
-        def is_listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        support.wait_until(is_listening)
-        cls.relay = cls.enter_context(Relay(port))
-        threading.Thread(target=cls.relay.serve_forever, daemon=True).start()
-        cls.addClassCleanup(cls.relay.shutdown)
-        # By name, because looking one up takes a thread pool, which closes early at exit.
-        endpoint = f"http://localhost:{cls.relay.server_address[1]}"
-        os.environ["AWS_ENDPOINT_URL"] = endpoint
-        cls.enter_context(
-            absltest.mock.patch.dict(fsspec.config.conf, s3={"endpoint_url": endpoint})
-        )
-        cls.client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}")
-
-    def setUp(self):
-        super().setUp()
-        self.bucket = uuid.uuid4().hex
-        self.client.create_bucket(Bucket=self.bucket)
-        self.logdir = f"s3://{self.bucket}/logs"
-
-    def objects(self):
-        listing = self.client.list_objects_v2(Bucket=self.bucket).get("Contents", [])
-        return {each["Key"]: each["Size"] for each in listing}
-
+class S3Test(s3_support.TestCase, testing.SummaryAssertions):
     def test_write_read_and_rank(self):
         with ss.Writer(self.logdir) as writer:
             for number, scope in enumerate(["dnn[8] #1", "linear"]):
@@ -169,6 +93,82 @@ class S3Test(support.TestCase, testing.SummaryAssertions):
         self.assertLogged(self.logdir, "parent", "loss", {0: 1})
         self.assertLogged(self.logdir, "child", "loss", {0: 2})
 
+    def test_logging_while_python_ends(self):
+        self.run_python("""
+            import atexit, threading
+
+            def log(scope):
+                for step in range(40):
+                    writer.run(scope).scalar("loss", 1, step)
+
+            writer = ss.Writer(logdir)
+            atexit.register(log, "before the writer's hook")
+            log("main")
+            atexit.register(log, "after it")
+            threading.Timer(0.5, log, ["thread"]).start()
+        """)
+        curves = ss.read(self.logdir).curves("loss")
+        self.assertEqual(list(map(len, curves.values())), [40] * 4)
+
+    def test_a_store_that_forbids_overwriting_and_deleting(self):
+        def refuse(method, path):
+            is_taken = path.removeprefix(f"/{self.bucket}/") in self.objects()
+            return (403, "AccessDenied") if method in ("PUT", "DELETE") and is_taken else None
+
+        self.relay.refuse = refuse
+        with ss.Writer(self.logdir).run() as run:
+            for step in range(8):
+                run.scalar("loss", 1, step)
+                run.flush()
+        self.assertEqual(
+            ss.read(self.logdir, raw=True).scalars(".", "loss").steps.tolist(), [*range(8)]
+        )
+
+    def test_the_probe_is_removed_and_a_read_only_bucket_fails_at_once(self):
+        ss.Writer(self.logdir)
+        self.assertEmpty(self.objects())
+        self.relay.refuse = lambda method, path: method == "PUT" and (403, "AccessDenied")
+        self.assertRaisesRegex(PermissionError, self.logdir, ss.Writer, self.logdir)
+
+    def test_a_cache_in_the_url_makes_no_bucket_and_hides_no_point(self):
+        self.assertRaises(FileNotFoundError, ss.Writer, "simplecache::s3://mistyped/logs")
+        self.assertNotIn("mistyped", str(self.client.list_buckets()))
+        with ss.Writer(url := f"simplecache::{self.logdir}").run() as run:
+            for step in range(2):
+                run.scalar("loss", 1, step)
+                run.flush()
+                self.assertLen(ss.read(url).scalars(".", "loss"), step + 1)
+
+    def test_a_flush_is_concurrent_and_takes_two_requests_a_run(self):
+        writer = self.open_writer()
+        self.relay.reset()
+        self.relay.delay = 0.1
+        for number in range(20):
+            writer.run(str(number)).scalar("loss", 1, 0)
+        writer.flush()
+        self.assertCountEqual([method for method, _ in self.relay.requests], ["GET", "PUT"] * 20)
+        self.assertGreater(self.relay.most_waiting, 4)
+
+    def test_throttling_is_one_outage(self):
+        writer = self.open_writer()
+        self.addCleanup(self.relay.reset)
+        self.relay.refuse = lambda method, path: (503, "ServiceUnavailable")
+        for number in range(40):
+            writer.run(str(number)).scalar("loss", 1, 0)
+        with self.assertWarnsOnce("data is kept"):
+            self.assertRaises(OSError, writer.flush)
+        self.assertLess(len({path for _, path in self.relay.requests}), 20)
+        self.relay.reset()
+        writer.flush()
+        self.assertLen(self.objects(), 40)
+
+    def test_resuming_reaches_a_split_that_is_taken_later(self):
+        for value in (1, 2):
+            with ss.Writer(self.logdir).run() as run:
+                run.resume(0)
+                run.split("valid").scalar("loss", value, value)
+        self.assertLogged(self.logdir, "valid", "loss", {2: 2})
+
     def test_what_is_missing_fails_at_once(self):
         self.assertRaisesRegex(OSError, "no-such-bucket", ss.Writer, "s3://no-such-bucket/logs")
         self.assertRaisesRegex(FileNotFoundError, self.logdir, ss.read, self.logdir)
@@ -181,6 +181,29 @@ class UrlTest(support.TestCase, testing.SummaryAssertions):
             run.scalar("loss", 1, 0)
         self.assertEqual(support.steps(self.logdir / "a b"), [0])
         self.assertLogged(url, ".", "loss", {0: 1})
+
+    def test_a_url_with_one_slash(self):
+        for url in (f"file:{self.logdir}", f"local:{self.logdir}"):
+            with ss.Writer(url).run(url[:4]) as run:
+                run.scalar("loss", 1, 0)
+            self.assertLogged(self.logdir, url[:4], "loss", {0: 1})
+        self.assertRaisesRegex(ValueError, "lost a slash", ss.Writer, "s3:/bucket")
+
+    def test_a_driver_that_truncates_first_destroys_nothing(self):
+        self.run_python("""
+            import contextlib, resource
+
+            run = ss.Writer(f"local://{logdir}").run()
+            for step in range(101):
+                if step == 100:
+                    run.flush()
+                    resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+                run.scalar("loss", 1, step)
+            with contextlib.suppress(OSError):
+                run.flush()
+            os._exit(0)
+        """)
+        self.assertEqual(support.steps(self.logdir), list(range(100)))
 
     def test_another_file_system(self):
         url = f"memory://{uuid.uuid4().hex}"

@@ -1,5 +1,6 @@
 """Values from TensorFlow, PyTorch and JAX."""
 
+import numpy as np
 import tensorflow as tf
 from absl.testing import absltest, parameterized
 
@@ -57,6 +58,49 @@ class ValueTest(tf_support.TestCase):
             gradient = tape.gradient(loss, table)
         histo = self.logged("histogram", "x", gradient, 0)["x"].histo
         self.assertEqual((histo.num, histo.max, histo.sum), (6, 2, 4))
+
+    @parameterized.parameters("scipy", "jax", "sharded", "torch8", "jax8", "tensorflow8")
+    def test_sparse_sharded_and_float8(self, which):
+        dense = np.float32([[0, 2], [4, 0]])
+        if which == "scipy":
+            value = support.require("scipy.sparse").csr_matrix(dense)
+        elif which == "jax":
+            value = support.require("jax.experimental.sparse").BCOO.fromdense(dense)
+        elif which == "sharded":
+            sharded = support.require("tensorflow.python.distribute.sharded_variable")
+            value = sharded.ShardedVariable([tf.Variable(dense[:1]), tf.Variable(dense[1:])])
+        elif which == "torch8":
+            value = (torch := support.require("torch")).tensor(dense).to(torch.float8_e4m3fn)
+        elif which == "jax8":
+            value = support.require("jax").numpy.array(dense, "float8_e5m2")
+        else:
+            value = tf.cast(dense, tf.dtypes.experimental.float8_e4m3fn)
+        summary = ss.ScopedSummary("declared")
+        summary.histogram("h", value)
+        with ss.Writer(self.logdir) as writer:
+            writer.write(summary.collect(), 0)
+            writer.run().histogram("h", value, 0)
+            writer.run().tensor("t", value, 0)
+            writer.run().image("i", value, 0)
+        logs = ss.read(self.logdir)
+        self.assertEqual([logs.histograms(run, "h")[0].value.sum for run in logs.runs], [6, 6])
+        np.testing.assert_array_equal(logs.tensors(".", "t")[0].value, dense)
+
+    def test_pytorchs_dtypes_dtensors_and_tensors_that_need_grad(self):
+        torch, summary = support.require("torch"), ss.ScopedSummary()
+        distributed = support.require("torch.distributed.tensor")
+        self.enter_context(absltest.mock.patch.dict("os.environ", GLOO_SOCKET_IFNAME="lo"))
+        torch.distributed.init_process_group("gloo", f"file://{self.top}/group", None, 1, 0)
+        self.addCleanup(torch.distributed.destroy_process_group)
+        mesh = torch.distributed.init_device_mesh("cpu", (1,))
+        sharded = distributed.distribute_tensor(torch.ones(3), mesh, [distributed.Shard(0)])
+        summary.scalar("loss", torch.tensor(2.0, requires_grad=True))
+        with ss.Writer(self.logdir) as writer:
+            writer.write(summary.collect(), 0)
+            writer.run().scalar("loss", sharded.sum(), 1)
+            writer.run().hparams({"dtype": torch.float16})
+        self.assertEqual(support.points(self.logdir), [(0, 2), (1, 3)])
+        self.assertEqual(ss.read(self.logdir).hparams("."), {"dtype": "torch.float16"})
 
     def test_symbolic_values_point_to_scoped_summary(self):
         run = self.open_writer().run()

@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 from absl.testing import absltest, parameterized
 from tensorboard.compat.proto import summary_pb2
+from tensorboard.plugins import projector
 
 import scoped_summary as ss
 from tests import support, tf_support
@@ -48,6 +49,11 @@ class FileWriterTest(tf_support.TestCase):
             expected = use(v1.summary.FileWriter(str(self.top / "v1")))
         self.assertLen(expected, 7)
         self.assertEqual(use(ss.Writer(self.logdir).run()), expected)
+
+    def test_the_projector_takes_a_run(self):
+        config = projector.ProjectorConfig(embeddings=[{"tensor_name": "words"}])
+        projector.visualize_embeddings(self.open_writer().run("new"), config)
+        self.assertIn("words", (self.logdir / "new/projector_config.pbtxt").read_text())
 
     def test_reopen(self):
         with ss.Writer(self.logdir).run() as run:

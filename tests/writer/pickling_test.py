@@ -68,10 +68,8 @@ class PicklingTest(support.TestCase):
             POOLS[pool]
             + """
     def task(run):
-        import threading
-
         run.scalar("loss", 1, 0)
-        return threading.active_count(), len(os.listdir("/dev/fd"))
+        return len(sys._current_frames()), len(os.listdir("/dev/fd"))
 
     if __name__ == "__main__":
         writer = ss.Writer(logdir, flush_secs=1e9)

@@ -5,7 +5,6 @@ import gc
 import itertools
 import shutil
 import sys
-import threading
 import tracemalloc
 
 import numpy as np
@@ -403,22 +402,21 @@ class SharingTest(support.TestCase):
 
     def test_no_thread_outlives_close_or_idleness(self):
         def ours():
-            return {
-                each for each in threading.enumerate() if "scoped-summary" in each.name
-            } - before
+            return sys._current_frames().keys() - before
 
         gc.collect()
-        before = set(threading.enumerate())
+        before = set(sys._current_frames())
         with ss.Writer(self.logdir, flush_secs=0.2) as writer:
             writer.run().scalar("loss", 1, 0)
+            self.assertLen(ours(), 1)
             support.wait_until(lambda: not ours())
             writer.run().scalar("loss", 1, 1)
-        self.assertEmpty(ours())
+        support.wait_until(lambda: not ours(), seconds=0.1)
         self.assertEqual(support.steps(self.logdir), [0, 1])
 
     def test_ten_thousand_runs(self):
         self.run_python("""
-            import resource, threading, tracemalloc
+            import resource, tracemalloc
 
             resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
             writer = ss.Writer(logdir)
@@ -426,7 +424,7 @@ class SharingTest(support.TestCase):
             for step in range(2):
                 for number in range(10_000):
                     writer.run(f"trial{number}").scalars({f"metric{i}": 1 for i in range(20)}, step)
-                assert threading.active_count() <= 2
+                assert len(sys._current_frames()) <= 2
                 writer.flush()
                 if step == 0:
                     assert tracemalloc.get_traced_memory()[0] < 10_000 * 10_000

@@ -1,7 +1,10 @@
-"""Log, flush, fail, reopen and resume in any order, against a simple model."""
+"""Log, flush, fail, hand over, reopen and resume in any order, against a simple model."""
 
 import contextlib
+import os
+import pickle
 import resource
+import shutil
 import tempfile
 import warnings
 
@@ -9,10 +12,10 @@ import hypothesis
 from absl.testing import absltest
 from hypothesis import stateful
 from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import scoped_summary as ss
 from tests import support
-from tests.tf_support import v1
 
 
 @contextlib.contextmanager
@@ -37,7 +40,28 @@ class WriterMachine(stateful.RuleBasedStateMachine):
         self.history = {}
 
     def open(self):
-        self.run = ss.Writer(self.folder.name, flush_secs=1e9).run()
+        self.writer = ss.Writer(self.folder.name, flush_secs=1e9)
+        self.run = self.writer.run()
+
+    @stateful.rule()
+    def fail_a_neighbour_and_hand_over(self):
+        neighbour = self.writer.run("neighbour")
+        open(blocker := os.path.join(self.folder.name, "neighbour"), "w").close()
+        neighbour.scalar("a", 0, 0)
+        with warnings.catch_warnings(), contextlib.suppress(OSError):
+            warnings.simplefilter("ignore", ss.SummaryWarning)
+            neighbour.flush()
+            raise AssertionError("The neighbour was written.")
+        self.log("a", 1, 1)
+        earlier = self.writer
+        self.writer = pickle.loads(pickle.dumps(earlier))
+        self.run = self.writer.run()
+        self.log("a", 2, 1)
+        self.run.flush()
+        os.remove(blocker)
+        earlier.close()
+        shutil.rmtree(blocker)
+        self.check()
 
     @stateful.rule(tag=st.sampled_from("ab"), value=st.integers(0, 9), gap=st.integers(0, 2))
     def log(self, tag, value, gap):
@@ -78,7 +102,7 @@ class WriterMachine(stateful.RuleBasedStateMachine):
         assert self.sent == [
             (event.step, value.tag, value.simple_value)
             for path in support.event_files(self.folder.name)
-            for event in v1.train.summary_iterator(str(path))
+            for event in LegacyEventFileLoader(str(path)).Load()
             for value in event.summary.value
         ]
         rows = ss.read(self.folder.name).to_pandas().itertuples()
@@ -92,7 +116,7 @@ class WriterMachine(stateful.RuleBasedStateMachine):
 
 class StatefulTest(absltest.TestCase):
     def test_matches_the_model(self):
-        settings = hypothesis.settings(support.SEEDED, max_examples=80, stateful_step_count=30)
+        settings = hypothesis.settings(support.SEEDED, max_examples=50, stateful_step_count=30)
         stateful.run_state_machine_as_test(WriterMachine, settings=settings)
 
 

@@ -1,0 +1,29 @@
+"""A cache whose memory is bounded, however large its keys are."""
+
+from collections.abc import Callable, Sized
+from typing import TypeVar
+
+_Key = TypeVar("_Key", bound=Sized)
+_Value = TypeVar("_Value")
+
+
+class SizedCache(dict[_Key, _Value]):
+    """Computes what it lacks, and starts afresh once its keys' lengths add up to a limit.
+
+    It takes no lock, since a signal handler may come back into it. A race only costs a repeat.
+    """
+
+    def __init__(self, compute: Callable[[_Key], _Value], limit: int) -> None:
+        super().__init__()
+        self._compute = compute
+        self._limit = limit
+        self._size = 0
+
+    def __missing__(self, key: _Key) -> _Value:
+        value = self._compute(key)
+        if self._size + len(key) > self._limit:
+            self.clear()
+            self._size = 0
+        self._size += len(key)
+        self[key] = value
+        return value
