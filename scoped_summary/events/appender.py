@@ -69,7 +69,8 @@ class Appender:
         names, handovers = self._storage.list_files(self.folder), later_handovers()
         last = max(names, default="")
         if following := filenames.first_following(names, handovers):
-            if current and current.name < following:
+            preceding = max((name for name in names if name < following), default="")
+            if current and preceding <= current.name < following:
                 return current
             name = filenames.name_before(following, names)
         elif current and not (last > current.name and self._should_move_past(last)):

@@ -55,7 +55,8 @@ def to_real(value: Any, label: str) -> tf.Tensor:
     dtype = tensor.dtype
     if not (dtype.is_floating or dtype.is_integer or dtype.is_bool):
         raise TypeError(f"{label} must be real numbers or bools, but got dtype {dtype.name}.")
-    return tf.cast(tensor, tf.float32) if dtype.is_bool else tensor
+    is_narrow = dtype.is_bool or (dtype.is_floating and dtype.size == 1)  # Few ops take float8.
+    return tf.cast(tensor, tf.float32) if is_narrow else tensor
 
 
 def to_values(value: Any, label: str) -> tf.Tensor:

@@ -185,7 +185,7 @@ class Outbox:
             if self._backlog + self._queued_in_stall + granted > _MAX_BACKLOG_BYTES:
                 raise self._stall_error(advice)
             self._queued_in_stall += granted
-            self.room = granted
+            self.room += granted
         elif self._is_full(queue, size) and (cause := self._failures.get(queue)):
             raise self._error(queue, cause, advice)
 

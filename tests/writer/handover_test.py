@@ -115,11 +115,11 @@ class HandoverTest(support.TestCase):
             log(run, [0])
             threading.Timer(0.5, os.kill, (parent, signal.{signal[0]})).start()
             {during}
-            print("Training goes on.", file=sys.stderr)
+            print("training goes on".upper(), file=sys.stderr)
             """.rstrip(),
             status=signal[1],
         )
-        self.assertNotRegex(told, "Training goes on|Exception ignored")
+        self.assertNotRegex(told, "TRAINING GOES ON|Exception ignored")
 
 
 if __name__ == "__main__":
