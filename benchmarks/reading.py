@@ -1,14 +1,16 @@
-"""Reading logs, against tbparse and TensorFlow's summary_iterator."""
+"""Reading logs, against TensorBoard's Rust loader at its defaults."""
 
 import pathlib
+import re
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 
 import harness
 import numpy as np
-import tbparse
+import tensorboard_data_server
 import tensorflow as tf
 
 import scoped_summary as ss
@@ -29,27 +31,83 @@ def write_scalars(folder, points):
     return next(pathlib.Path(folder).iterdir())
 
 
-def against_peers(path):
-    def all_ours(_):
-        assert len(ss.read(path.parent).to_pandas()) == POINTS
+def write_ours(folder, runs=1, steps=range(POINTS // len(TAGS)), tags=TAGS):
+    random = np.random.default_rng(0)
+    with ss.Writer(folder) as writer:
+        for number in range(runs):
+            run = writer.run(f"trial{number}")
+            for step, row in zip(
+                steps, random.random((len(steps), len(tags))).tolist(), strict=True
+            ):
+                run.scalars(dict(zip(tags, row, strict=True)), step)
 
-    def all_tbparse(_):
-        assert len(tbparse.SummaryReader(str(path.parent)).scalars) == POINTS
 
-    def one_ours(_):
-        assert len(ss.read(path.parent, tags=TAGS[7]).scalars(".", TAGS[7])) == POINTS // 20
+def write_tensors(folder):
+    writer = tf.summary.create_file_writer(folder, max_queue=10_000)
 
-    def one_iterator(_):
-        events = v1.train.summary_iterator(str(path))
-        points = [
-            (e.step, v.simple_value) for e in events for v in e.summary.value if v.tag == TAGS[7]
-        ]
-        assert len(points) == POINTS // 20
+    @tf.function
+    def write():
+        with writer.as_default():
+            for step in tf.range(POINTS // len(TAGS), dtype=tf.int64):
+                for tag in TAGS:
+                    tf.summary.scalar(tag, tf.random.uniform([]), step)
 
-    rivals = {"ours": all_ours, "tbparse": all_tbparse}
-    harness.report("All 20 tags, as a DataFrame", harness.race(rivals, rounds=3), unit="s")
-    rivals = {"ours": one_ours, "summary_iterator": one_iterator}
-    harness.report("One tag", harness.race(rivals), unit="s")
+    write()
+    writer.close()
+
+
+def rust_seconds(logdir):
+    """Returns what the loader itself reports for one cycle, which leaves its start out."""
+    command = [tensorboard_data_server.server_binary(), "--logdir", logdir, "--host", "127.0.0.1"]
+    command += ["--port", "0", "--reload", "once", "--verbose", "--die-after-stdin"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as server:
+        for line in server.stderr:
+            if found := re.search(r"Finished load cycle \(([\d.]+)(m?s)\)", line):
+                return float(found[1]) / (1000 if found[2] == "ms" else 1)
+    raise RuntimeError("The loader ended without loading.")
+
+
+def against_rust(title, logdir):
+    def ours(_):
+        logs = ss.read(logdir)
+        assert (
+            sum(len(logs.scalars(run, tag)) for run in logs.runs for tag in logs.tags(run))
+            == POINTS
+        )
+
+    rivals = {"ours": ours, "Rust loader": lambda _: rust_seconds(logdir)}
+    harness.report(title, harness.race(rivals, rounds=7))
+
+
+def refreshing(title, folder, add_one_percent):
+    def seconds(work):
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    logs, shares = ss.read(folder), []
+    for number in range(5):
+        add_one_percent(number)
+        shares.append(seconds(logs.refresh) / seconds(lambda: ss.read(folder)))
+    print(f"  refresh with 1% new data, {title}: {np.median(shares):.1%} of a read")
+
+
+def layouts(top):
+    ours, lone, tensors, short = (tempfile.mkdtemp(dir=top) for _ in range(4))
+    write_ours(ours)
+    path = write_scalars(lone, POINTS)
+    write_tensors(tensors)
+    write_ours(short, runs=2000, steps=range(100), tags=TAGS[:5])
+    against_rust("Ours: 20 scalars an event", ours)
+    against_rust("One scalar an event", lone)
+    against_rust("tf.summary's tensors", tensors)
+    against_rust("2,000 runs of 100 steps and 5 scalars", short)
+    print()
+    later = [range(50_000 + 500 * number, 50_500 + 500 * number) for number in range(5)]
+    refreshing("one run", ours, lambda number: write_ours(ours, steps=later[number]))
+    refreshing("2,000 runs", short, lambda n: write_ours(short, 20, later[n][:100], TAGS[:5]))
+    return path
 
 
 def command_start(folder):
@@ -100,9 +158,8 @@ def scaling(path, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as top:
-        folders = [tempfile.mkdtemp(dir=top) for _ in range(4)]
-        events = write_scalars(folders[0], POINTS)
-        against_peers(events)
-        command_start(folders[1])
-        memory(events, folders[2])
-        scaling(events, folders[3])
+        events = layouts(top)
+        folders = [tempfile.mkdtemp(dir=top) for _ in range(3)]
+        command_start(folders[0])
+        memory(events, folders[1])
+        scaling(events, folders[2])

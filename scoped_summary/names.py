@@ -174,6 +174,22 @@ def matches(name: str, patterns: list[str] | None) -> bool:
     )
 
 
+def matcher(patterns: list[str] | None) -> Callable[[str], bool]:
+    """Like `matches`, for many names. Exact ones cost nothing, however many there are."""
+    if patterns is None:
+        return lambda name: True
+    exact = set(patterns)
+    globs = [fnmatch.translate(each) for each in exact if set(each) & set("*?[")]
+    glob = re.compile("|".join(globs) or "(?!)")
+    return lambda name: name in exact or bool(glob.match(name))
+
+
+def natural_key(name: str) -> list[tuple[str, int, str]]:
+    """Sorts `run2` before `run10`."""
+    parts = re.findall(r"([^0-9]*)0*([0-9]*)", name)
+    return [(text, len(digits), digits) for text, digits in parts]
+
+
 def printable(text: str) -> str:
     """Spells out the characters that a terminal would obey instead of showing."""
     if text.isprintable():

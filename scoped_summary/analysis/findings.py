@@ -21,19 +21,36 @@ class FailedOverlay(NamedTuple):
     tags: dict[str, list[str]]
 
 
+class Hidden(NamedTuple):
+    """A series that leaves points out, because its steps go back or repeat."""
+
+    run: str
+    tag: str
+    points: int
+
+
 class Findings(NamedTuple):
-    """All that `check` found. `changed_hparams` lists runs."""
+    """All that `check` found. `changed_hparams` lists runs, and `passed_over` files."""
 
     damage: list[Problem]
     mixed_kinds: list[MixedKinds]
     failed_overlays: list[FailedOverlay]
     changed_hparams: list[str]
+    hidden: list[Hidden]
+    passed_over: list[str]
 
 
 def check(logs: Logs) -> Findings:
     """Looks for what would lose points, break TensorBoard or split a chart."""
     changed = [run for run in logs.runs if len(logs.hparam_sets(run)) > 1]
-    return Findings(logs.problems, _mixed_kinds(logs), _failed_overlays(logs), changed)
+    mixed, apart = _mixed_kinds(logs), _failed_overlays(logs)
+    return Findings(logs.problems, mixed, apart, changed, hidden(logs), logs.passed_over)
+
+
+def hidden(logs: Logs) -> list[Hidden]:
+    """Returns the series that leave points out."""
+    listed = ((run, each) for run in logs.runs for each in logs.contents(run))
+    return [Hidden(run, each.tag, each.hidden) for run, each in listed if each.hidden]
 
 
 def _mixed_kinds(logs: Logs) -> list[MixedKinds]:
@@ -65,7 +82,7 @@ def _failed_overlays(logs: Logs) -> list[FailedOverlay]:
 
 
 def _meaning(tag: str, run_parts: set[str]) -> str:
-    """Strips what usually keeps a tag from overlaying: the run's name, counters and case."""
-    *outer, last = tag.split("/")
+    """Strips what usually keeps a tag from overlaying: the run's name, counters, spelling."""
+    *outer, last = names.spellings(tag, names.sanitize)[-1].split("/")
     kept = [part for part in outer if not {part, names.without_counters(part)} & run_parts]
     return names.without_counters("/".join((*kept, last))).casefold()

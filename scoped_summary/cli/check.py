@@ -20,7 +20,10 @@ def run(args: argparse.Namespace) -> int:
         *(("mixed kinds", f"{each.tag}: {_places(each.kinds)}") for each in found.mixed_kinds),
         *(("no overlay", _places(each.tags)) for each in found.failed_overlays),
         *(("changed hparams", name) for name in found.changed_hparams),
+        *(("hidden points", f"{each.tag} in {each.run}: {each.points:,}") for each in found.hidden),
     ]
+    if found.hidden and not args.json:
+        output.complain(f"Some points are hidden. {loading.remedy_for_hidden(args)}")
     if args.json:
         output.print_json(found)
     elif rows:

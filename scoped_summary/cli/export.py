@@ -10,11 +10,12 @@ import re
 import sys
 
 from scoped_summary import names
+from scoped_summary.analysis import findings
 from scoped_summary.cli import loading, output
 from scoped_summary.reader.logs import Logs
 
 _COLUMNS = ("run", "tag", "step", "wall_time", "value")
-_FORMULA = re.compile(r"\s*[=+\-@]")
+_SAVED_FILE = re.compile(r"-?\d+(_\d+)?\.(bin|gif|jpg|png|wav)", re.I)
 _EXTENSIONS = {b"\x89PNG": "png", b"GIF8": "gif", b"\xff\xd8\xff": "jpg", b"RIFF": "wav"}
 
 
@@ -27,31 +28,42 @@ def run(args: argparse.Namespace) -> int:
         output.complain(f"Saved {count:,} file(s) in {args.media}.")
     elif not scalars:
         output.complain("There are no scalars to print. --media saves images, GIFs and audio.")
+    saved = scalars + (_of_kinds(logs, "image", "audio") if args.media is not None else [])
+    tags = {(name, tag) for name, tag, _ in saved}
+    loading.tell_of_hidden([each for each in findings.hidden(logs) if each[:2] in tags], args)
+
+    described = {name: _hparams(logs, name) if args.hparams else {} for name in logs.runs}
+    keys = sorted({key for hparams in described.values() for key in hparams})
     table = csv.writer(sys.stdout, lineterminator="\n")
     if args.format == "csv":
-        table.writerow(_COLUMNS)
+        table.writerow(map(output.csv_cell, (*_COLUMNS, *keys)))
     for name, tag, _ in scalars:
         series = logs.scalars(name, tag)
         columns = (map(int, series.steps), map(float, series.wall_times), map(float, series.values))
         points = zip(*columns, strict=True)
         if args.format == "csv":
-            cells = _text_cell(name), _text_cell(tag)
-            table.writerows(cells + point for point in points)
+            before = output.csv_cell(name), output.csv_cell(tag)
+            after = tuple(output.csv_cell(described[name].get(key)) for key in keys)
+            table.writerows(before + point + after for point in points)
         else:
             for step, *numbers in points:
                 row = (name, tag, step, *map(output.json_number, numbers))
-                print(json.dumps(dict(zip(_COLUMNS, row, strict=True))))
+                print(json.dumps(dict(zip(_COLUMNS, row, strict=True)) | described[name]))
     return 0
+
+
+def _hparams(logs: Logs, run: str) -> dict[str, object]:
+    return {
+        f"hparams/{key}" if key in _COLUMNS else key: (
+            output.json_number(value) if isinstance(value, float) else value
+        )
+        for key, value in logs.hparams(run, inherit=True).items()
+    }
 
 
 def _of_kinds(logs: Logs, *kinds: str) -> list[tuple[str, str, str]]:
     listed = ((name, each) for name in logs.runs for each in logs.contents(name))
     return [(name, each.tag, each.kind) for name, each in listed if each.kind in kinds]
-
-
-def _text_cell(name: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return ("'" if _FORMULA.match(name) else "") + names.printable(name)
 
 
 def _save_media(logs: Logs, root: pathlib.Path) -> int:
@@ -74,9 +86,10 @@ def _save(path: pathlib.Path, content: bytes, root: pathlib.Path) -> None:
 
 
 def _safe_part(part: str) -> str:
-    """Returns a folder name that stays in its parent, whatever a tag holds."""
+    """Returns a folder name that stays in its parent, and that no saved file has."""
     try:
-        return names.split_folder(names.printable(part))
+        folder = names.split_folder(names.printable(part))
+        return folder.replace(".", "%2E") if _SAVED_FILE.fullmatch(folder) else folder
     except ValueError:
         return "%" + hashlib.sha256(part.encode(errors="replace")).hexdigest()[:12]
 

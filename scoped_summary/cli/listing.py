@@ -10,16 +10,23 @@ _COLUMNS = ("run", "tag", "kind", "points", "last_step")
 
 def run(args: argparse.Namespace) -> int:
     """Prints a row for each tag of each run, and one for a run that has no tags."""
-    rows: list[tuple[Any, ...]] = []
+    rows: list[dict[str, Any]] = []
     logs = loading.load_tags(args)
     for name in logs.runs:
         listings = logs.contents(name)
-        rows += ((name, each.tag, each.kind, each.points, each.last_step) for each in listings)
+        for each in listings:
+            cells = name, each.tag, each.kind, each.points, each.last_step
+            rows.append(dict(zip(_COLUMNS, cells, strict=True)))
+            rows[-1] |= {"hidden": each.hidden} if each.hidden else {}
         if not listings and not args.tags:
-            rows.append((name, None, None, 0, None))
+            rows.append(dict(zip(_COLUMNS, (name, None, None, 0, None), strict=True)))
+    has_hidden = any("hidden" in row for row in rows)
     if args.json:
-        output.print_json([dict(zip(_COLUMNS, row, strict=True)) for row in rows])
+        output.print_json(rows)
     else:
-        cells = [["-" if cell is None else cell for cell in row] for row in rows]
-        output.print_table([column.replace("_", " ") for column in _COLUMNS], cells, right=(3, 4))
+        columns = (*_COLUMNS, "hidden") if has_hidden else _COLUMNS
+        table = [["-" if row.get(key) is None else row[key] for key in columns] for row in rows]
+        output.print_table([key.replace("_", " ") for key in columns], table, right=(3, 4, 5))
+    if has_hidden:
+        output.complain(f"Some points are hidden. {loading.remedy_for_hidden(args)}")
     return 0

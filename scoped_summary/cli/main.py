@@ -75,9 +75,12 @@ def _parser() -> argparse.ArgumentParser:
     ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         sub.set_defaults(command=command)
-        sub.add_argument("logdir", metavar="LOGDIR", help="a folder or a URL")
+        sub.add_argument("logdir", metavar="LOGDIR", help="a folder, an event file or a URL")
         globs = {"metavar": "GLOB", "action": "extend", "nargs": "+"}
         sub.add_argument("--runs", help="only these runs", **globs)  # type: ignore[arg-type]
+        sub.add_argument(
+            "--merge", action="store_true", help="let no step that goes back hide points"
+        )
         if one_tag:
             sub.add_argument("tag", metavar="TAG", help="a scalar")
             sub.add_argument("--split", metavar="S", help="use this sub-folder of each run")
@@ -106,9 +109,11 @@ def _parser() -> argparse.ArgumentParser:
     exporting.add_argument(
         "--json", dest="format", action="store_const", const="jsonl", help="--format jsonl"
     )
+    exporting.add_argument("--raw", action="store_true", help="every point, in file order")
+    exporting.add_argument("--hparams", action="store_true", help="add these as columns")
     exporting.add_argument("--media", metavar="DIR", help="save images, GIFs and audio here")
 
-    checking = add("check", check.run, "find damage, mixed kinds and tags that fail to overlay")
+    checking = add("check", check.run, "find damage, hidden points and tags that fail to overlay")
 
     for table in (ls, ranking, checking):
         table.add_argument("--json", action="store_true", help="print JSON")

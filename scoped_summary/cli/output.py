@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from rich.cells import cell_len
 
 from scoped_summary.names import printable
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 def complain(message: str) -> None:
@@ -39,6 +42,13 @@ def print_json(document: Any) -> None:
 def json_number(number: float) -> float | str:
     """Returns a number, or its name where JSON has none. `float()` reads those names."""
     return number if math.isfinite(number) else json.dumps(number)
+
+
+def csv_cell(cell: object) -> object:
+    """Keeps a spreadsheet from running text as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return ("'" if _FORMULA.match(cell) else "") + printable(cell)
 
 
 def _strict(item: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from scoped_summary.analysis.smoothing import smoothed
 from scoped_summary.cli import loading, output
 from scoped_summary.names import printable
-from scoped_summary.reader import Series
+from scoped_summary.reader import Curve
 
 _FORMATS = (".png", ".svg")
 # With ten colours, these tell fifty curves apart.
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _draw(axes: Any, curves: dict[str, Series], args: argparse.Namespace) -> None:
+def _draw(axes: Any, curves: dict[str, Curve], args: argparse.Namespace) -> None:
     lines, left_out = [], 0
     for index, series in enumerate(curves.values()):
         is_shown = np.isfinite(series.values) & (series.values > 0 if args.log else True)

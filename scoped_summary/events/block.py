@@ -1,8 +1,6 @@
 """A stretch of an event file in memory, and the records in it."""
 
 import functools
-import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import google_crc32c
@@ -12,92 +10,137 @@ import numpy.typing as npt
 from scoped_summary.events import records
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
 
-Patterns = Sequence[re.Pattern[bytes]]
-
 _Array = npt.NDArray[Any]
+
+# Bytes, then their CRC-32C XOR this, leave a CRC where it began.
+_CRC_RESET = 0x9BE09BAB
+_SHORT = 1 << 16
 
 
 class Chain(NamedTuple):
     """Records that follow one another directly.
 
     Attributes:
-        bounds: Where each starts, and then where the last ends.
-        payloads: Their bytes, in an array of objects.
+        bounds: Where each starts in the block, and then where the last ends.
         is_sound: Whether each payload fits its checksum.
     """
 
     bounds: _Array
-    payloads: _Array
     is_sound: _Array
 
 
 class Block:
-    """Some of a file's bytes. Offsets in and out count from the start of the file.
+    """Some bytes of event files.
 
-    All headers are found at once with NumPy, which is several times faster than walking from
-    one to the next, and also shows where to go on after damage.
+    All headers are found at once with NumPy, which is many times faster than walking from one to
+    the next, and also shows where to go on after damage.
     """
 
-    def __init__(self, data: bytes, offset: int) -> None:
+    def __init__(self, data: bytes) -> None:
         self.data = data
-        self.offset = offset
 
     def next_header(self, offset: int) -> int | None:
         """Returns where the first sound header at or after an offset starts."""
-        starts, _ = self._headers
-        index = starts.searchsorted(offset - self.offset)
-        return self.offset + int(starts[index]) if index < len(starts) else None
+        starts = self._headers.starts
+        index = starts.searchsorted(offset)
+        return int(starts[index]) if index < len(starts) else None
+
+    def after_damage(self, offset: int) -> int | None:
+        """Returns where to go on from an offset that no chain starts at, if the block can tell."""
+        if self.next_header(offset) == offset:
+            end = int(self._headers.ends[self._headers.starts.searchsorted(offset)])
+            if end + HEADER.size > len(self.data):
+                return None
+            if self.next_header(end) == end:
+                return end
+        return self.next_header(offset + 1)
 
     def chain(self, offset: int) -> Chain | None:
-        """Returns the records from an offset on, as long as a sound header follows each."""
+        """Returns the records from an offset on, while each is sound or has a header after it."""
         if self.next_header(offset) != offset:
             return None
-        starts, breaks = self._headers
-        first = starts.searchsorted(offset - self.offset)
-        bounds = starts[first : breaks[breaks.searchsorted(first)] + 1]
-        if len(bounds) < 2:
-            return None
-        payloads = self._slices(bounds[:-1] + HEADER.size, np.diff(bounds) - OVERHEAD)
-        crcs = np.fromiter(map(google_crc32c.value, payloads), np.uint32, len(payloads))
-        stated = self._windows("<u4")[bounds[1:] - FOOTER.size]
-        return Chain(bounds + self.offset, payloads, records.mask(crcs) == stated)
-
-    def holding(self, patterns: Patterns, chain: Chain) -> _Array:
-        """Tells for each record of a chain whether any pattern is found in it."""
-        bounds = chain.bounds - self.offset
-        span = self.data, bounds[0], bounds[-1]
-        hits = [match.start() for pattern in patterns for match in pattern.finditer(*span)]
-        is_held = np.zeros(len(chain.payloads), bool)
-        is_held[bounds.searchsorted(hits, side="right") - 1] = True
-        return is_held
+        starts, ends, breaks = self._headers
+        first = starts.searchsorted(offset)
+        last = breaks[breaks.searchsorted(first)]
+        bounds, is_sound = starts[first : last + 1], self._soundness[first:last]
+        if self._is_sound(int(starts[last]), int(ends[last])):
+            bounds, is_sound = np.append(bounds, ends[last]), np.append(is_sound, True)
+        return Chain(bounds, is_sound) if len(is_sound) else None
 
     @functools.cached_property
-    def _headers(self) -> tuple[_Array, _Array]:
-        """Where sound headers start, and which of them the next does not follow directly."""
+    def _headers(self) -> "_Headers":
         # No length reaches 2**32, so a header's second word is zero. Its checksum is not.
         is_zero = np.frombuffer(self.data, np.uint8) == 0
         is_zero = is_zero[:-1] & is_zero[1:]
         is_zero = is_zero[:-2] & is_zero[2:]
-        starts, words = np.flatnonzero(is_zero[4:-4] & ~is_zero[8:]), self._windows("<u4")
-        starts = starts[_length_checksums(words[starts]) == words[starts + 8]]
-        ends = starts + words[starts] + OVERHEAD
-        return starts, np.flatnonzero(ends != np.append(starts[1:], -1))
+        starts, words = np.flatnonzero(is_zero[4:-4] > is_zero[8:]), windows(self.data, "<u4")
+        lengths = words[starts]
+        is_header = _length_checksums(lengths) == words[starts + 8]
+        starts = starts[is_header]
+        ends = starts + lengths[is_header] + OVERHEAD
+        return _Headers(starts, ends, np.flatnonzero(ends != np.append(starts[1:], -1)))
 
-    def _slices(self, starts: _Array, lengths: _Array) -> _Array:
-        """Cuts out payloads, all those of one length in one step."""
-        slices = np.full(len(starts), b"", object)
-        for length in np.unique(lengths[lengths > 0]):
-            chosen = lengths == length
-            slices[chosen] = self._windows(f"V{length}")[starts[chosen]]
-        return slices
+    @functools.cached_property
+    def _soundness(self) -> _Array:
+        """Whether each record that a header follows directly is sound."""
+        starts, ends, breaks = self._headers
+        if len(breaks) == 1 and _are_all_sound(self.data, starts):
+            return np.ones(len(starts), bool)
+        linked = np.delete(np.arange(len(starts)), breaks)
+        footers = ends[linked] - FOOTER.size
+        spans = map(slice, (starts[linked] + HEADER.size).tolist(), footers.tolist())
+        crcs = map(google_crc32c.value, map(self.data.__getitem__, spans))
+        is_sound = np.zeros(len(starts), bool)
+        stated = windows(self.data, "<u4")[footers]
+        is_sound[linked] = records.mask(np.fromiter(crcs, np.uint32, len(linked))) == stated
+        return is_sound
 
-    def _windows(self, dtype: str) -> _Array:
-        """Returns a view with the item that starts at each byte."""
-        count = max(0, len(self.data) - np.dtype(dtype).itemsize + 1)
-        return np.ndarray(count, dtype, self.data, strides=(1,))
+    def _is_sound(self, start: int, end: int) -> bool:
+        if end > len(self.data):
+            return False
+        crc = records.checksum(self.data[start + HEADER.size : end - FOOTER.size])
+        return FOOTER.pack(crc) == self.data[end - FOOTER.size : end]
 
 
-def _length_checksums(lengths: _Array) -> Any:
+class _Headers(NamedTuple):
+    """Where the records with sound headers start and end, and which no other follows directly."""
+
+    starts: _Array
+    ends: _Array
+    breaks: _Array
+
+
+def windows(data: Any, dtype: str) -> _Array:
+    """Returns a view with the item that starts at each byte."""
+    count = max(0, len(data) - np.dtype(dtype).itemsize + 1)
+    return np.ndarray(count, dtype, data, strides=(1,))
+
+
+def _are_all_sound(data: bytes, bounds: _Array) -> bool:
+    """Verifies adjacent records with one call, where a call for each would take most of the time.
+
+    Each stored checksum is replaced with the four bytes that, if it is right, reset the CRC.
+    """
+    copy = bytearray(data)
+    words = windows(copy, "<u4")
+    for places in (bounds[:-1] + 8, bounds[1:] - FOOTER.size):
+        words[places] = records.unmask(words[places]) ^ np.uint32(_CRC_RESET)
+    return bool(google_crc32c.value(bytes(memoryview(copy)[bounds[0] : bounds[-1]])) == 0)
+
+
+def _length_checksums(lengths: _Array) -> _Array:
+    found: _Array = _short_length_checksums().take(lengths, mode="clip")
+    long = np.flatnonzero(lengths >= _SHORT)
+    found[long] = _compute_length_checksums(lengths[long])
+    return found
+
+
+@functools.cache
+def _short_length_checksums() -> Any:
+    return _compute_length_checksums(np.arange(_SHORT, dtype="<u4"))
+
+
+def _compute_length_checksums(lengths: _Array) -> Any:
     crcs = np.full(len(lengths), _length_crc(0), np.uint32)
     for effects, column in zip(
         _byte_effects(), lengths.view(np.uint8).reshape(-1, 4).T, strict=True

@@ -5,6 +5,8 @@ import re
 import time
 from collections.abc import Collection, Iterable
 
+ARCHIVE_SUFFIXES = (".bz2", ".gz", ".tar", ".tgz", ".xz", ".zip", ".zst")
+
 _MOVED = "-moved"
 _OURS = re.compile(
     rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?(?:-after(?P<handover>\w+))?"
@@ -18,9 +20,20 @@ def is_event_file(name: str) -> bool:
     return "tfevents" in name
 
 
+def is_side_file(name: str) -> bool:
+    """Tells what macOS, Hadoop, Windows or an archiver has put beside an event file."""
+    return name.startswith("._") or name.endswith((".crc", "Zone.Identifier", *ARCHIVE_SUFFIXES))
+
+
 def is_ours(name: str) -> bool:
     """Tells whether this library named a file, so that the name gives its place in the run."""
     return bool(_OURS.fullmatch(name))
+
+
+def counted_on_from(name: str) -> str | None:
+    """Returns the name that one of ours extends, to sort after another tool's file."""
+    ours = _OURS.fullmatch(name)
+    return ours["stem"] if ours else None
 
 
 def is_moved(name: str) -> bool:

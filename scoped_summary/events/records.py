@@ -19,6 +19,12 @@ def mask(crc: Any) -> Any:
     return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
 
 
+def unmask(masked: Any) -> Any:
+    """Undoes `mask`, for a uint32 array."""
+    rotated = masked - masked.dtype.type(_MASK_DELTA)
+    return rotated >> 17 | rotated << 15
+
+
 def checksum(data: bytes) -> int:
     """Returns the masked CRC-32C of some bytes."""
     return int(mask(google_crc32c.value(data)))

@@ -9,12 +9,13 @@ from typing import Any
 
 from scoped_summary.events import drivers
 from scoped_summary.events.filenames import is_event_file
-from scoped_summary.events.storage import SinkEndedError
+from scoped_summary.events.storage import FileInfo, SinkEndedError
 
 # An object grows by being uploaded again, whole. These bound what that costs.
 _MAX_UPLOADS_PER_OBJECT = 32
 _FULL_OBJECT_BYTES = 1 << 20
 _CONCURRENT_REQUESTS = 16
+_STAMP_KEYS = ("ETag", "etag", "mtime", "created")
 
 
 class RemoteStorage:
@@ -74,9 +75,9 @@ class RemoteStorage:
         self.make_folder(folder)
         return RemoteSink(self, posixpath.join(folder, name))
 
-    def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
+    def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
         """See `Storage.walk`. There is one listing, which fails as a whole."""
-        with self._request(folder) as (files, top):
+        with self._request("") as (files, top):
             found = files.find(top, detail=True)
             if not found:
                 files.ls(top)  # Finding nothing hides why. This raises the reason, if any.
@@ -84,7 +85,8 @@ class RemoteStorage:
                 raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         for key, info in found.items():
             if is_event_file(posixpath.basename(key)):
-                yield key[len(self._root) :].lstrip("/"), info["size"]
+                stamp = next(filter(None, map(info.get, _STAMP_KEYS)), None)
+                yield FileInfo(key[len(self._root) :].lstrip("/"), info["size"], stamp)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         # An object only ever grows, so ranges from two of its versions still fit together.

@@ -1,17 +1,20 @@
 """Streams the sound records of an event file, and steps over the rest."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
+import numpy.typing as npt
 
 from scoped_summary.events import records
-from scoped_summary.events.block import Block, Patterns
+from scoped_summary.events.block import Block
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
-from scoped_summary.events.storage import Storage
 
-_BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 20
+
+# Given an offset and a size, returns up to that many bytes of one file.
+Read = Callable[[int, int], bytes]
 
 
 class Problem(NamedTuple):
@@ -29,112 +32,134 @@ class Problem(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Records in file order: where each starts, and its verified payload."""
+    """Verified records, in order.
 
-    offsets: Sequence[int]
-    payloads: Sequence[bytes]
+    Attributes:
+        data: Bytes that hold them.
+        starts: Where each one's payload starts in those.
+        lengths: Each payload's length.
+        offset: Where the bytes start in their file.
+    """
+
+    data: bytes
+    starts: npt.NDArray[Any]
+    lengths: npt.NDArray[Any]
+    offset: int = 0
+
+    def payloads(self) -> Iterator[bytes]:
+        """Yields each payload."""
+        spans = zip(self.starts.tolist(), self.lengths.tolist(), strict=True)
+        return (self.data[start : start + length] for start, length in spans)
 
 
 class Scanner:
-    """Reads one file, up to the size that it had when it was listed.
-
-    Given patterns, it yields only the records that hold one. All are verified regardless.
+    """Reads one file, from the start of a record up to the size that it had when it was listed.
 
     Attributes:
-        problems: The damage met so far.
         position: How far the scan has come.
+        damage: The offset and length of each stretch that it stepped over.
+        torn_at: Where a last record starts that is only cut short, as a live run's may be.
     """
 
-    def __init__(self, storage: Storage, path: str, size: int, patterns: Patterns = ()) -> None:
-        self._patterns = patterns
-        self.problems: list[Problem] = []
-        self.position = 0
-        self._storage = storage
-        self._path = path
+    def __init__(self, read: Read, position: int, size: int) -> None:
+        self.position = position
+        self.damage: list[tuple[int, int]] = []
+        self.torn_at: int | None = None
+        self._read_file = read
         self._size = size
-        self._block = Block(b"", 0)
+        self._block, self._block_offset = Block(b""), position
 
-    def scan(self, *, may_be_live: bool) -> Iterator[Batch]:
-        """Yields all sound records. If the file may be live, a torn end is not damage."""
+    def scan(self) -> Iterator[Batch]:
+        """Yields all sound records, those of a block together."""
         while self.position < self._size:
-            batch = self._take_from_block() or self._take_one(may_be_live)
-            if batch:
+            self._load_block(self.position)
+            if batch := self._take_from_block():
+                yield batch
+            if self.position == self._block_offset and (batch := self._take_large_or_skip()):
                 yield batch
 
-    def report(self, offset: int, size: int) -> None:
-        """Notes damage, as one stretch with any that it follows directly."""
-        if self.problems and (last := self.problems[-1]).offset + last.skipped == offset:
-            self.problems[-1] = last._replace(skipped=last.skipped + size)
-        else:
-            self.problems.append(Problem(self._storage.locate(self._path), offset, size))
-
     def _take_from_block(self) -> Batch | None:
-        """The fast way, for records that lie in the block and are followed by a sound header."""
-        chain = self._block.chain(self.position)
-        if chain is None:
+        """Goes on for as long as the block has all that it takes to know what comes next."""
+        block, offset = self._block, self._block_offset
+        starts, lengths = [], []
+        while True:
+            at = self.position - offset
+            if chain := block.chain(at):
+                sizes = np.diff(chain.bounds)
+                for index in np.flatnonzero(~chain.is_sound):
+                    self.damage.append((offset + int(chain.bounds[index]), int(sizes[index])))
+                starts.append(chain.bounds[:-1][chain.is_sound] + HEADER.size)
+                lengths.append(sizes[chain.is_sound] - OVERHEAD)
+                self.position = offset + int(chain.bounds[-1])
+            elif (found := block.after_damage(at)) is not None:
+                self.damage.append((self.position, found - at))
+                self.position = offset + found
+            else:
+                break
+        if not starts:
             return None
-        self.position = int(chain.bounds[-1])
-        for index in np.flatnonzero(~chain.is_sound):
-            self.report(int(chain.bounds[index]), len(chain.payloads[index]) + OVERHEAD)
-        is_wanted = chain.is_sound
-        if self._patterns:
-            is_wanted = is_wanted & self._block.holding(self._patterns, chain)
-        return Batch(chain.bounds[:-1][is_wanted].tolist(), chain.payloads[is_wanted].tolist())
+        return Batch(block.data, np.concatenate(starts), np.concatenate(lengths), offset)
 
-    def _take_one(self, may_be_live: bool) -> Batch | None:
-        """The careful way, for a block's last record, a large one, or damage."""
+    def _take_large_or_skip(self) -> Batch | None:
+        """The careful way, for a record that is larger than a block, or damage."""
         start = self.position
         length = self._length_at(start)
         end = start + OVERHEAD + (length or 0)
-        if length is not None and end <= self._size:
-            payload = self._verified(start + HEADER.size, length)
-            if payload is not None:
-                self.position = end
-                is_wanted = not self._patterns or any(p.search(payload) for p in self._patterns)
-                return Batch([start], [payload]) if is_wanted else None
+        if length is not None and end <= self._size and self._is_sound(start + HEADER.size, length):
+            self.position = end
+            data = self._read(start, end - start)
+            return Batch(data, np.array([HEADER.size]), np.array([length]), start)
         is_whole = end == self._size or (end < self._size and self._length_at(end) is not None)
         self.position = end if length is not None and is_whole else self._next_header(start + 1)
         is_cut_short = self._size - start < HEADER.size or (length is not None and end > self._size)
-        if not (may_be_live and is_cut_short and self.position == self._size):
-            self.report(start, self.position - start)
+        if is_cut_short and self.position == self._size:
+            self.torn_at = start
+        else:
+            self.damage.append((start, self.position - start))
         return None
 
     def _length_at(self, offset: int) -> int | None:
         return records.payload_length(self._read(offset, HEADER.size))
 
-    def _verified(self, offset: int, length: int) -> bytes | None:
-        """Returns a payload if it is sound. It is checked in pieces before it is allocated."""
+    def _is_sound(self, offset: int, length: int) -> bool:
+        """Checks a payload in pieces, so that a false length allocates nothing."""
         end, crc = offset + length, 0
-        for at in range(offset, end, _BLOCK_BYTES):
-            crc = google_crc32c.extend(crc, self._read(at, min(_BLOCK_BYTES, end - at)))
-        if self._read(end, FOOTER.size) != FOOTER.pack(records.mask(crc)):
-            return None
-        if length > _BLOCK_BYTES:
-            return self._storage.read(self._path, offset, length)
-        return self._read(offset, length)
+        for at in range(offset, end, BLOCK_BYTES):
+            crc = google_crc32c.extend(crc, self._read(at, min(BLOCK_BYTES, end - at)))
+        return self._read(end, FOOTER.size) == FOOTER.pack(records.mask(crc))
 
     def _next_header(self, offset: int) -> int:
         """Returns where the next sound header starts, or the file's size."""
-        while len(self._read(offset, HEADER.size)) == HEADER.size:
-            found = self._block.next_header(offset)
-            if found is not None:
-                return found
-            offset = self._block.offset + len(self._block.data) - HEADER.size + 1
-        return self._size
+        while (found := self._block.next_header(offset - self._block_offset)) is None:
+            end = self._block_offset + len(self._block.data)
+            if end >= self._size:
+                return self._size
+            offset = end - HEADER.size + 1
+            self._load_block(offset)
+        return self._block_offset + found
+
+    def _load_block(self, offset: int) -> None:
+        size = min(BLOCK_BYTES, self._size - offset)
+        self._block, self._block_offset = Block(self._read(offset, size)), offset
+        if len(self._block.data) < size:  # The file has shrunk since it was listed.
+            self._size = offset + len(self._block.data)
 
     def _read(self, offset: int, size: int) -> bytes:
-        """Returns up to a block's worth of bytes, moving the block there if need be."""
-        start, left = offset - self._block.offset, self._size - offset
-        if start < 0 or start + min(size, left) > len(self._block.data):
-            data = self._storage.read(self._path, offset, min(_BLOCK_BYTES, left))
-            self._block, start = Block(data, offset), 0
-        return self._block.data[start : start + size]
+        size, start = min(size, self._size - offset), offset - self._block_offset
+        if 0 <= start <= len(self._block.data) - size:
+            return self._block.data[start : start + size]
+        return self._read_file(offset, size)
 
 
-def read_record(storage: Storage, path: str, offset: int, length: int) -> bytes:
-    """Returns the payload of a record that an earlier scan found."""
-    record = storage.read(path, offset, length + OVERHEAD)
-    payload = record[HEADER.size : -FOOTER.size]
-    if records.frame(payload) != record:
-        raise OSError(f"{storage.locate(path)} has changed since it was read. Call read() again.")
-    return payload
+def scan_together(files: list[bytes]) -> tuple[Batch, list[int]] | None:
+    """Returns all records of several small files, and where each file's begin, if all are sound."""
+    block = Block(b"".join(files))
+    chain = block.chain(0)
+    if chain is None or not chain.is_sound.all():
+        return None
+    borders = np.cumsum([0, *map(len, files)])
+    firsts = chain.bounds.searchsorted(borders)
+    if firsts[-1] == len(chain.bounds) or (chain.bounds[firsts] != borders).any():
+        return None
+    starts, lengths = chain.bounds[:-1] + HEADER.size, np.diff(chain.bounds) - OVERHEAD
+    return Batch(block.data, starts, lengths), firsts.tolist()

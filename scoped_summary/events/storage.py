@@ -5,7 +5,15 @@ Paths are relative to the logdir and use `/`. The top folder is `""`. Every fail
 """
 
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class FileInfo(NamedTuple):
+    """An event file, as it was listed. Its stamp changes whenever it is written."""
+
+    path: str
+    size: int
+    stamp: object
 
 
 class SinkEndedError(Exception):
@@ -69,10 +77,11 @@ class Storage(Protocol):
     def create(self, folder: str, name: str) -> Sink:
         """Starts a file that does not exist yet, and the folder if need be."""
 
-    def walk(self, folder: str, on_error: Callable[[OSError], None]) -> Iterator[tuple[str, int]]:
-        """Yields the path and size of every event file in a folder or beneath it.
+    def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
+        """Yields every event file. What cannot be listed is passed to `on_error`, and stepped over.
 
-        What cannot be listed beneath it is passed to `on_error`, and stepped over.
+        Raises:
+            NotADirectoryError: If the logdir is a file.
         """
 
     def read(self, path: str, offset: int, size: int) -> bytes:

@@ -1,14 +1,10 @@
 """The bytes of an `Event`, packed by hand where a protobuf class would be too slow."""
 
 import functools
-import re
 import struct
 
-WALL_TIME_KEY, WALL_TIME_BYTES = 0x09, 9
-
+_WALL_TIME_KEY = 0x09
 _pack_wall_time = struct.Struct("<Bd").pack
-# Up to nine bytes, which leaves negative steps to a real parser.
-_SHORT_STEP_FIELD = re.compile(rb"(?:\x10[\x80-\xff]{0,8}[\x00-\x7f])?")
 _VALUE, _STEP, _SUMMARY = b"\x0a", b"\x10", b"\x2a"
 _LAST_DIGITS = [bytes([digit]) for digit in range(0x80)]
 _EARLIER_DIGITS = [bytes([digit | 0x80]) for digit in range(0x80)]
@@ -16,24 +12,13 @@ _EARLIER_DIGITS = [bytes([digit | 0x80]) for digit in range(0x80)]
 
 def event(wall_time: float, step: int, summary: bytes | bytearray) -> bytes:
     """Returns a serialized `Event` that holds a serialized `Summary`."""
-    time_field = _pack_wall_time(WALL_TIME_KEY, wall_time)
-    return b"".join((time_field, step_field(step), _summary_start(len(summary)), summary))
+    time_field = _pack_wall_time(_WALL_TIME_KEY, wall_time)
+    return b"".join((time_field, _step_field(step), _summary_start(len(summary)), summary))
 
 
-def step_field(step: int) -> bytes:
+def _step_field(step: int) -> bytes:
     """Returns the bytes that follow an event's wall time."""
     return _STEP + _varint(step if step > 0 else step + 2**64) if step else b""
-
-
-@functools.lru_cache(maxsize=16)
-def step_in(field: bytes) -> int | None:
-    """Returns the step that some bytes spell, or `None` if they are not just a step field."""
-    if not _SHORT_STEP_FIELD.fullmatch(field):
-        return None
-    step = 0
-    for byte in field[:0:-1]:
-        step = step << 7 | byte & 0x7F
-    return step
 
 
 def value_start(length: int) -> bytes:

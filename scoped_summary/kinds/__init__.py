@@ -9,14 +9,26 @@ from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.kinds.status import StatusKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
 
-_MEDIA = (ImageKind, VideoKind, FigureKind, AudioKind)
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind
-    for kind in (ScalarKind, HistogramKind, *_MEDIA, TextKind, TensorKind, RawKind, HParamsKind)
+    for kind in (
+        ScalarKind,
+        HistogramKind,
+        ImageKind,
+        VideoKind,
+        FigureKind,
+        AudioKind,
+        TextKind,
+        TensorKind,
+        RawKind,
+        HParamsKind,
+        StatusKind,
+    )
 }
 
 _STORED = [kind for kind in KINDS.values() if kind.stored_as() is kind]

@@ -82,8 +82,18 @@ class HistogramKind(Kind):
         return [Summary.Value(histo=histo)]
 
     @classmethod
+    def check(cls, value: Summary.Value) -> None:
+        if not value.HasField("histo"):
+            cls.decode(value)
+        elif len(value.histo.bucket) > len(value.histo.bucket_limit) + 1:
+            raise ValueError("The histogram has more buckets than limits.")
+        elif not math.isfinite(value.histo.num):
+            raise ValueError("The histogram's count is not finite.")
+
+    @classmethod
     def decode(cls, value: Summary.Value) -> list[Histogram]:
         if value.HasField("histo"):
+            cls.check(value)
             return [_from_v1(value.histo)]
         left, right, counts = tensor_protos.to_array(value.tensor).astype(float).reshape(-1, 3).T
         edges = np.append(left, right[-1:])

@@ -5,9 +5,11 @@ and hide the keys that only some runs have.
 """
 
 import argparse
+import contextlib
 import dataclasses
 import enum
 import inspect
+import json
 import math
 import numbers
 import os
@@ -30,6 +32,8 @@ from scoped_summary.values.nesting import MAX_DEPTH, check_depth
 HParams = dict[str, bool | int | float | str]
 
 HPARAMS_TAG = "_hparams_/session_start_info"
+_TABLE_TAG = "hyperparameters/text_summary"
+TEXT_TAGS = ("args/text_summary", _TABLE_TAG)
 
 _MAX_EXACT_INT = 2**53
 _MAX_LENGTH = 10_000_000
@@ -69,6 +73,24 @@ class HParamsKind(Kind):
                 item = int(item)
             hparams[name] = item if isinstance(item, bool | int | float | str) else str(item)
         return [hparams]
+
+
+def from_text(tag: str, text: str) -> HParams:
+    """Returns the settings that transformers or CleanRL logged as text, if that is what it is."""
+    with contextlib.suppress(RecursionError, TypeError, ValueError):
+        if tag != _TABLE_TAG:
+            return from_mapping(json.loads(text))
+        heading, _, *rows = text.splitlines()
+        if heading.replace(" ", "") == "|param|value|":
+            cells = (row.strip().removeprefix("|").removesuffix("|").partition("|") for row in rows)
+            return from_mapping({key.strip(): _literal(value.strip()) for key, _, value in cells})
+    return {}
+
+
+def _literal(text: str) -> Any:
+    with contextlib.suppress(RecursionError, ValueError):
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    return text
 
 
 def from_mapping(mapping: Any) -> HParams:

@@ -85,6 +85,11 @@ class Kind(abc.ABC):
         """Returns what a stored value holds. Only TensorFlow 2's batches hold several things."""
         return cls.stored_as().decode(value)
 
+    @classmethod
+    def check(cls, value: Summary.Value) -> None:
+        """Raises `ValueError` or the like if a stored value cannot be decoded."""
+        cls.decode(value)
+
 
 @dataclasses.dataclass(frozen=True)
 class NumberedKind(Kind):

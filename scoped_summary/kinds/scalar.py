@@ -89,11 +89,6 @@ def pack(prefixes: Sequence[bytes], numbers: Sequence[float]) -> bytes:
         return b"".join(parts)
 
 
-def lone_scalar_field(tag: str) -> bytes:
-    """Returns the bytes between the step and the number, in an event of one scalar."""
-    return wire.event(0, 0, prefix(tag) + bytes(4))[wire.WALL_TIME_BYTES : -4]
-
-
 def from_mapping(mapping: Any) -> dict[str, float]:
     """Flattens nested mappings, and spreads vectors over `name_0`, `name_1`..."""
     pairs: list[tuple[str, float]] = []

@@ -41,9 +41,8 @@ class TensorKind(Kind):
 
 def _to_proto(value: Any, label: str) -> TensorProto:
     array = _to_array(value, label)
-    if array.dtype.isbuiltin == 2 and is_real(
-        array.dtype
-    ):  # NumPy alone has no bfloat16 or float8.
+    # NumPy alone has no bfloat16 or float8.
+    if array.dtype.isbuiltin == 2 and is_real(array.dtype):
         arguments.check_size(4 * array.size, label)
         array = array.astype(np.float32)
     tensor = TensorProto(tensor_shape={"dim": [{"size": size} for size in array.shape]})

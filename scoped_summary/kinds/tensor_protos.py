@@ -1,5 +1,6 @@
 """Reads the `TensorProto` that TensorFlow 2 stores every kind in."""
 
+import itertools
 import math
 
 import numpy as np
@@ -21,6 +22,8 @@ DTYPES = {
     },
 }
 
+# How many elements a few bytes may stand for.
+_MOST_REPEATS = 1 << 20
 _NUMPY_DTYPES = {number: np.dtype(name).newbyteorder("<") for name, number in DTYPES.items()}
 # Where a TensorProto without packed content lists its numbers, if not in int_val.
 _LIST_FIELDS = {
@@ -36,17 +39,30 @@ _LIST_FIELDS = {
 
 
 def to_array(tensor: TensorProto) -> Array:
-    """Returns a tensor's content. Strings are `bytes`, and bfloat16 widens to float32."""
+    """Returns a tensor's content. Strings are `bytes`, and bfloat16 widens to float32.
+
+    Raises:
+        ValueError: If the content does not bear out the shape.
+    """
     shape = [dim.size for dim in tensor.tensor_shape.dim]
     flat = _elements(tensor)
     size = math.prod(shape)
+    is_short = len(flat) < size and (tensor.tensor_content or size > _most_repeats(flat))
+    # Even with no elements, the axes before an empty one take a list each as text.
+    outer = math.prod(itertools.takewhile(bool, shape))
+    if is_short or min(shape, default=0) < 0 or outer > max(size, _MOST_REPEATS):
+        raise ValueError(f"A tensor of shape {shape} holds {len(flat):,} elements.")
     if len(flat) >= size:
         return flat.reshape(shape)
     # The format may leave out repeats of the last element, or all zeros.
     last = flat[-1] if len(flat) else b"" if flat.dtype == object else 0
-    if len(flat) <= 1:  # A view, as a few bytes can claim any shape.
+    if len(flat) <= 1:
         return np.broadcast_to(np.array(last, flat.dtype), shape)
     return np.concatenate([flat, np.full(size - len(flat), last, flat.dtype)]).reshape(shape)
+
+
+def _most_repeats(flat: Array) -> int:
+    return _MOST_REPEATS >> 10 if flat.dtype == object else _MOST_REPEATS
 
 
 def _elements(tensor: TensorProto) -> Array:

@@ -5,6 +5,16 @@ from scoped_summary.kinds.audio import Audio
 from scoped_summary.kinds.histogram import Histogram
 from scoped_summary.kinds.image import Image
 from scoped_summary.reader.columns import Series
-from scoped_summary.reader.logs import Listing, Point, Standing
+from scoped_summary.reader.logs import Curve, Listing, Point, Standing
 
-__all__ = ["Audio", "Histogram", "Image", "Listing", "Point", "Problem", "Series", "Standing"]
+__all__ = [
+    "Audio",
+    "Curve",
+    "Histogram",
+    "Image",
+    "Listing",
+    "Point",
+    "Problem",
+    "Series",
+    "Standing",
+]

@@ -1,18 +1,22 @@
-"""Holds a run's points in compact columns."""
+"""Holds what each event file has, in file order. What supersedes what is decided later."""
 
-import array
-import bisect
 import dataclasses
-from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from scoped_summary.events.scanner import Problem
+from scoped_summary.events.storage import FileInfo
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.values.arrays import Array
+
+Key = tuple[str, type[Kind]]
+
+SCALAR_ROW = np.dtype([("step", "i8"), ("time", "f8"), ("value", "f8")])
+# Another kind's value stays in the file. Its record's checksum stands for it, to tell copies by.
+LOCATED_ROW = np.dtype([*SCALAR_ROW.descr, ("offset", "i8"), ("length", "u4"), ("place", "u4")])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,108 +37,98 @@ class Series:
         return len(self.steps)
 
 
-class Location(NamedTuple):
-    """Where a value lies: the file's number in its run, the record, and its place in that."""
-
-    file: int
-    offset: int
-    length: int
-    place: int
+def row_type(kind: type[Kind]) -> np.dtype[Any]:
+    """Returns what is kept for each point of a kind."""
+    return SCALAR_ROW if kind is ScalarKind else LOCATED_ROW
 
 
 class Columns:
-    """The points of a tag. Unless it is raw, they are its final history, with rising steps.
+    """One tag's points of one kind in one file.
 
     Attributes:
-        steps: Each point's step.
-        wall_times: Each point's wall time.
-        values: A scalar's numbers, or the fields of each point's `Location` one after another.
+        marker_places: For each of the file's restart markers, how many points came before it.
     """
 
-    __slots__ = ("_is_raw", "_width", "steps", "values", "wall_times")
+    __slots__ = ("_bytes", "_row", "marker_places")
 
-    def __init__(self, kind: type[Kind], *, raw: bool) -> None:
-        self.steps = array.array("q")
-        self.wall_times = array.array("d")
-        self.values: array.array[Any] = array.array("d" if kind is ScalarKind else "q")
-        self._width = 1 if kind is ScalarKind else len(Location._fields)
-        self._is_raw = raw
+    def __init__(self, row: np.dtype[Any], markers: int) -> None:
+        self._bytes = bytearray()
+        self._row = row
+        self.marker_places = (0,) * markers
 
-    def add_number(self, step: int, wall_time: float, number: float) -> None:
-        """Adds a scalar's point, which supersedes any at or above its step."""
-        steps = self.steps
-        if steps and step <= steps[-1]:
-            self.supersede(step)
-        steps.append(step)
-        self.wall_times.append(wall_time)
-        self.values.append(number)
+    def __len__(self) -> int:
+        return len(self._bytes) // self._row.itemsize
 
-    def add_location(self, step: int, wall_time: float, location: Location) -> None:
-        """Adds a point of another kind, likewise."""
-        self.supersede(step)
-        self.steps.append(step)
-        self.wall_times.append(wall_time)
-        self.values.extend(location)
+    def extend(self, rows: bytes | memoryview) -> None:
+        """Adds points. Arrays that were handed out keep the old bytes."""
+        try:
+            self._bytes += rows
+        except BufferError:
+            self._bytes = self._bytes + rows
 
-    def supersede(self, step: int) -> None:
-        """Drops the points at or above a step."""
-        if not self._is_raw:
-            kept = bisect.bisect_left(self.steps, step)
-            del self.steps[kept:], self.wall_times[kept:], self.values[kept * self._width :]
-
-    def series(self) -> Series:
-        """Returns a scalar's points, without copying them."""
-        columns = self.steps, self.values, self.wall_times
-        return Series(*(np.asarray(memoryview(column).toreadonly()) for column in columns))
-
-    def locations(self) -> Iterator[Location]:
-        """Yields where each point of another kind lies."""
-        for start in range(0, len(self.values), self._width):
-            yield Location(*self.values[start : start + self._width])
+    def rows(self) -> Array:
+        """Returns the points, without copying them."""
+        return np.frombuffer(memoryview(self._bytes).toreadonly(), self._row)
 
 
-class RunData:
-    """What one run's files hold.
+class Marker(NamedTuple):
+    """A restart marker."""
+
+    step: int
+    wall_time: float
+
+
+class Status(NamedTuple):
+    """How a run ended, with where that is recorded and whether `Run.finish` did so."""
+
+    name: str | None
+    offset: int
+    is_ours: bool
+
+
+class FileData:
+    """What one event file holds, as far as it has been read.
 
     Attributes:
-        files: Their paths in the logdir, in the order they were read.
-        columns: The points by tag and then by kind, in the order first seen. A sound tag has
-            one kind.
-        hparam_sets: Each different set of hyperparameters. TensorBoard shows the first.
-        ancestors: Gives each run in the folders above, nearest first.
-        problems: The damage met.
+        info: How it was listed when it was last read to its end, if it has been.
+        position: Where the next record starts.
+        last_bytes: Those just before that, to tell a file that grew from one that was replaced.
+        damage: The offset and length of each stretch that makes no sense.
+        is_torn: Whether an incomplete record follows `position`.
+        columns: The chosen tags' points.
+        kinds: The kind of each tag's last value that was parsed.
+        markers: Its restart markers.
+        hparam_sets: Its sets of hyperparameters.
+        hparam_texts: Text that may hold them, by tag.
+        status: The last that it records.
+        last_offset: Where its last record with a summary or a marker starts, or -1.
+        started_at: The wall time of its first event.
     """
 
-    def __init__(self, *, raw: bool) -> None:
-        self.files: list[str] = []
-        self.columns: dict[str, dict[type[Kind], Columns]] = {}
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.info: FileInfo | None = None
+        self.position = 0
+        self.last_bytes = b""
+        self.damage: list[tuple[int, int]] = []
+        self.is_torn = False
+        self.columns: dict[Key, Columns] = {}
+        self.kinds: dict[str, type[Kind]] = {}
+        self.markers: list[Marker] = []
         self.hparam_sets: list[HParams] = []
-        self.ancestors: list[Callable[[], RunData]] = []
-        self.problems: list[Problem] = []
-        self._is_raw = raw
+        self.hparam_texts: dict[str, str] = {}
+        self.status: Status | None = None
+        self.last_offset = -1
+        self.started_at: float | None = None
 
-    def columns_for(self, tag: str, kind: type[Kind]) -> Columns:
+    @property
+    def name(self) -> str:
+        """The file's name in its folder."""
+        return self.path.rpartition("/")[2]
+
+    def columns_for(self, key: Key) -> Columns:
         """Returns where a tag's points of some kind go."""
-        by_kind = self.columns.setdefault(tag, {})
-        if kind not in by_kind:
-            by_kind[kind] = Columns(kind, raw=self._is_raw)
-        return by_kind[kind]
-
-    def add_hparams(self, hparams: HParams) -> None:
-        """Keeps a set of hyperparameters, unless it is a repeat."""
-        if repr(hparams) not in map(repr, self.hparam_sets):  # As text, NaN equals NaN.
-            self.hparam_sets.append(hparams)
-
-    def restart(self, step: int) -> None:
-        """Drops every tag's points from a step on."""
-        for by_kind in self.columns.values():
-            for columns in by_kind.values():
-                columns.supersede(step)
-
-    def drop_empty_tags(self) -> None:
-        """Forgets the tags whose every point was superseded."""
-        self.columns = {
-            tag: kept
-            for tag, by_kind in self.columns.items()
-            if (kept := {kind: each for kind, each in by_kind.items() if each.steps})
-        }
+        columns = self.columns.get(key)
+        if columns is None:
+            columns = self.columns[key] = Columns(row_type(key[1]), len(self.markers))
+        return columns

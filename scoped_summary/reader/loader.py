@@ -1,86 +1,130 @@
-"""Finds a logdir's runs, and loads those that were chosen."""
+"""Finds a logdir's runs, and keeps the chosen ones up to date with their files."""
 
 import collections
 import functools
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 from scoped_summary import errors, names
-from scoped_summary.events.storage import Storage
-from scoped_summary.kinds.hparams import HPARAMS_TAG
-from scoped_summary.reader.columns import RunData
-from scoped_summary.reader.parser import RunParser
-
-# Called with the bytes read so far, and their total.
-Progress = Callable[[int, int], None]
-
-
-def load_runs(
-    storage: Storage,
-    runs: names.Globs = None,
-    tags: names.Globs = None,
-    *,
-    raw: bool = False,
-    progress: Progress | None = None,
-) -> dict[str, RunData]:
-    """Returns each chosen run's data, by its name in sorted order."""
-    run_patterns = _with_spellings(runs, names.run_folder)
-    tag_patterns = _with_spellings(tags, names.sanitize)
-    files = _files_by_run(storage)
-    loaded = {run: RunData(raw=raw) for run in sorted(files) if names.matches(run, run_patterns)}
-
-    @functools.cache
-    def with_hparams(run: str) -> RunData:
-        """A run that the globs left out is read only if one beneath it asks for these."""
-        if run in loaded:
-            return loaded[run]
-        data = RunData(raw=True)
-        collections.deque(_parse(data, storage, files[run], [HPARAMS_TAG]), maxlen=0)
-        return data
-
-    done, total = 0, sum(size for run in loaded for _, size in files[run])
-    for run, data in loaded.items():
-        above = filter(files.__contains__, _folders_above(run))
-        data.ancestors = [functools.partial(with_hparams, folder) for folder in above]
-        for position in _parse(data, storage, files[run], tag_patterns):
-            if progress:
-                progress(done + position, total)
-        done += sum(size for _, size in files[run])
-    return loaded
+from scoped_summary.events import filenames
+from scoped_summary.events.logdir import Logdir, open_storage
+from scoped_summary.events.storage import FileInfo
+from scoped_summary.reader.columns import FileData
+from scoped_summary.reader.history import Mode
+from scoped_summary.reader.ingest import Job, Progress, ingest
+from scoped_summary.reader.parser import Parser
+from scoped_summary.reader.rundata import RunData, sort_files
 
 
-def _parse(
-    data: RunData, storage: Storage, files: list[tuple[str, int]], tags: list[str] | None
-) -> Iterator[int]:
-    """Fills a run's data, and yields how many of its bytes are done as it goes."""
-    parser, done = RunParser(data, storage, tags), 0
-    for path, size in files:
-        for position in parser.load(path, size, is_last=path == files[-1][0]):
-            yield done + position
-        done += size
-    data.drop_empty_tags()
+class Loader:
+    """A logdir's runs. One that the globs left out is read only if it describes a chosen one.
+
+    Attributes:
+        storage: The logdir.
+        listed: Every run's files, as they were last listed.
+        chosen: The names of the chosen runs, sorted.
+        passed_over: The side files in those runs' folders.
+    """
+
+    def __init__(self, logdir: Logdir, runs: names.Globs, tags: names.Globs, mode: Mode) -> None:
+        self.storage = open_storage(logdir)
+        self.listed: dict[str, list[FileInfo]] = {}
+        self.chosen: dict[str, None] = {}
+        self.passed_over: list[str] = []
+        self._only_file: str | None = None
+        self._is_chosen = names.matcher(_with_spellings(runs, names.run_folder))
+        self._parser = Parser(functools.cache(_tag_matcher(tags)))
+        self._mode = mode
+        self._runs: dict[str, RunData] = {}
+
+    def run(self, name: str) -> RunData:
+        """Returns a listed run's data."""
+        if name not in self._runs:
+            self._load([name], None)
+        return self._runs[name]
+
+    def refresh(self, progress: Progress | None) -> bool:
+        """Lists the logdir and reads what is new. Tells whether anything was."""
+        listed, side_files = self._list()
+        changed = [name for name in self._runs if listed.get(name) != self.listed[name]]
+        is_new = listed != self.listed
+        self.listed = listed
+        self.chosen = dict.fromkeys(sorted(filter(self._is_chosen, listed)))
+        self.passed_over = [path for path in side_files if self._is_chosen(_run_of(path))]
+        for name in changed:
+            if name not in listed:
+                del self._runs[name]
+        due = {*changed, *(name for name in self.chosen if name not in self._runs)}
+        self._load(sorted(due & listed.keys()), progress)
+        return is_new
+
+    def _list(self) -> tuple[dict[str, list[FileInfo]], list[str]]:
+        unlisted: list[OSError] = []
+        try:
+            found = sorted(self.storage.walk(unlisted.append))
+        except NotADirectoryError:
+            folder, _, name = self.storage.locate("").replace("\\", "/").rpartition("/")
+            if not filenames.is_event_file(name):
+                raise
+            self.storage, self._only_file = open_storage(folder or "/"), name
+            return self._list()
+        for error in () if self._only_file else unlisted:
+            errors.warn(f"Any runs in {error.filename} are left out: {error.strerror}.")
+        listed, side_files = collections.defaultdict(list), []
+        for info in found:
+            if self._only_file not in (None, info.path):
+                continue
+            if filenames.is_side_file(posixpath.basename(info.path)):
+                side_files.append(info.path)
+            else:
+                listed[_run_of(info.path)].append(info)
+        return dict(listed), side_files
+
+    def _load(self, runs: list[str], progress: Progress | None) -> None:
+        # They are taken out meanwhile, so that a failure leaves none half read.
+        files = {run: _reusable(self._runs.pop(run, None), self.listed[run]) for run in runs}
+        infos = {info.path: info for run in runs for info in self.listed[run]}
+        for _ in range(2):
+            jobs = [
+                Job(file, infos[file.path], ordered[:number])
+                for ordered in files.values()
+                for number, file in enumerate(ordered)
+                if file.info != infos[file.path]
+            ]
+            replaced = ingest(self.storage, self._parser, jobs, progress) if jobs else []
+            for job in replaced:
+                ordered = files[_run_of(job.file.path)]
+                ordered[ordered.index(job.file)] = FileData(job.file.path)
+            if not replaced:
+                break
+        self._runs.update((run, RunData(ordered, self._mode)) for run, ordered in files.items())
+
+
+def _reusable(before: RunData | None, listed: Iterable[FileInfo]) -> list[FileData]:
+    """Returns a run's files, with what was read of those that can only have grown."""
+    known = {file.path: file for file in before.files} if before else {}
+    files = []
+    for info in listed:
+        file = known.get(info.path)
+        # Where damage ends depends on what follows it, so such a file is read again.
+        has_grown = file and file.info and info.size > file.info.size and not file.damage
+        files.append(file if file and (has_grown or file.info == info) else FileData(info.path))
+    return sort_files(files)
+
+
+def _run_of(path: str) -> str:
+    return path.rpartition("/")[0] or "."
 
 
 def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list[str] | None:
     patterns = names.glob_list(globs)
     if patterns is None:
         return None
-    return list(
-        dict.fromkeys(each for name in patterns for each in names.spellings(name, as_stored))
-    )
+    return [each for name in patterns for each in names.spellings(name, as_stored)]
 
 
-def _files_by_run(storage: Storage) -> dict[str, list[tuple[str, int]]]:
-    files = collections.defaultdict(list)
-    unlisted: list[OSError] = []
-    for path, size in sorted(storage.walk("", unlisted.append)):
-        files[posixpath.dirname(path) or "."].append((path, size))
-    for error in unlisted:
-        errors.warn(f"Any runs in {error.filename} are left out: {error.strerror}.")
-    return files
-
-
-def _folders_above(run: str) -> Iterator[str]:
-    while run != ".":
-        run = posixpath.dirname(run) or "."
-        yield run
+def _tag_matcher(tags: names.Globs) -> Callable[[str], bool]:
+    """An exact name also takes the tags that sanitize as it does, which may be the same metric."""
+    patterns = _with_spellings(tags, names.sanitize)
+    matches, exact = names.matcher(patterns), set(patterns or ())
+    return lambda tag: matches(tag) or names.spellings(tag, names.sanitize)[-1] in exact

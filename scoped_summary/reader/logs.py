@@ -3,29 +3,34 @@
 import dataclasses
 import itertools
 import math
-import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from scoped_summary import errors, kinds, names
-from scoped_summary.events.logdir import Logdir, open_storage
+from scoped_summary.events import filenames
+from scoped_summary.events.logdir import Logdir
 from scoped_summary.events.scanner import Problem
-from scoped_summary.events.storage import Storage
 from scoped_summary.kinds.audio import Audio
 from scoped_summary.kinds.histogram import Histogram
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.kinds.image import Image
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
-from scoped_summary.reader import media
-from scoped_summary.reader.columns import Columns, RunData, Series
-from scoped_summary.reader.loader import Progress, load_runs
-from scoped_summary.reader.lookup import curves, find, warn_if_shared
+from scoped_summary.reader import media, ranking
+from scoped_summary.reader.columns import Key, Series
+from scoped_summary.reader.history import Mode
+from scoped_summary.reader.ingest import Progress
+from scoped_summary.reader.loader import Loader
+from scoped_summary.reader.lookup import find, warn_if_shared
+from scoped_summary.reader.rundata import RunData
+from scoped_summary.reader.tree import RunTree, warn_of_changed_hparams
 from scoped_summary.values.arrays import Array
 
 _Value = TypeVar("_Value")
+
+_LATEST = "The latest are given, as they go with the latest curve"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,12 +44,32 @@ class Point(Generic[_Value]):
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """How many points of one kind a tag has in a run, and the step of the last."""
+    """How many points of one kind a tag has in a run, the last one's step, and `Logs.hidden`."""
 
     tag: str
     kind: str
     points: int
     last_step: int
+    hidden: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Curve(Series):
+    """A run's `Series` of some scalar, with all that bears on comparing it.
+
+    Attributes:
+        folder: The run that holds it, which may be a split of the one that it stands for.
+        hidden: As from `Logs.hidden`.
+        status: As from `Logs.status`, of that folder or else the run that it stands for.
+        hparams: As from `Logs.hparams` with `inherit=True`.
+        has_changed_hparams: Whether an earlier start had others.
+    """
+
+    folder: str
+    hidden: int
+    status: str | None
+    hparams: HParams
+    has_changed_hparams: bool
 
 
 class Standing(NamedTuple):
@@ -54,7 +79,7 @@ class Standing(NamedTuple):
         run: The run's name.
         value: The value that decided its place.
         step: That value's step.
-        hparams: The run's hyperparameters, or else those of the nearest run above it.
+        hparams: All that describe the run, as from `Logs.hparams` with `inherit=True`.
     """
 
     run: str
@@ -64,7 +89,7 @@ class Standing(NamedTuple):
 
 
 class Logs:
-    """A logdir as it was when `read` returned. Nothing is sampled.
+    """A logdir as it was when `read` or `refresh` returned. Nothing is sampled.
 
     Scalars are in memory, and other kinds are read from their files when asked for. A run is
     also found by its scope, and a tag by the name that sanitizes to it. Asking for one that
@@ -78,51 +103,105 @@ class Logs:
         'dnn'
     """
 
-    def __init__(self, storage: Storage, runs: dict[str, RunData]) -> None:
-        self._storage = storage
-        self._runs = runs
+    def __init__(self, loader: Loader, progress: Progress | None) -> None:
+        self._loader = loader
+        self._tree = RunTree(loader)
+        self._progress = progress
+        self._told: set[object] = set()
+        self.refresh()
 
     def __repr__(self) -> str:
-        return f"<Logs of {len(self._runs)} runs>"
+        return f"<Logs of {len(self._loader.chosen)} runs>"
 
     @property
     def runs(self) -> list[str]:
         """The sorted folder names, relative to the logdir. The top one is `"."`."""
-        return list(self._runs)
+        return list(self._loader.chosen)
 
     @property
     def problems(self) -> list[Problem]:
         """The damage met. The half-written last record of a live run is not damage."""
-        return [problem for data in self._runs.values() for problem in data.problems]
+        loader = self._loader
+        return [
+            each
+            for run in loader.chosen
+            for each in loader.run(run).problems(loader.storage.locate)
+        ]
+
+    @property
+    def passed_over(self) -> list[str]:
+        """The archives, checksums and the like whose names make them look like event files."""
+        return list(map(self._loader.storage.locate, self._loader.passed_over))
+
+    def refresh(self) -> bool:
+        """Reads what is new, so that this equals a fresh `read`. Tells whether anything was.
+
+        A `Series` that was handed out earlier does not change.
+        """
+        progress, self._progress = self._progress, None
+        try:
+            has_changed = self._loader.refresh(progress)
+        finally:
+            self._tree = RunTree(self._loader)
+        if problems := [each for each in self.problems if each[:2] not in self._told]:
+            self._told.update(each[:2] for each in problems)
+            errors.warn(errors.damage_message(problems) + " Logs.problems lists them.")
+        if archives := [path for path in _unopened(self._loader) if path not in self._told]:
+            self._told.update(archives)
+            errors.warn(
+                f"Passed over {len(archives):,} compressed file(s), such as "
+                f"{self._loader.storage.locate(archives[0])}. Unpack them to have them read."
+            )
+        return has_changed
 
     def tags(self, run: str) -> dict[str, str]:
-        """Returns each tag's kind: scalar, histogram, image, audio, text or tensor."""
-        return {tag: next(iter(held)).name for tag, held in sorted(self._run(run).columns.items())}
+        """Returns each tag's kind: scalar, histogram, image, audio, text, tensor and so on."""
+        return {tag: held[0].name for tag, held in sorted(self._run(run).kinds.items())}
 
     def contents(self, run: str) -> list[Listing]:
         """Lists a run's tags without reading their values. One of two kinds stands twice."""
-        return [
-            Listing(tag, kind.name, len(columns.steps), columns.steps[-1])
-            for tag, by_kind in sorted(self._run(run).columns.items())
-            for kind, columns in by_kind.items()
-        ]
+        data, listings = self._run(run), []
+        for tag, held in sorted(data.kinds.items()):
+            for kind in held:
+                steps, hidden = data.rows((tag, kind))["step"], data.history((tag, kind)).hidden
+                listings.append(Listing(tag, kind.name, len(steps), int(steps[-1]), hidden))
+        return listings
 
     def scalars(self, run: str, tag: str) -> Series:
         """Returns a scalar's points."""
-        return self._columns(run, tag, ScalarKind).series()
+        data, (stored, _) = self._find(run, tag, ScalarKind)
+        return data.series(stored)
 
-    def curves(self, tag: str, *, split: str | None = None) -> dict[str, Series]:
-        """Returns a scalar's points in each run that has it. `split` is as for `leaderboard`."""
-        return curves(self._runs, tag, split)
+    def curves(self, tag: str, *, split: str | None = None) -> dict[str, Curve]:
+        """Returns a scalar's points in each run that has it, by the names of `leaderboard`."""
+        tree, curves = self._tree, {}
+        for name, (run, stored) in tree.sources(tag, split).items():
+            data, folder = self._loader.run(run), tree.owner_of(run)
+            curves[name] = Curve(
+                **vars(data.series(stored)),
+                folder=folder,
+                hidden=data.history((stored, ScalarKind)).hidden,
+                status=tree.status(folder) or (tree.status(name) if name != folder else None),
+                hparams=tree.inherited_hparams(folder),
+                has_changed_hparams=any(map(tree.has_changed_hparams, tree.lineage(folder))),
+            )
+        return curves
+
+    def hidden(self, run: str, tag: str) -> int:
+        """Counts the points that a step which went back, or came again, left out of a series.
+
+        Copies, and points that a restart marker superseded, do not count. `read` has the options
+        that bring the others back.
+        """
+        data, key = self._find(run, tag, None)
+        return data.history(key).hidden
 
     def points(self, run: str, tag: str, kind: str) -> Iterator[Point[Any]]:
-        """Yields a tag's points of any kind, reading one at a time."""
-        stored = kinds.named(kind).stored_as()
-        columns = self._columns(run, tag, stored)
-        if stored is ScalarKind:
-            return map(Point, columns.steps, columns.wall_times, columns.values)
-        found = media.fetch(self._storage, self._run(run).files, columns, stored)
-        return itertools.starmap(Point, found)
+        """Yields a tag's points of any kind, holding few in memory at a time."""
+        data, key = self._find(run, tag, kinds.named(kind).stored_as())
+        if key[1] is ScalarKind:
+            return itertools.starmap(Point, data.rows(key).tolist())
+        return itertools.starmap(Point, media.fetch(self._loader.storage, data, key))
 
     def histograms(self, run: str, tag: str) -> list[Point[Histogram]]:
         """Returns a histogram's points."""
@@ -144,14 +223,29 @@ class Logs:
         """Returns a tag's arrays."""
         return list(self.points(run, tag, "tensor"))
 
-    def hparams(self, run: str) -> HParams:
-        """Returns a run's first hyperparameters, which may be none."""
-        run = find(run, self._runs, names.run_folder, "run")
-        return self._hparams_of([run], inherit=False)[run]
+    def hparams(self, run: str, *, inherit: bool = False) -> HParams:
+        """Returns a run's hyperparameters, which may be none.
+
+        Args:
+            run: The run.
+            inherit: Whether to give all that describes it, as rankings do: those of the folders
+                above it, overridden by its own latest set, or else by what PyTorch, transformers
+                or CleanRL logged for it. Otherwise its own first set, as TensorBoard shows.
+        """
+        run = self._name(run)
+        if inherit:
+            return self._inherited([run])[0]
+        changed = list(filter(self._tree.has_changed_hparams, [run]))
+        warn_of_changed_hparams(changed, "The first are given, as in TensorBoard")
+        return dict(next(iter(self._loader.run(run).hparam_sets()), {}))
 
     def hparam_sets(self, run: str) -> list[HParams]:
         """Returns each different set of hyperparameters that a run was started with."""
-        return list(map(dict, self._run(run).hparam_sets))
+        return list({repr(each): dict(each) for each in self._run(run).hparam_sets()}.values())
+
+    def status(self, run: str) -> str | None:
+        """Returns `"done"`, `"pruned"` or `"failed"`, or `None` if it has not ended or said so."""
+        return self._tree.status(self._name(run))
 
     def leaderboard(
         self, tag: str, *, mode: str, by: str = "last", split: str | None = None
@@ -165,48 +259,39 @@ class Logs:
             split: A sub-folder such as `"valid"`. Only those are ranked, each under its
                 parent's name. Without it, every folder that has the tag is ranked.
         """
-        if mode not in ("min", "max"):
-            raise ValueError(f"mode must be 'min' or 'max', but got {mode!r}.")
-        if by not in ("last", "best"):
-            raise ValueError(f"by must be 'last' or 'best', but got {by!r}.")
-        sign = 1 if mode == "min" else -1
-        found = curves(self._runs, tag, split)
-        # A parent that has no files of its own is not a run, so its split is asked instead.
-        subfolder = "" if split is None else names.split_folder(split)
-        sources = {
-            run: run if run in self._runs else posixpath.normpath(f"{run}/{subfolder}")
-            for run in found
-        }
-        hparams = self._hparams_of(sources.values(), inherit=True)
+        sign = ranking.sign_for(mode, by)
+        curves = sorted(self.curves(tag, split=split).items())
+        warn_of_changed_hparams([run for run, each in curves if each.has_changed_hparams], _LATEST)
         standings = [
-            Standing(run, *_deciding_point(series, sign, by), hparams[sources[run]])
-            for run, series in sorted(found.items())
+            Standing(run, *ranking.deciding_point(each.steps, each.values, sign, by), each.hparams)
+            for run, each in curves
         ]
         diverged = [each for each in standings if math.isnan(each.value)]
         ranked = [each for each in standings if not math.isnan(each.value)]
         return sorted(ranked, key=lambda each: sign * each.value) + diverged
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self, *, hparams: bool = False) -> Any:
         """Returns a `DataFrame` with a row for each scalar point.
 
-        Its columns are `run`, `tag`, `step`, `wall_time` and `value`.
+        Its columns are `run`, `tag`, `step`, `wall_time` and `value`. With `hparams`, each of the
+        runs' inherited hyperparameters is one too, as `hparams/step` if its name is taken.
         """
         try:
             import pandas as pd
         except ImportError as error:
             raise ImportError("to_pandas needs pandas: pip install pandas") from error
+        runs = {name: self._loader.run(name) for name in self._loader.chosen}
         found = [
-            (run, tag, by_kind[ScalarKind].series())
-            for run, data in self._runs.items()
-            for tag, by_kind in sorted(data.columns.items())
-            if ScalarKind in by_kind
+            (name, tag, data.series(tag))
+            for name, data in runs.items()
+            for tag in sorted(filter(data.has_scalar, data.kinds))
         ]
         lengths = [len(series) for _, _, series in found]
 
         def joined(column: str, dtype: type) -> Array:
             return np.concatenate([np.empty(0, dtype), *(getattr(s, column) for _, _, s in found)])
 
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "run": np.array([run for run, _, _ in found], object).repeat(lengths),
                 "tag": np.array([tag for _, tag, _ in found], object).repeat(lengths),
@@ -215,35 +300,34 @@ class Logs:
                 "value": joined("values", np.float64),
             }
         )
+        if not hparams:
+            return table
+        described = pd.DataFrame(self._inherited(list(runs)), index=list(runs))
+        described.columns = [f"hparams/{key}" if key in table else key for key in described]
+        return table.join(described, on="run")
+
+    def _name(self, run: str) -> str:
+        return find(run, self._loader.chosen, names.run_folder, "run")
 
     def _run(self, run: str) -> RunData:
-        return self._runs[find(run, self._runs, names.run_folder, "run")]
+        return self._loader.run(self._name(run))
 
-    def _columns(self, run: str, tag: str, kind: type[Kind]) -> Columns:
-        by_tag = self._run(run).columns
-        stored = find(tag, by_tag, names.sanitize, "tag", f" in run {run!r}")
-        warn_if_shared(tag, stored, by_tag)
-        by_kind = by_tag[stored]
-        if kind not in by_kind:
-            held = next(iter(by_kind)).name
-            raise ValueError(f"Tag {tag!r} in run {run!r} is of kind {held}, not {kind.name}.")
-        return by_kind[kind]
-
-    def _hparams_of(self, runs: Iterable[str], *, inherit: bool) -> dict[str, HParams]:
-        """Returns the first set of each run, and warns once of those that have another."""
-        found, changed = {}, []
-        for run in runs:
-            data = self._runs[run]
-            owners = itertools.chain([data], (get() for get in data.ancestors if inherit))
-            first, *others = next((each.hparam_sets for each in owners if each.hparam_sets), [{}])
-            found[run] = dict(first)
-            changed += [run] if others else []
-        if changed:
-            errors.warn(
-                f"The hparams of {len(changed):,} run(s), such as {changed[0]!r}, changed between "
-                "starts. The first are given, as in TensorBoard. Give each setting its own scope."
+    def _find(self, run: str, tag: str, kind: type[Kind] | None) -> tuple[RunData, Key]:
+        data = self._run(run)
+        stored = find(tag, data.kinds, names.sanitize, "tag", f" in run {run!r}")
+        warn_if_shared(tag, stored, data.kinds)
+        held = data.kinds[stored]
+        if kind and kind not in held:
+            raise ValueError(
+                f"Tag {tag!r} in run {run!r} is of kind {held[0].name}, not {kind.name}."
             )
-        return found
+        return data, (stored, kind or held[0])
+
+    def _inherited(self, runs: list[str]) -> list[HParams]:
+        tree = self._tree
+        changed = [run for run in runs if any(map(tree.has_changed_hparams, tree.lineage(run)))]
+        warn_of_changed_hparams(changed, _LATEST)
+        return list(map(tree.inherited_hparams, runs))
 
 
 def read(
@@ -252,6 +336,7 @@ def read(
     runs: names.Globs = None,
     tags: names.Globs = None,
     raw: bool = False,
+    merge: bool = False,
     progress: Progress | None = None,
 ) -> Logs:
     """Reads the event files in a logdir, whichever tool wrote them. TensorFlow is not loaded.
@@ -260,29 +345,27 @@ def read(
     `Logs.problems`.
 
     Args:
-        logdir: A folder or a URL.
+        logdir: A folder, one event file, or a URL.
         runs: A glob over run names, or several. An exact name matches too.
-        tags: The same for tags. Naming them makes reading much faster.
+        tags: The same for tags. Naming them saves time and memory.
         raw: Whether to keep every point, in file order. By default a series is the run's final
             history: a restart marker drops what it supersedes, a step that goes back drops
             that tag's later points, and a repeated step keeps its last value.
+        merge: Whether a step that goes back drops nothing. The points are sorted by step, and a
+            repeated step keeps its last value. Restart markers still count.
         progress: Called now and then with the bytes read so far, and their total.
 
     Raises:
         OSError: If the logdir does not exist, or a file cannot be opened.
     """
-    storage = open_storage(logdir)
-    logs = Logs(storage, load_runs(storage, runs, tags, raw=raw, progress=progress))
-    if problems := logs.problems:
-        errors.warn(errors.damage_message(problems) + " Logs.problems lists them.")
-    return logs
+    if raw and merge:
+        raise ValueError("read got both raw and merge. Pass one of them.")
+    mode = Mode.RAW if raw else Mode.MERGED if merge else Mode.FINAL
+    return Logs(Loader(logdir, runs, tags, mode), progress)
 
 
-def _deciding_point(series: Series, sign: int, by: str) -> tuple[float, int]:
-    if by == "last":
-        return float(series.values[-1]), int(series.steps[-1])
-    is_finite = np.isfinite(series.values)
-    if not is_finite.any():
-        return math.nan, int(series.steps[-1])
-    index = np.where(is_finite, sign * series.values, np.inf).argmin()
-    return float(series.values[index]), int(series.steps[index])
+def _unopened(loader: Loader) -> list[str]:
+    """Returns the archives that have no unpacked file beside them."""
+    archives = [path for path in loader.passed_over if path.endswith(filenames.ARCHIVE_SUFFIXES)]
+    unpacked = {info.path for files in loader.listed.values() for info in files} if archives else ()
+    return [path for path in archives if path.rpartition(".")[0] not in unpacked]

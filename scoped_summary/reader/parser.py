@@ -1,123 +1,203 @@
-"""Parses one run's files into columns."""
+"""Parses batches of records into the data of their files."""
 
-import re
-import struct
-from collections.abc import Callable, Iterator
+import collections
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from scoped_summary import names
-from scoped_summary.events import scanner, wire
-from scoped_summary.events.block import Patterns
+import numpy as np
+
 from scoped_summary.events.protos import DecodeError, Event, SessionLog, Summary
-from scoped_summary.events.records import OVERHEAD
-from scoped_summary.events.storage import Storage
-from scoped_summary.events.wire import WALL_TIME_BYTES, WALL_TIME_KEY
-from scoped_summary.kinds import kind_of, scalar
-from scoped_summary.kinds.hparams import HPARAMS_TAG, HParamsKind
+from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
+from scoped_summary.events.scanner import Batch
+from scoped_summary.kinds import hparams, kind_of
+from scoped_summary.kinds.hparams import HParamsKind
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
-from scoped_summary.reader.columns import Location, RunData
+from scoped_summary.kinds.status import STATUS_TAG, StatusKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.reader.columns import FileData, Key, Marker, Status, row_type
+from scoped_summary.reader.layouts import Found, LayoutMatcher
+from scoped_summary.values.arrays import Array
 
-_AddNumber = Callable[[int, float, float], None]
-
-_SHORT = 256
-_unpack_time, _unpack_number = struct.Struct("<d").unpack_from, struct.Struct("<f").unpack_from
-# The start of a session_log field whose status is START.
-_RESTART_BYTES = re.compile(rb"\x3a[\x80-\xff]{0,4}[\x00-\x7f]\x08\x01")
-_HPARAMS_BYTES = re.compile(re.escape(HPARAMS_TAG.encode()))
+# What a kind's decoder raises on a value that makes no sense.
+_UNDECODABLE = (DecodeError, IndexError, OverflowError, TypeError, ValueError)
 
 
-class RunParser:
-    """Adds the chosen tags of a run's files to its `RunData`."""
+class Part(NamedTuple):
+    """The records of a batch that come from one file.
 
-    def __init__(self, data: RunData, storage: Storage, tag_patterns: list[str] | None) -> None:
-        self._data = data
-        self._storage = storage
-        self._patterns = tag_patterns
-        self._scalar_adders: dict[str, _AddNumber] = {}
-        self._lone_scalars: dict[bytes, _AddNumber] = {}
-        self._latest_kinds: dict[str, type[Kind]] = {}
-        self._unwanted: set[str] = set()
+    Attributes:
+        file: Where they go.
+        earlier: The run's files before it.
+        records: Their numbers in the batch.
+        offset: What to add to a place in the batch's bytes, to get the place in the file.
+    """
 
-    def load(self, path: str, size: int, *, is_last: bool) -> Iterator[int]:
-        """Adds a file's events, and yields how many of its bytes are done as it goes."""
-        self._data.files.append(path)
-        scan = scanner.Scanner(self._storage, path, size, _byte_patterns(self._patterns))
-        for batch in scan.scan(may_be_live=is_last):
-            for offset, length in self._add_batch(batch):
-                scan.report(offset, length + OVERHEAD)
-            yield scan.position
-        self._data.problems += sorted(scan.problems)
+    file: FileData
+    earlier: list[FileData]
+    records: range
+    offset: int
 
-    def _add_batch(self, batch: scanner.Batch) -> Iterator[tuple[int, int]]:
-        """Adds events, and yields the offset and length of each that makes no sense."""
-        event, lone_scalars = Event(), self._lone_scalars
-        step_in, step_end = wire.step_in, WALL_TIME_BYTES
-        for offset, payload in zip(*batch, strict=True):
-            # Most tools give each scalar an event. If one is byte for byte a time, a step, a
-            # known tag and a number, it needs no parser.
-            add = lone_scalars.get(payload[step_end:-4]) if len(payload) < _SHORT else None
-            if add and payload[0] == WALL_TIME_KEY:
-                step = step_in(payload[WALL_TIME_BYTES:step_end])
-                if step is not None:
-                    add(step, _unpack_time(payload, 1)[0], _unpack_number(payload, -4)[0])
-                    continue
+
+class Parser:
+    """Adds the chosen tags, and all that describes a run, to its files' data."""
+
+    def __init__(self, is_chosen: Callable[[str], bool]) -> None:
+        self._is_chosen = is_chosen
+        self._layouts = LayoutMatcher()
+
+    def add(self, batch: Batch, parts: list[Part]) -> None:
+        """Adds a batch, whose parts cover it in order."""
+        found, left = self._layouts.match(batch)
+        rest = _Rest(batch, found, self._is_chosen)
+        borders = [*(part.records.start for part in parts), len(batch.starts)]
+        places = left.searchsorted(borders).tolist()
+        for part, start, stop in zip(parts, places, places[1:], strict=False):
+            rest.parse(part, left[start:stop].tolist())
+
+        pieces: dict[Key, list[tuple[Array, Array]]] = collections.defaultdict(list)
+        for tag, records, rows in found:
+            if self._is_chosen(tag):
+                pieces[tag, ScalarKind].append((records, rows))
+        for key, (numbers, listed) in rest.points.items():
+            pieces[key].append((np.array(numbers), np.array(listed, row_type(key[1]))))
+        # In the order first seen, which decides the kind that a tag of two is listed under.
+        joined = sorted(map(_join, pieces.items()), key=lambda each: each[1][0])
+        for key, records, rows in joined:
+            _store(key, records, rows, parts, borders)
+        for part, record, marker in rest.markers:
+            _place_marker(part, record, marker, joined)
+
+
+class _Rest:
+    """Parses the records of a batch that fit no layout, one at a time.
+
+    Attributes:
+        points: For each tag and kind, its records' numbers and its rows.
+        markers: Each restart marker, after its part and the number of its record.
+    """
+
+    def __init__(self, batch: Batch, found: list[Found], is_chosen: Callable[[str], bool]) -> None:
+        self.points: dict[Key, tuple[list[int], list[tuple[Any, ...]]]] = {}
+        self.markers: list[tuple[Part, int, Marker]] = []
+        self._batch = batch
+        self._is_chosen = is_chosen
+        self._event = Event()
+        self._matched: dict[str, list[Array]] = collections.defaultdict(list)
+        for each in found:
+            self._matched[each.tag].append(each.records)
+
+    def parse(self, part: Part, records: list[int]) -> None:
+        file, data, event = part.file, self._batch.data, self._event
+        last_with_data = part.records.stop - 1
+        without_data = set()
+        for record in records:
+            start, length = self._batch.starts.item(record), self._batch.lengths.item(record)
+            offset = part.offset + start - HEADER.size
             try:
-                event.ParseFromString(payload)
-                is_sound = self._add_event(event, offset, len(payload))
+                event.ParseFromString(data[start : start + length])
+                is_sound = self._add_event(part, record, offset)
+                if not (event.HasField("summary") or event.session_log.status == SessionLog.START):
+                    without_data.add(record)
+                if file.started_at is None:
+                    file.started_at = event.wall_time
             except (DecodeError, UnicodeDecodeError):
                 is_sound = False
             if not is_sound:
-                yield offset, len(payload)
-            step_end = WALL_TIME_BYTES + len(wire.step_field(event.step))
+                file.damage.append((offset, length + OVERHEAD))
+        while last_with_data in without_data:
+            last_with_data -= 1
+        if last_with_data in part.records:
+            file.last_offset = part.offset + self._batch.starts.item(last_with_data) - HEADER.size
 
-    def _add_event(self, event: Event, offset: int, length: int) -> bool:
-        """Adds an event's values, and tells whether all made sense."""
-        step, wall_time, is_sound = event.step, event.wall_time, True
-        values = event.summary.value[:]  # A list is much faster to loop over.
-        if not values and event.session_log.status == SessionLog.START:
-            self._data.restart(step)
-        for place, value in enumerate(values):
-            add = self._scalar_adders.get(value.tag)
-            # Zero is also what a value of another kind reads as.
-            if add and (number := value.simple_value):
-                add(step, wall_time, number)
-                continue
+    def _add_event(self, part: Part, record: int, offset: int) -> bool:
+        """Adds the parsed event's values, and tells whether all made sense."""
+        event, is_sound = self._event, True
+        if event.session_log.status == SessionLog.START:
+            self.markers.append((part, record, Marker(event.step, event.wall_time)))
+        for place, value in enumerate(event.summary.value):
             try:
-                self._add_value(
-                    event, value, Location(len(self._data.files) - 1, offset, length, place)
-                )
-            except (DecodeError, ValueError):
+                self._add_value(part, record, offset, place, value)
+            except _UNDECODABLE:
                 is_sound = False
         return is_sound
 
-    def _add_value(self, event: Event, value: Summary.Value, location: Location) -> None:
-        tag = value.tag or value.node_name
-        if tag in self._unwanted:
-            return
+    def _add_value(
+        self, part: Part, record: int, offset: int, place: int, value: Summary.Value
+    ) -> None:
+        file, tag = part.file, value.tag or value.node_name
         if isinstance(tag, bytes):
             raise ValueError("The tag is not UTF-8.")
-        kind = self._latest_kinds[tag] = kind_of(value, self._latest_kinds.get(tag))
+        is_bare = value.HasField("tensor") and not value.metadata.plugin_data.plugin_name
+        earlier = self._earlier_kind(part, record, tag) if is_bare else None
+        kind = file.kinds[tag] = kind_of(value, earlier)
         if kind is HParamsKind:
-            if tag == HPARAMS_TAG:
-                self._data.add_hparams(*HParamsKind.decode(value))
-        elif tag not in self._data.columns and not names.matches(tag, self._patterns):
-            self._unwanted.add(tag)
-        elif kind is ScalarKind:
-            (number,) = ScalarKind.decode(value)
-            if tag not in self._scalar_adders:
-                add = self._scalar_adders[tag] = self._data.columns_for(tag, kind).add_number
-                self._lone_scalars[scalar.lone_scalar_field(tag)] = add
-            self._scalar_adders[tag](event.step, event.wall_time, number)
+            if tag == hparams.HPARAMS_TAG:
+                file.hparam_sets += HParamsKind.decode(value)
+            elif tag == STATUS_TAG:
+                (name,) = StatusKind.decode(value)
+                file.status = Status(name, offset, StatusKind.is_ours(value))
+            return
+        if kind is TextKind and tag in hparams.TEXT_TAGS:
+            file.hparam_texts[tag] = str(TextKind.decode(value)[0])
+        if not self._is_chosen(tag):
+            return
+        row: tuple[Any, ...] = self._event.step, self._event.wall_time
+        if kind is ScalarKind:
+            row += (ScalarKind.decode(value)[0],)
         else:
-            self._data.columns_for(tag, kind).add_location(event.step, event.wall_time, location)
+            kind.check(value)
+            start, length = self._batch.starts.item(record), self._batch.lengths.item(record)
+            row += (*FOOTER.unpack_from(self._batch.data, start + length), offset, length, place)
+        records, rows = self.points.setdefault((tag, kind), ([], []))
+        records.append(record)
+        rows.append(row)
+
+    def _earlier_kind(self, part: Part, record: int, tag: str) -> type[Kind] | None:
+        """Writers may leave the metadata off all of a tag's values but the first."""
+        if kind := part.file.kinds.get(tag):
+            return kind
+        for records in self._matched.get(tag, ()):
+            if records.searchsorted(record) > records.searchsorted(part.records.start):
+                return ScalarKind
+        for file in (part.file, *reversed(part.earlier)):
+            if tag in file.kinds or (tag, ScalarKind) in file.columns:
+                return file.kinds.get(tag, ScalarKind)
+        return None
 
 
-def _byte_patterns(patterns: list[str] | None) -> Patterns:
-    """Returns bytes of which each wanted record holds some, so the rest need no parsing."""
-    if patterns is None:
-        return ()
-    literals = {max(re.split(r"[*?]", glob.partition("[")[0]), key=len) for glob in patterns}
-    if "" in literals:
-        return ()
-    encoded = (literal.encode(errors="replace") for literal in literals)
-    return [_RESTART_BYTES, _HPARAMS_BYTES, *(re.compile(re.escape(each)) for each in encoded)]
+def _join(item: tuple[Key, list[tuple[Array, Array]]]) -> tuple[Key, Array, Array]:
+    """Returns a tag's record numbers and rows, in the order of the records."""
+    key, pieces = item
+    if len(pieces) == 1:
+        return key, *pieces[0]
+    records = np.concatenate([records for records, _ in pieces])
+    # As plain bytes, NumPy copies rows many times faster.
+    rows = np.concatenate([rows.view(f"V{rows.itemsize}") for _, rows in pieces])
+    order = np.argsort(records, kind="stable")
+    return key, records[order], rows.take(order)
+
+
+def _store(key: Key, records: Array, rows: Array, parts: list[Part], borders: list[int]) -> None:
+    data = rows.view(np.uint8).data
+    if len(parts) == 1:
+        parts[0].file.columns_for(key).extend(data)
+        return
+    cuts = records.searchsorted(borders) * rows.itemsize
+    bounds = cuts.tolist()
+    for index in np.flatnonzero(np.diff(cuts)).tolist():
+        parts[index].file.columns_for(key).extend(data[bounds[index] : bounds[index + 1]])
+
+
+def _place_marker(
+    part: Part, record: int, marker: Marker, joined: list[tuple[Key, Array, Array]]
+) -> None:
+    """Notes how many of each tag's points lie before a marker. The batch's are stored already."""
+    later = {
+        key: int(records.searchsorted(part.records.stop) - records.searchsorted(record))
+        for key, records, _ in joined
+        if key in part.file.columns
+    }
+    part.file.markers.append(marker)
+    for key, columns in part.file.columns.items():
+        columns.marker_places += (len(columns) - later.get(key, 0),)

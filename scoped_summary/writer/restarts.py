@@ -5,6 +5,7 @@ folder that anyone, such as a worker process, has added to since the resume. Nor
 write it themselves: two could find the folder unchanged at once, and one would hide the other.
 """
 
+import functools
 import os
 import posixpath
 import time
@@ -96,8 +97,8 @@ def _is_older(storage: Storage, file: _File, restart: _Restart) -> bool:
         return file.modified < restart.stored_at
     # The storage's clock is coarse, so a tie goes to the events' own times.
     try:
-        batches = Scanner(storage, file.path, file.size).scan(may_be_live=True)
-        events = (Event.FromString(payload) for batch in batches for payload in batch.payloads)
+        batches = Scanner(functools.partial(storage.read, file.path), 0, file.size).scan()
+        events = (Event.FromString(payload) for batch in batches for payload in batch.payloads())
         return all(event.wall_time < restart.wall_time for event in events)
     except (OSError, DecodeError):
         return False

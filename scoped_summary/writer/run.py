@@ -15,6 +15,7 @@ from scoped_summary.kinds.histogram import DEFAULT_BINS, HistogramKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.kinds.scalar import ScalarKind, pack_float32
+from scoped_summary.kinds.status import StatusKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
@@ -294,6 +295,15 @@ class Run(FileWriterMethods):
         """
         if self._is_active():
             self._recorder.log_hparams(hparams.from_mapping(mapping))
+
+    def finish(self, status: str = "done") -> None:
+        """Records how the run ended, and closes it. Comparisons tell of runs that did not end well.
+
+        Args:
+            status: `"done"`, `"pruned"` or `"failed"`. Logging to the run again withdraws it.
+        """
+        self._log(StatusKind(), "status", {"value": status}, 0)
+        self.close()
 
     def resume(self, step: Any) -> None:
         """Declares that what the run holds from `step` on is superseded.

@@ -24,7 +24,7 @@ SAMPLES = {
     "tensor": [((np.eye(2),), {}, [""])],
 }
 # These describe a whole run, or bring their own tags, so they take no name.
-NAMELESS = {"hparams", "raw"}
+NAMELESS = {"hparams", "raw", "status"}
 SERIES = [name for name in kinds.KINDS if name not in NAMELESS]
 DECLARED = [name for name in SERIES if hasattr(ss.ScopedSummary, name)]
 

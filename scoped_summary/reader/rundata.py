@@ -1,0 +1,132 @@
+"""One run's files, and what they say together."""
+
+from collections.abc import Callable
+
+from scoped_summary import names
+from scoped_summary.events import filenames
+from scoped_summary.events.scanner import Problem
+from scoped_summary.kinds import hparams
+from scoped_summary.kinds.hparams import HParams
+from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.reader import history
+from scoped_summary.reader.columns import FileData, Key, Series
+from scoped_summary.reader.history import History, Mode
+from scoped_summary.values.arrays import Array
+
+# TensorFlow's profiler makes this beside a live file, only so that the folder counts as a run.
+_PLACEHOLDER_SUFFIX = ".profile-empty"
+
+
+class RunData:
+    """A view of a run's files. Another is made whenever one of them changes.
+
+    Attributes:
+        files: In the order of `sort_files`.
+    """
+
+    def __init__(self, files: list[FileData], mode: Mode) -> None:
+        self.files = files
+        self._mode = mode
+        self._histories: dict[Key, History] = {}
+        self._kinds: dict[str, list[type[Kind]]] | None = None
+
+    @property
+    def kinds(self) -> dict[str, list[type[Kind]]]:
+        """The kinds of each tag that has points, in the order first seen. A sound tag has one."""
+        if self._kinds is None:
+            kinds: dict[str, list[type[Kind]]] = {}
+            has_markers = any(file.markers for file in self.files)
+            for key in dict.fromkeys(key for file in self.files for key in file.columns):
+                if not has_markers or (kept := self.history(key).kept) is None or len(kept):
+                    kinds.setdefault(key[0], []).append(key[1])
+            self._kinds = kinds
+        return self._kinds
+
+    def has_scalar(self, tag: str) -> bool:
+        """Tells whether a tag has scalar points."""
+        return ScalarKind in self.kinds.get(tag, ())
+
+    def history(self, key: Key) -> History:
+        """Returns which of a tag's points make its series."""
+        if key not in self._histories:
+            self._histories[key] = history.resolve(self.files, key, self._mode)
+        return self._histories[key]
+
+    def rows(self, key: Key) -> Array:
+        """Returns those points."""
+        rows, kept = history.all_rows(self.files, key), self.history(key).kept
+        if kept is not None:
+            rows = rows[kept]
+            rows.flags.writeable = False
+        return rows
+
+    def series(self, tag: str) -> Series:
+        """Returns a scalar's points."""
+        rows = self.rows((tag, ScalarKind))
+        return Series(rows["step"], rows["value"], rows["time"])
+
+    def problems(self, locate: Callable[[str], str]) -> list[Problem]:
+        """Returns the damage. A torn end counts only once another file has taken over."""
+        found: list[Problem] = []
+        for number, file in enumerate(self.files):
+            stretches = list(file.damage)
+            if file.is_torn and file.info and any(map(_takes_over(file), self.files[number + 1 :])):
+                stretches.append((file.position, file.info.size - file.position))
+            found += (Problem(locate(file.path), *each) for each in _joined(sorted(stretches)))
+        return found
+
+    def hparam_sets(self) -> list[HParams]:
+        """Returns each set of hyperparameters that was logged, oldest first, repeats included."""
+        return [each for file in self._by_start() for each in file.hparam_sets]
+
+    def hparams_in_text(self) -> HParams:
+        """Returns the latest that another tool logged as text, if any."""
+        texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
+        return next(filter(None, (hparams.from_text(*each) for each in texts)), {})
+
+    def status(self) -> str | None:
+        """Returns how the run ended, unless it went on afterwards."""
+        file = next((each for each in reversed(self._by_start()) if each.last_offset >= 0), None)
+        if file is None or file.status is None:
+            return None
+        # PyTorch writes its metrics after the status.
+        went_on = file.status.is_ours and file.last_offset > file.status.offset
+        return None if went_on else file.status.name
+
+    def _by_start(self) -> list[FileData]:
+        # An early copy of a file starts with it, and ends before it.
+        by_time = sorted(self.files, key=lambda file: (file.started_at or 0, file.position))
+        return _with_ours_by_name(by_time)
+
+
+def sort_files(files: list[FileData]) -> list[FileData]:
+    """Returns a run's files in the order of their names, with `.2` before `.10`."""
+    if len(files) == 1:
+        return files
+    return _with_ours_by_name(sorted(files, key=lambda file: names.natural_key(file.name)))
+
+
+def _with_ours_by_name(files: list[FileData]) -> list[FileData]:
+    if len(files) == 1:
+        return files
+    ours = iter(sorted((f for f in files if filenames.is_ours(f.name)), key=lambda f: f.name))
+    return [next(ours) if filenames.is_ours(file.name) else file for file in files]
+
+
+def _takes_over(file: FileData) -> Callable[[FileData], bool]:
+    def test(later: FileData) -> bool:
+        is_copy = later.name.startswith(file.name) and later.started_at == file.started_at
+        return not (is_copy or later.name.endswith(_PLACEHOLDER_SUFFIX))
+
+    return test
+
+
+def _joined(stretches: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for offset, length in stretches:
+        if joined and sum(joined[-1]) == offset:
+            joined[-1] = joined[-1][0], joined[-1][1] + length
+        else:
+            joined.append((offset, length))
+    return joined
