@@ -18,6 +18,7 @@ import scoped_summary as ss
 v1 = tf.compat.v1
 TAGS = [f"metrics/value_{index:02}" for index in range(20)]
 POINTS = 1_000_000
+STEPS = range(POINTS // len(TAGS))
 DEMO = pathlib.Path(__file__).parent.parent / "examples" / "ensemble_search.py"
 
 
@@ -31,7 +32,7 @@ def write_scalars(folder, points):
     return next(pathlib.Path(folder).iterdir())
 
 
-def write_ours(folder, runs=1, steps=range(POINTS // len(TAGS)), tags=TAGS):
+def write_ours(folder, runs=1, steps=STEPS, tags=TAGS):
     random = np.random.default_rng(0)
     with ss.Writer(folder) as writer:
         for number in range(runs):

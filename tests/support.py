@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import importlib.util
+import io
 import os
 import pathlib
 import socket
@@ -17,6 +18,7 @@ import warnings
 import hypothesis
 from absl.testing import parameterized
 from tensorboard.compat.proto import event_pb2
+from tensorboard.summary.writer import record_writer
 
 import scoped_summary as ss
 
@@ -71,6 +73,12 @@ def events(folder):
             found.append(event_pb2.Event.FromString(data[at + 12 : at + 12 + length]))
             at += length + 16
     return found
+
+
+def framed(payload):
+    """Returns a record, made by TensorBoard's own code."""
+    record_writer.RecordWriter(buffer := io.BytesIO()).write(payload)
+    return buffer.getvalue()
 
 
 def values(folder):

@@ -69,15 +69,22 @@ class Block:
 
     @functools.cached_property
     def _headers(self) -> "_Headers":
-        # No length reaches 2**32, so a header's second word is zero. Its checksum is not.
+        # No length reaches 2**32, so a header's second word is zero. Its checksum is not, so the
+        # zeros end where that starts or, if it starts with zeros, up to three bytes further on.
         is_zero = np.frombuffer(self.data, np.uint8) == 0
-        is_zero = is_zero[:-1] & is_zero[1:]
-        is_zero = is_zero[:-2] & is_zero[2:]
-        starts, words = np.flatnonzero(is_zero[4:-4] > is_zero[8:]), windows(self.data, "<u4")
-        lengths = words[starts]
-        is_header = _length_checksums(lengths) == words[starts + 8]
-        starts = starts[is_header]
-        ends = starts + lengths[is_header] + OVERHEAD
+        four_zeros = is_zero[:-1] & is_zero[1:]
+        four_zeros = four_zeros[:-2] & four_zeros[2:]
+        candidates = np.flatnonzero(four_zeros[4:-1] > is_zero[8:])
+        words, found = windows(self.data, "<u4"), []
+        for _ in range(4):
+            fitting = candidates[candidates + 8 < len(words)]
+            is_header = _length_checksums(words[fitting]) == words[fitting + 8]
+            found.append(fitting[is_header])
+            candidates = np.append(fitting[~is_header], candidates[len(fitting) :])
+            candidates = candidates[candidates > 0] - 1
+        starts = np.sort(np.concatenate(found), kind="stable")
+        starts = starts[four_zeros[starts + 4]]
+        ends = starts + words[starts] + OVERHEAD
         return _Headers(starts, ends, np.flatnonzero(ends != np.append(starts[1:], -1)))
 
     @functools.cached_property

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 
 ARCHIVE_SUFFIXES = (".bz2", ".gz", ".tar", ".tgz", ".xz", ".zip", ".zst")
 
+_SIDE_SUFFIXES = (".crc", "Zone.Identifier", *ARCHIVE_SUFFIXES)
 _MOVED = "-moved"
 _OURS = re.compile(
     rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?(?:-after(?P<handover>\w+))?"
@@ -22,7 +23,7 @@ def is_event_file(name: str) -> bool:
 
 def is_side_file(name: str) -> bool:
     """Tells what macOS, Hadoop, Windows or an archiver has put beside an event file."""
-    return name.startswith("._") or name.endswith((".crc", "Zone.Identifier", *ARCHIVE_SUFFIXES))
+    return name.startswith("._") or name.endswith(_SIDE_SUFFIXES)
 
 
 def is_ours(name: str) -> bool:

@@ -63,6 +63,7 @@ class LayoutMatcher:
     def __init__(self) -> None:
         self._known: dict[tuple[bytes, bytes], _Layout | None] = {}
         self._remembered = 0
+        self._last_shapes: dict[int, _Shape] = {}
 
     def match(self, batch: Batch) -> tuple[list[Found], Array]:
         """Returns the points that were found, and the numbers of the records that are left."""
@@ -72,17 +73,22 @@ class LayoutMatcher:
         order = np.argsort(_narrow(batch.lengths), kind="stable")
         for group in _stretches(np.diff(batch.lengths[order]) != 0):
             records, length = order[group], int(batch.lengths[order[group.start]])
+            shape = self._last_shapes.get(length)
             for _ in range(_TRIES_FOR_EACH_LENGTH):
+                for each in (
+                    self._match_shape(padded, batch.starts, records, length, shape) if shape else ()
+                ):
+                    found.append(each)
+                    is_left[each.records] = False
+                records = records[is_left[records]]
                 if len(records) < _WORTH_LEARNING:
                     break
                 start = batch.starts[records[0]]
-                if layout := _learn(batch.data[start : start + length]):
-                    for each in self._match_shape(
-                        padded, batch.starts, records, length, layout.shape
-                    ):
-                        found.append(each)
-                        is_left[each.records] = False
-                records = records[1:][is_left[records[1:]]]
+                layout = _learn(batch.data[start : start + length])
+                if layout and layout.shape != shape:
+                    shape = self._last_shapes[length] = layout.shape
+                else:  # This record will not be matched, so the next is asked.
+                    shape, records = None, records[1:]
         return found, np.flatnonzero(is_left)
 
     def _match_shape(
@@ -108,7 +114,7 @@ class LayoutMatcher:
     def _layout(self, payload: bytes, key: tuple[bytes, bytes]) -> _Layout | None:
         if key not in self._known:
             if self._remembered > _MOST_BYTES_REMEMBERED:
-                self._known, self._remembered = {}, 0
+                self._known, self._last_shapes, self._remembered = {}, {}, 0
             self._known[key] = _learn(payload)
             self._remembered += 4 * len(payload) + 256
         return self._known[key]

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import posixpath
 from collections.abc import Callable, Iterable
 
 from scoped_summary import errors, names
@@ -74,10 +73,11 @@ class Loader:
         for info in found:
             if self._only_file not in (None, info.path):
                 continue
-            if filenames.is_side_file(posixpath.basename(info.path)):
+            folder, _, name = info.path.rpartition("/")
+            if filenames.is_side_file(name):
                 side_files.append(info.path)
             else:
-                listed[_run_of(info.path)].append(info)
+                listed[folder or "."].append(info)
         return dict(listed), side_files
 
     def _load(self, runs: list[str], progress: Progress | None) -> None:

@@ -70,6 +70,8 @@ class RunData:
         """Returns the damage. A torn end counts only once another file has taken over."""
         found: list[Problem] = []
         for number, file in enumerate(self.files):
+            if not (file.damage or file.is_torn):
+                continue
             stretches = list(file.damage)
             if file.is_torn and file.info and any(map(_takes_over(file), self.files[number + 1 :])):
                 stretches.append((file.position, file.info.size - file.position))

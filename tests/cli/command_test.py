@@ -128,6 +128,38 @@ class CommandTest(support.TestCase):
             shown[:-1], xml.etree.ElementTree.parse(self.top / "plot.svg").getroot().itertext()
         )
 
+    def test_hidden_points_are_told_of_with_the_remedy(self):
+        with ss.Writer(self.logdir).run("a") as run:
+            run.scalar("loss", 0, 0)
+        self.assertEqual(self.json("ls", "--runs", "a")[0]["hidden"], 3)
+        self.assertRegex(self.call("check"), "hidden points +loss in a: 3")
+        plot = ["plot", "loss", "-o", self.top / "x.svg"]
+        for command in (["ls"], ["check"], ["rank", "loss", "--min"], ["export"], plot):
+            self.call(*command)
+            self.assertRegex(self.errors.getvalue(), "hidden.*--merge")
+        self.assertEqual(self.json("rank", "loss", "--min", "--merge")[0]["run"], "b")
+        self.assertLen(self.call("export", "--runs", "a", "--raw").splitlines(), 5)
+
+    def test_export_adds_hparams(self):
+        rows = csv.DictReader(io.StringIO(self.call("export", "--runs", "c/valid", "--hparams")))
+        self.assertEqual([(row["seed"], row["width"]) for row in rows], [("0", "2")])
+
+    def test_side_files_get_a_note_and_spellings_a_finding(self):
+        (self.logdir / "a/._events.out.tfevents.1").write_bytes(b"x" * 99)
+        with ss.Writer(self.logdir, sanitize=False) as writer:
+            writer.run("a").scalar("Validation Loss", 1, 0)
+            writer.run("b").scalar("Validation_Loss", 1, 0)
+        self.assertRegex(self.call("check"), "no overlay +Validation Loss in a")
+        self.assertIn("Passed over 1 file", self.errors.getvalue())
+
+    def test_a_tag_that_is_named_like_a_saved_file(self):
+        with ss.Writer(self.logdir).run() as run:
+            for tag in ("i", "i/0.png"):
+                image = {"encoded_image_string": b"\x89PNG"}
+                run.add_summary(summary_pb2.Summary(value=[{"tag": tag, "image": image}]))
+        self.call("export", "--media", self.top / "media")
+        self.assertLen(list((self.top / "media").rglob("*.png")), 2)
+
     def test_changed_hparams(self):
         with ss.Writer(self.logdir).run("a") as run:
             run.hparams({"width": 99})

@@ -1,4 +1,3 @@
-import io
 import struct
 import tracemalloc
 import warnings
@@ -12,11 +11,7 @@ from tensorboard.summary.writer import record_writer
 
 import scoped_summary as ss
 from tests import support
-
-
-def framed(payload):
-    record_writer.RecordWriter(buffer := io.BytesIO()).write(payload)
-    return buffer.getvalue()
+from tests.support import framed
 
 
 def record(step):
@@ -69,6 +64,39 @@ class DamageTest(support.TestCase):
         large = framed(event_pb2.Event(graph_def=bytes(size - 20)).SerializeToString())
         steps, problems = self.read(noise + RECORDS[0] + large + RECORDS[1])
         self.assertEqual((steps, problems), ([1, 2], [(0, size)]))
+
+    def test_a_header_whose_checksum_starts_with_a_zero(self):
+        payloads = (
+            event_pb2.Event(graph_def=bytes(size)).SerializeToString() for size in range(900)
+        )
+        odd = [each for each in map(framed, payloads) if each[8] == 0]
+        self.assertNotEmpty(odd)
+        self.assertEqual(self.read(b"junk" + b"".join(odd) + RECORDS[0]), ([1], [(0, 4)]))
+
+    @parameterized.parameters(
+        {"dtype": "DT_DOUBLE", "tensor_shape": {"dim": [{"size": 2**28}]}, "double_val": [1, 2]},
+        {"dtype": "DT_DOUBLE", "tensor_shape": {"dim": [{"size": 2**33}]}},
+        {"dtype": "DT_STRING", "tensor_shape": {"dim": [{"size": 2**33}, {"size": 0}]}},
+        {"dtype": "DT_FLOAT", "tensor_shape": {"dim": [{"size": 3}]}, "tensor_content": bytes(8)},
+        {"dtype": "DT_FLOAT", "tensor_shape": {"dim": [{"size": -1}]}, "float_val": [1]},
+    )
+    def test_a_shape_is_not_trusted(self, **tensor):
+        for plugin in ("", "scalars", "text", "histograms", "images", "audio"):
+            metadata = {"plugin_data": {"plugin_name": plugin}}
+            summary = {"value": [{"tag": "x", "tensor": tensor, "metadata": metadata}]}
+            bad = framed(event_pb2.Event(summary=summary).SerializeToString())
+            self.assertEqual(self.read(bad + RECORDS[0]), ([1], [(0, len(bad))]))
+
+    def test_one_bad_value_costs_one_point(self):
+        def histogram(step, limits):
+            value = {"tag": "h", "histo": {"bucket": [1, 1, 1], "bucket_limit": limits, "num": 3}}
+            return framed(
+                event_pb2.Event(step=step, summary={"value": [value]}).SerializeToString()
+            )
+
+        self.read(histogram(0, [1, 2, 3]) + histogram(1, []) + histogram(2, [1, 2, 3]))
+        with self.assertWarnsOnce("damaged"):
+            self.assertEqual([p.step for p in ss.read(self.logdir).histograms(".", "h")], [0, 2])
 
     def test_a_long_file(self):
         data = b"".join(RECORDS * 600)

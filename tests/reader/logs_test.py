@@ -177,8 +177,8 @@ class ReadTest(support.TestCase, testing.SummaryAssertions):
         self.assertEqual(logs.hparams("same"), {"width": 8})
         with self.assertWarnsOnce("1 run.*'changed'"):
             self.assertEqual(logs.hparams("changed"), {"width": 8})
-        with self.assertWarnsOnce("1 run.*'changed'"):
-            logs.leaderboard("loss", mode="min")
+        with self.assertWarnsOnce("1 run.*'changed'.*latest"):
+            self.assertEqual(logs.leaderboard("loss", mode="min")[1].hparams, {"width": 16})
 
     def test_a_name_that_may_have_lost_its_tag(self):
         with self.assertWarnsOnce("acc#1"), ss.Writer(self.logdir).run() as run:

@@ -78,13 +78,37 @@ class OtherWritersTest(tf_support.TestCase, testing.SummaryAssertions):
         if package == "torch":
             self.assertLogged(logs, ".", "precise", {0: 0.1}, tolerance=0)
 
+    @parameterized.parameters("tensorboardX", "torch.utils.tensorboard")
+    def test_add_hparams_describes_the_run_that_called_it(self, package):
+        module = support.require(package)
+        for name, widths in (("one", [8]), ("several", [1, 2])):
+            with module.SummaryWriter(str(self.logdir / name)) as writer:
+                writer.add_scalar("loss", 1, 5)
+                for width in widths:
+                    writer.add_hparams({"width": width}, {"loss": 9, "score": width})
+        for runs in (None, "one"):
+            logs = ss.read(self.logdir, runs=runs)
+            self.assertEqual(logs.leaderboard("loss", mode="min")[0], ("one", 1, 5, {"width": 8}))
+            self.assertEqual(logs.leaderboard("score", mode="max")[0], ("one", 8, 0, {"width": 8}))
+            self.assertEqual((logs.hparams("one"), logs.status("one")), ({}, "done"))
+        self.assertLen(ss.read(self.logdir).leaderboard("score", mode="max"), 3)
+
+    def test_hyperparameters_in_a_table_as_cleanrl_writes_them(self):
+        given = {"env_id": "CartPole-v1", "seed": 3, "rate": 2.5e-4, "cuda": True, "kl": None}
+        rows = "\n".join(f"|{key}|{value}|" for key, value in given.items())
+        with support.require("tensorboardX").SummaryWriter(str(self.logdir)) as writer:
+            writer.add_text("hyperparameters", f"|param|value|\n|-|-|\n{rows}")
+        logs = ss.read(self.logdir, tags="loss")
+        self.assertEqual(logs.hparams(".", inherit=True), {**given, "kl": "None"})
+
     def test_keras(self):
         model = tf.keras.Sequential([tf.keras.layers.Dense(1)])
         model.compile("sgd", "mse")
         callback = tf.keras.callbacks.TensorBoard(str(self.logdir))
-        history = model.fit(
-            np.eye(4), np.ones(4), epochs=2, verbose=0, callbacks=[callback]
-        ).history
+        callbacks = [callback, hp.KerasCallback(str(self.logdir), {"width": 1})]
+        history = model.fit(np.eye(4), np.ones(4), epochs=2, verbose=0, callbacks=callbacks).history
+        (curve,) = ss.read(self.logdir).curves("epoch_loss", split="train").values()
+        self.assertEqual((curve.hparams, curve.status), ({"width": 1}, "done"))
         self.assertLogged(self.logdir, "train", "epoch_loss", dict(enumerate(history["loss"])))
 
     @parameterized.product(

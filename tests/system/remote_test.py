@@ -149,6 +149,30 @@ class S3Test(s3_support.TestCase, testing.SummaryAssertions):
         self.assertCountEqual([method for method, _ in self.relay.requests], ["GET", "PUT"] * 20)
         self.assertGreater(self.relay.most_waiting, 4)
 
+    def test_reading_is_concurrent_fetches_each_byte_once_and_refreshes(self):
+        writer = self.open_writer()
+        for number in range(20):
+            writer.run(str(number)).scalar("loss", 1, 0)
+        for step in range(30):
+            writer.run("0").text("note", "x" * (3 << 20 if step == 9 else 9), step)
+        writer.flush()
+        self.relay.reset()
+        self.relay.delay = 0.1
+        logs = ss.read(self.logdir)
+        self.assertGreater(self.relay.most_waiting, 4)
+        self.assertLess(self.relay.bytes_received, 1.01 * sum(self.objects().values()))
+        self.relay.reset()
+        self.assertLen(logs.texts("0", "note"), 30)
+        self.assertLen(self.relay.requests, 1)
+
+        writer.run("1").scalar("loss", 2, 1)
+        writer.flush()
+        self.client.delete_object(Bucket=self.bucket, Key=max(self.objects()))
+        self.relay.reset()
+        logs.refresh()
+        self.assertLen(self.relay.requests, 2)
+        self.assertEqual((len(logs.runs), len(logs.scalars("1", "loss"))), (19, 2))
+
     def test_throttling_is_one_outage(self):
         writer = self.open_writer()
         self.addCleanup(self.relay.reset)

@@ -42,6 +42,7 @@ class TensorBoardTest(tf_support.TestCase):
         run.audio("sound", np.zeros(80), 0, sample_rate=8000, description="audio *text*")
         run.text("note", "__init__", 0, verbatim=True, description="text *text*")
         run.tensor("raw", np.eye(2), 0)
+        writer.run("lr=0.1, wide").finish("failed")
         writer.flush()
 
     def get(self, route, body=None, **query):
@@ -117,9 +118,11 @@ class TensorBoardTest(tf_support.TestCase):
         self.assertCountEqual(
             [info["name"] for info in experiment["hparamInfos"]], ["width", "depth"]
         )
-        request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 10}
+        request = {"allowedStatuses": ["STATUS_UNKNOWN", "STATUS_FAILURE"], "sliceSize": 10}
         groups = self.get("plugin/hparams/session_groups", request)["sessionGroups"]
         self.assertEqual({group["name"]: group["hparams"] for group in groups}, SCOPES)
+        statuses = [group["sessions"][0]["status"] for group in groups]
+        self.assertEqual(statuses, ["STATUS_UNKNOWN", "STATUS_FAILURE"])
         self.assertTrue(all(group["metricValues"] for group in groups))
 
 
