@@ -12,7 +12,7 @@ from tensorboard.summary import v2
 
 from scoped_summary import names
 from scoped_summary.graph import conversions, ops, tracing
-from scoped_summary.graph.capture import capture, is_redirecting, suspended
+from scoped_summary.graph.capture import capture, redirection, suspended
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.name_scopes import NameScopes
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
@@ -155,9 +155,11 @@ class _DeferredSummary(Summary):
         if self._skip_summary:
             return
         tensor = _to_tensor(kind, name, value)
-        name = self._name_scopes.strip_from_variables(name, value, or_tensor=is_redirecting())
+        name = self._name_scopes.strip_from_variables(name, value, redirection())
         tag = self._tag(kind, name, family, "/".join(self._name_scopes.visible()[0]))
-        condition = conversions.to_condition(self._conditions.current())
+        condition = conversions.to_condition(
+            c() if callable(c) else c for c in self._conditions.current()
+        )
 
         def write(tensor: Any, step: Any) -> Any:
             # The ops would check shapes even with nowhere to write.

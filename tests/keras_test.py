@@ -99,6 +99,19 @@ class DeclaredTest(tf_support.TestCase):
         expected = [(6, 1.5), (8, 5), (10, 1.5), (12, 5)]
         self.assertEqual(support.points(self.logdir, "probe/mean"), expected)
 
+    def test_other_callbacks_neither_add_to_the_curve_nor_take_from_it(self):
+        def meddle(*_, **__):
+            model.predict(self.NUMBERS + 1000, verbose=0)
+            model(self.NUMBERS + 1000)
+
+        summary, writer = ss.ScopedSummary(), self.open_writer()
+        model = self.model(summary)
+        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=meddle, on_train_batch_end=meddle)]
+        callbacks += (SummaryCallback(writer.run(scope), summary=summary) for scope in "ab")
+        model.fit(self.NUMBERS, self.NUMBERS, 4, verbose=0, callbacks=callbacks)
+        for scope in "ab":
+            self.assertEqual(support.points(self.logdir / scope, "probe/mean"), [(2, 3)])
+
     def test_under_a_strategy(self):
         summary = ss.ScopedSummary()
         # Keras 3 itself fails with more under a strategy.

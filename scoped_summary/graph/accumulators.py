@@ -37,7 +37,7 @@ class Update(NamedTuple):
     def of(cls, kind: Kind, tensors: Tensors) -> "Update":
         """Returns the update for a summary's tensors."""
         if not isinstance(kind, ScalarKind):
-            values = {**ops.kept_part(kind, tensors), RECORDED: tf.constant(True)}
+            values = {**ops.kept_part(kind, tensors), RECORDED: tf.constant(1.0)}
             return cls(values, tensors.get(RECORDED))
         value = tf.cast(tensors["value"], tf.float64)
         weight = tf.cast(ops.weight_of(tensors), tf.float64)
@@ -96,6 +96,8 @@ class Accumulator:
         }
         if None in shared.values():
             return False
+        for role, handle in self.handles.items():
+            internals.describe_for_gradients(handle, shared[role])
         self._specs = shared
         return True
 
@@ -111,7 +113,7 @@ class Accumulator:
         with tf.control_dependencies([emptied]):
             found = {role: tf.stop_gradient(tensor) for role, tensor in found.items()}
         if not isinstance(kind, ScalarKind):
-            return found
+            return {**found, RECORDED: found[RECORDED] > 0}
         total, weight = tf.unstack(found[_TOTALS])
         value = total if kind.reduce == "sum" else total / weight
         return {
@@ -124,6 +126,15 @@ class Accumulator:
 def xla_can_carry(specs: Specs) -> bool:
     """Tells whether XLA can keep such values in a variable."""
     return all(each.dtype != tf.string and each.shape.is_fully_defined() for each in specs.values())
+
+
+def variable_from_caller(
+    graph: tf.Graph, provide: Callable[[], tf.Tensor], spec: tf.TensorSpec
+) -> tf.Tensor:
+    """Gives a function a variable that `provide` picks at each call."""
+    handle = internals.from_caller(graph, provide, tf.resource)
+    internals.describe_for_gradients(handle, spec)
+    return handle
 
 
 def scratch_provider(spec: tf.TensorSpec) -> Callable[[], tf.Tensor]:
@@ -153,15 +164,19 @@ def _outside_control_flow(graph: tf.Graph | None) -> Iterator[None]:
 
 def _variable(spec: tf.TensorSpec) -> tf.Tensor:
     with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
-        if tracing.is_compiling():  # XLA cannot make a variable.
-            handle = internals.handle_from_caller(tracing.current_graph(), scratch_provider(spec))
+        block = blocks.current_block()
+        is_inner = block.is_in_function and block.parent and block.parent.is_in_function
+        # XLA cannot make a variable, and a loop whose body makes one has no gradient.
+        if is_inner or internals.is_traced_for_xla():
+            handle = variable_from_caller(tracing.current_graph(), scratch_provider(spec), spec)
         else:
             name = internals.ANONYMOUS
             handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
+            internals.describe_for_gradients(handle, spec)
         initialized = _assign(handle, _zeros(spec))
-    graph = tracing.current_graph()
-    if graph is None or internals.orders_stateful_ops(graph):
+    if tf.executing_eagerly():
         return handle
+    # Even in a function, a gradient may ask for its shape without waiting for the updates.
     with tf.control_dependencies([initialized]):
         return tf.identity(handle)
 

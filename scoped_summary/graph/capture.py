@@ -6,6 +6,7 @@ import importlib
 import inspect
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from types import ModuleType
@@ -14,13 +15,16 @@ from typing import Any
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import conversions, plain_calls
+from scoped_summary.graph import conversions, internals, plain_calls
 from scoped_summary.graph.interface import Summary
+from scoped_summary.graph.name_scopes import Redirection
 from scoped_summary.graph.tracing import plain_python
 
 _PARENTS = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
 # TensorFlow's own helpers, and tf-slim, call these modules instead of the public ones.
 _V1_MODULE, _V2_MODULE = "tensorflow.python.summary.summary", "tensorflow.python.ops.summary_ops_v2"
+_HELPERS = ("tensorflow.", "tensorflow_estimator.", "tf_slim.")
+_GO_BETWEENS = ("scoped_summary.", "tensorflow.python.autograph.")
 _GLOBAL = tf.compat.v1.GraphKeys.SUMMARIES
 
 
@@ -39,7 +43,7 @@ class _Capture:
 
 class _Thread(threading.local):
     capture: _Capture | None = None
-    is_redirecting = False
+    redirection: Redirection | None = None
 
 
 class _Patches:
@@ -70,6 +74,8 @@ class _Patches:
 
 _thread = _Thread()
 _patches = _Patches()
+# The names of the ops that asked for other collections than the global one.
+_not_global: weakref.WeakKeyDictionary[tf.Graph, set[str]] = weakref.WeakKeyDictionary()
 
 
 @contextlib.contextmanager
@@ -88,9 +94,14 @@ def suspended() -> AbstractContextManager[None]:
     return _setting("capture", None)
 
 
-def is_redirecting() -> bool:
-    """Tells whether the summary that is being declared came from a plain call."""
-    return _thread.is_redirecting
+def current_target() -> Summary | None:
+    """Returns what this thread is capturing for."""
+    return _thread.capture.target if _thread.capture else None
+
+
+def redirection() -> Redirection | None:
+    """Tells whose plain call the summary that is being declared came from, if from any."""
+    return _thread.redirection
 
 
 @contextlib.contextmanager
@@ -153,7 +164,7 @@ def _redirect(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
             return original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
         # The target may itself be written with plain calls.
-        with suspended(), _setting("is_redirecting", True):
+        with suspended(), _setting("redirection", _whose_call()):
             op = plain_calls.declare(entered.target, name, given, _tensorflow_condition)
             if is_v1 and tf.is_symbolic_tensor(op):
                 _join_collections(op, given.get("collections"), entered)
@@ -162,7 +173,15 @@ def _redirect(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     return plain_python(redirected)
 
 
+def _whose_call() -> Redirection:
+    modules = (frame.f_globals.get("__name__", "") for frame in internals.frames())
+    caller = next((module for module in modules if not module.startswith(_GO_BETWEENS)), "")
+    return Redirection.HELPER if caller.startswith(_HELPERS) else Redirection.USER
+
+
 def _join_collections(op: tf.Tensor, keys: Any, entered: _Capture) -> None:
+    if keys is not None and _GLOBAL not in keys:
+        _not_global.setdefault(op.graph, set()).add(op.name)
     for key in [_GLOBAL] if keys is None else keys:
         if key == _GLOBAL and any(each is op for each in op.graph.get_collection_ref(key)[-1:]):
             continue  # The target has put it there.
@@ -184,8 +203,11 @@ def _merge_captured(_: str, original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def merge_all(key: str = _GLOBAL, scope: str | None = None, name: str | None = None) -> Any:
         # The global collection may hold another candidate's summaries, under the same tags.
-        merged = getattr(_thread.capture and _thread.capture.target, "merged", None)
-        return merged() if merged and key == _GLOBAL and not scope else original(key, scope, name)
+        gather = getattr(current_target(), "merge_all", None)
+        if not gather or key != _GLOBAL or scope or tf.executing_eagerly():
+            return original(key, scope, name)
+        ops = [op for op in gather() if op.name not in _not_global.get(op.graph, ())]
+        return tf.raw_ops.MergeSummary(inputs=ops, name=name) if ops else tf.constant("")
 
     return plain_python(merge_all)
 

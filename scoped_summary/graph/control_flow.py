@@ -21,6 +21,7 @@ def choose(plain: Callable[..., Any], with_token: Callable[..., Any]) -> Callabl
     return plain if block is EAGER or block.is_in_function else with_token
 
 
+@plain_python
 def cond(pred: Any, true_fn: Any, false_fn: Any, name: str | None) -> Any:
     """See `ScopedSummary.cond`."""
     if not (callable(true_fn) and callable(false_fn)):  # TensorFlow has the error for that.
@@ -41,6 +42,7 @@ def cond(pred: Any, true_fn: Any, false_fn: Any, name: str | None) -> Any:
     return None if returns_nothing else result
 
 
+@plain_python
 def while_loop(
     cond: Any, body: Any, loop_vars: Any, shape_invariants: Any, *args: Any, **options: Any
 ) -> Any:

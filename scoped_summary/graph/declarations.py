@@ -154,8 +154,7 @@ class Declarations:
             if not entry.field.is_selected(patterns):
                 entry.origin.is_quiet = True
             elif not entry.obstacle:
-                with tracing.device_of(region.replica if entry.accumulator else None):
-                    entry.drain()
+                entry.drain()
                 region.mark_gathered(asker, entry)
                 if block.role is not Role.TOP:  # As eagerly, a later repeat replaces it.
                     region.tags.release(entry.field)

@@ -58,8 +58,10 @@ def needs_of(
     )
 
 
-def inputs_behind(ops: Iterable[tf.Operation]) -> dict[tf.Operation, frozenset[tf.Operation]]:
-    """Returns the placeholders and pipelines that each op depends on, where there are any."""
+def inputs_behind(
+    ops: Iterable[tf.Operation], also: set[tf.Operation]
+) -> dict[tf.Operation, frozenset[tf.Operation]]:
+    """Returns the placeholders, pipelines and other given ops that each op depends on."""
     needed = _ancestors(frozenset(ops), frozenset())
     users = collections.defaultdict(list)
     for op in needed:
@@ -67,9 +69,8 @@ def inputs_behind(ops: Iterable[tf.Operation]) -> dict[tf.Operation, frozenset[t
             users[source].append(op)
     found: dict[tf.Operation, set[tf.Operation]] = collections.defaultdict(set)
     for start in needed:
-        waiting = (
-            [start] if start.type in _PLACEHOLDERS or start.type.startswith(_PIPELINES) else []
-        )
+        is_input = start.type in _PLACEHOLDERS or start.type.startswith(_PIPELINES)
+        waiting = [start] if is_input or start in also else []
         while waiting:
             op = waiting.pop()
             if start not in found[op]:

@@ -18,7 +18,7 @@ from scoped_summary.graph.declarations import Gathered
 from scoped_summary.graph.summary import ScopedSummary, as_list, gather
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
-from scoped_summary.scopes.combining import Totals
+from scoped_summary.scopes.combining import Totals, is_recorded
 from scoped_summary.values.intervals import Interval
 from scoped_summary.writer.run import location_of
 from scoped_summary.writer.writer import Writer
@@ -43,6 +43,7 @@ class _Group:
         fetches: Their nest.
         ops: The ops behind it.
         tags: Their tags.
+        running_tags: Those of the scalars that read a streaming metric.
         last_point: When training last gave them a point.
         is_evaluated: Whether the evaluation under way has all that it needs of them.
         was_fetched: Whether any run had their inputs.
@@ -52,6 +53,7 @@ class _Group:
     fetches: nest.Nest
     ops: frozenset[tf.Operation]
     tags: list[str]
+    running_tags: list[str]
     last_point: _Mark | None = None
     is_evaluated: bool = False
     was_fetched: bool = False
@@ -192,7 +194,9 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 self._evaluation = self._evaluation or (Totals(keeps_first=True), step)
                 group.is_evaluated = self._evaluation[0].add(nest.unpack(values))
             elif self._is_due(group, step):
-                group.last_point = _Mark(step, time.monotonic())
+                # Under record_if it stays due, or the two rhythms might never meet.
+                if any(map(is_recorded, nest.unpack(values))):
+                    group.last_point = _Mark(step, time.monotonic())
                 due.append(values)
         if due:
             self._writer.write(due, step, split=self._split)
@@ -216,7 +220,15 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             for group in self._groups:
                 group.is_evaluated = False
             if is_wanted:
+                self._warn_of_running_metrics()
                 self._writer.write(totals.result(), step, split=self._split)
+
+    def _warn_of_running_metrics(self) -> None:
+        if tags := [tag for group in self._groups for tag in group.running_tags]:
+            errors.warn(
+                f"{tags[0]!r} reads a tf.compat.v1.metrics variable, so an evaluation averages its "
+                "running values. Declare each batch's own value instead, with weight=."
+            )
 
     def _is_due(self, group: _Group, step: int) -> bool:
         last = group.last_point
@@ -238,7 +250,9 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 def _grouped(gathered: Gathered) -> list[_Group]:
     """Packs what `collect` would, in one nest for each set of inputs."""
     everything = [entry for _, entries in gathered for entry in entries]
-    behind = feeds.inputs_behind(t.op for entry in everything for t in entry.tensors.values())
+    metrics = {each.op for each in _v1.get_collection(_v1.GraphKeys.METRIC_VARIABLES)}
+    ops = (tensor.op for entry in everything for tensor in entry.tensors.values())
+    behind = feeds.inputs_behind(ops, also=metrics)
     inputs_of: dict[nest.Field, set[tf.Operation]] = collections.defaultdict(set)
     for entry in everything:  # A summary's replicas have to stay together.
         for tensor in entry.tensors.values():
@@ -247,10 +261,16 @@ def _grouped(gathered: Gathered) -> list[_Group]:
     for replica, entries in gathered:
         for entry in entries:
             # An evaluation needs its scalars from every batch, and the other kinds only once.
-            key = frozenset(inputs_of[entry.field]), isinstance(entry.field.kind, ScalarKind)
-            by_inputs[key].append((replica, [entry]))
+            is_scalar = isinstance(entry.field.kind, ScalarKind)
+            alone = entry.field if nest.RECORDED in entry.tensors else None
+            by_inputs[frozenset(inputs_of[entry.field]), is_scalar, alone].append(
+                (replica, [entry])
+            )
     groups = []
-    for members in by_inputs.values():
+    for (inputs, is_scalar, _), members in by_inputs.items():
         fetches, tags = packing.pack(members), [entry.field.tag for _, (entry,) in members]
-        groups.append(_Group(fetches, feeds.graph_elements(_v1.get_default_graph(), fetches), tags))
+        elements = feeds.graph_elements(_v1.get_default_graph(), fetches)
+        groups.append(
+            _Group(fetches, elements, tags, tags if is_scalar and inputs & metrics else [])
+        )
     return groups

@@ -11,6 +11,9 @@ from types import FrameType
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.ops import handle_data_util
+
+from scoped_summary.graph.tracing import is_compiling
 
 # A variable of this name is made anew each time that its op runs, and freed with its handle.
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
@@ -94,15 +97,34 @@ def at_end_of_trace(graph: tf.Graph, callback: Callable[[], None]) -> None:
     graph.outputs.callbacks.append(callback)
 
 
-def handle_from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor]) -> tf.Tensor:
-    """Gives a function a resource that `provide` makes at each call, in the caller's context."""
+def from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor], dtype: tf.DType) -> tf.Tensor:
+    """Gives a function a scalar that `provide` makes at each call, in the caller's context."""
     is_typed = False  # TensorFlow asks once now, for the type, and then at each call.
-    spec = tf.TensorSpec([], tf.resource)
-    handle = graph.function_captures._capture_by_ref(
+    spec = tf.TensorSpec([], dtype)
+    placeholder = graph.function_captures._capture_by_ref(
         graph, lambda: provide() if is_typed else spec, object()
     )
     is_typed = True
-    return handle
+    return placeholder
+
+
+def describe_for_gradients(handle: tf.Tensor, spec: tf.TensorSpec) -> None:
+    """Tells a graph what a variable holds. Gradients make zeros like that, and add them up."""
+    if tf.is_symbolic_tensor(handle):
+        known = handle_data_util.create_handle_data(spec.shape, spec.dtype)
+        if not (spec.dtype.is_floating and spec.shape.is_fully_defined()):
+            # That would fail, and is left out for a resource that holds several tensors.
+            known.shape_and_type.append(known.shape_and_type[0])
+        handle_data_util.set_handle_data(handle, known)
+
+
+def is_traced_for_xla() -> bool:
+    """Tells of `jit_compile` even under `get_concrete_function`, which enters no XLA context."""
+    traces = (frame for frame in frames() if frame.f_code.co_name == "_create_concrete_function")
+    options = (
+        getattr(frame.f_locals.get("tracing_options"), "attributes", None) for frame in traces
+    )
+    return is_compiling() or any(each and each.get("_XlaMustCompile") for each in options)
 
 
 def is_called_by_layer() -> bool:
@@ -119,15 +141,19 @@ def is_exporting() -> bool:
     return any(frame.f_globals.get("__name__") == module for frame in frames())
 
 
-def is_rnn_probing() -> bool:
-    """Tells whether a Keras RNN is calling its cell ahead of the loop, only to learn its shapes."""
-    return any(
-        frame.f_code.co_name == "rnn"
-        and "keras" in frame.f_globals.get("__name__", "")
-        and "input_time_zero" in frame.f_locals
-        and "output_time_zero" not in frame.f_locals
-        for frame in frames()
-    )
+def is_extra_pass() -> bool:
+    """Tells whether model code is being run once more than the model means it to.
+
+    A Keras RNN calls its cell ahead of the loop to learn its shapes, and `tf.recompute_grad`
+    calls its function again on the way back.
+    """
+    for frame in frames():
+        function = frame.f_code.co_name
+        if function == "inner_recompute_grad":
+            return True
+        if function == "rnn" and not tf.executing_eagerly() and "input_time_zero" in frame.f_locals:
+            return "output_time_zero" not in frame.f_locals
+    return False
 
 
 def frames() -> Iterator[FrameType]:

@@ -1,5 +1,6 @@
 """Which parts of TensorFlow's name scope, and of a variable's name, belong in a tag."""
 
+import enum
 import itertools
 import re
 import threading
@@ -15,6 +16,13 @@ from scoped_summary.graph import blocks, internals
 from scoped_summary.graph.tracing import current_graph, current_replica
 
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
+
+
+class Redirection(enum.Enum):
+    """Whose plain call `capture` is turning into a declaration."""
+
+    USER = enum.auto()
+    HELPER = enum.auto()  # TensorFlow's or tf-slim's, which make names out of ops' and scopes'.
 
 
 class _Hidden(NamedTuple):
@@ -64,23 +72,30 @@ class NameScopes(threading.local):
                 del scopes[0]
         return "/".join((*scopes, last))
 
-    def strip_from_variables(self, name: str, value: Any, *, or_tensor: bool = False) -> str:
+    def strip_from_variables(
+        self, name: str, value: Any, redirection: Redirection | None = None
+    ) -> str:
         """Leaves the hidden scope out of any variable's name that a summary's name holds.
 
         Args:
             name: The summary's name.
             value: What is being summarized.
-            or_tensor: Whether that value's own name counts too, if it is a tensor.
+            redirection: For a captured call, that value's own name counts too. For a
+                helper's, so does any that starts with the hidden scope.
         """
         if not (self._hidden and isinstance(name, str) and "/" in name):
             return name
         parts = name.split("/")
         prefixes = {prefix for hidden in self._hidden for prefix in hidden.prefixes if prefix}
         for prefix in sorted(prefixes, key=len, reverse=True):
+            if redirection is Redirection.HELPER and name.startswith(f"{prefix}/"):
+                return name.removeprefix(f"{prefix}/")
             length = prefix.count("/") + 1
             for start, stop in itertools.combinations(range(len(parts) + 1), 2):
                 spelled = "/".join(parts[start:stop]).removesuffix(":0")
-                if spelled.startswith(f"{prefix}/") and _is_known(spelled, value, or_tensor):
+                if spelled.startswith(f"{prefix}/") and _is_known(
+                    spelled, value, bool(redirection)
+                ):
                     return "/".join(parts[:start] + parts[start + length :])
         return name
 
@@ -127,8 +142,7 @@ def _is_known(name: str, value: Any, or_tensor: bool) -> bool:
     is_variable = isinstance(value, tf.Variable) or hasattr(value, "trainable")
     if is_variable or (or_tensor and tf.is_symbolic_tensor(value)):
         own = getattr(value, "path", None) or value.name
-        # tf-slim puts "_summary" after the name of what it summarizes.
-        if own.partition(":")[0] in (name, or_tensor and name.removesuffix("_summary")):
+        if name == own.partition(":")[0]:
             return True
     graph = current_graph()
     while graph is not None and graph.building_function:

@@ -22,12 +22,14 @@ class Origin:
         request: What the call asked for.
         line: The user's line.
         is_anchored: Whether `current_scope` hid the scopes around it, a caller's included.
+        is_captured: Whether it was a plain call, which belongs to whoever is capturing.
         is_quiet: Whether an `only` has passed over it, so that losing it is no surprise.
     """
 
     request: Request
     line: Line
     is_anchored: bool
+    is_captured: bool
     is_quiet: bool = False
 
 

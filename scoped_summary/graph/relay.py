@@ -9,16 +9,18 @@ A function's trace is reused by later callers, so it gets its accumulators anew 
 import copy
 import functools
 import weakref
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import tensorflow as tf
 
 from scoped_summary.graph import accumulators, blocks, internals, tracing
 from scoped_summary.graph.accumulators import Accumulator, Specs, Update
 from scoped_summary.graph.blocks import EAGER, Block, Role
+from scoped_summary.graph.conditions import GraphConditions
 from scoped_summary.graph.declarations import Declarations, Gathered
 from scoped_summary.graph.regions import Entry, Origin
 from scoped_summary.graph.tracing import Replica
+from scoped_summary.scopes.nest import RECORDED
 
 _OUTERMOST = (
     "what a tf.function declares cannot be fetched from outside it. Have it return collect()"
@@ -31,18 +33,35 @@ _XLA = (
     "XLA cannot carry strings or changing shapes out of a branch, a loop or a function. Give it "
     "a fixed shape, or declare it outside the compiled code"
 )
+_EXPORTED = (
+    "a SavedModel cannot carry it out of an inner function, or of a branch or loop under XLA. "
+    "Return the value, and declare it outside"
+)
 _ARMS_DIFFER = "its dtype, or under XLA its shape, differs between the arms. Give each its own name"
 
 
 class Relay:
     """Does this for one `ScopedSummary`.
 
+    Args:
+        declarations: Its summaries.
+        conditions: Its conditions.
+        capturing: Gives the relay of the object that is capturing, if one is.
+
     Attributes:
-        is_listening: Whether the outermost functions pass their summaries on too, for `drain`.
+        listener: If set, the outermost functions pass their summaries on too, for `drain`, at
+            each call that this wants.
     """
 
-    def __init__(self, declarations: Declarations) -> None:
-        self.is_listening = False
+    def __init__(
+        self,
+        declarations: Declarations,
+        conditions: GraphConditions,
+        capturing: Callable[[], "Relay | None"],
+    ) -> None:
+        self.listener: Callable[[], bool] | None = None
+        self._conditions = conditions
+        self._capturing = capturing
         self._declarations = declarations
         self._watched: weakref.WeakSet[Block] = weakref.WeakSet()
         self._heard: dict[Hashable, tuple[Replica | None, Entry]] = {}
@@ -63,6 +82,10 @@ class Relay:
         elif block.role is Role.FUNCTION and block.parent:
             internals.at_end_of_trace(graph, functools.partial(self._end_function, block))
 
+    def is_deaf(self) -> bool:
+        """Tells whether there is a listener, and it does not want what is declared here."""
+        return self.listener is not None and not self.listener()
+
     def drain(self) -> Gathered:
         """Returns what the outermost functions have passed on since the last call."""
         found: Gathered = []
@@ -74,7 +97,9 @@ class Relay:
 
     def _end_branch(self, block: Block) -> None:
         outer = tf.compat.v1.get_default_graph().outer_graph
-        if not internals.is_exporting():
+        if internals.is_exporting() and internals.is_traced_for_xla():
+            _obstruct(self._unsettled(block), _EXPORTED)
+        else:
             self._pass_outward(block, outer, construct=outer.get_name_scope())
 
     def _end_wrapped(self, wrapped: blocks.Wrapped) -> list[tf.Operation]:
@@ -94,7 +119,7 @@ class Relay:
         for replica, entry in self._unsettled(block):
             with tracing.device_of(replica):
                 if update := _update_for(entry):
-                    key = construct, entry.field
+                    key = construct, entry.field.kind, entry.field.spelling
                     arrival = self._arrival(
                         block.parent, graph, replica, key, entry.origin, update.specs
                     )
@@ -106,47 +131,53 @@ class Relay:
     def _end_function(self, block: Block) -> None:
         graph = tf.compat.v1.get_default_graph()
         entries = self._unsettled(block)
-        if not entries or internals.is_exporting():
-            return
         assert block.parent
-        if internals.runs_detached(graph):
-            for _, entry in entries:
-                entry.obstacle = _DETACHED
-            return
         # An outermost function must need nothing from its caller, or it could not be exported.
-        is_inner = block.parent is EAGER and (self.is_listening or internals.is_called_by_layer())
-        if not (is_inner or block.parent.is_in_function):
-            for _, entry in entries:
-                entry.obstacle = _OUTERMOST
+        is_inner = block.parent is EAGER and (self.listener or internals.is_called_by_layer())
+        if internals.runs_detached(graph):
+            _obstruct(entries, _DETACHED)
+        elif internals.is_exporting():
+            _obstruct(entries, _EXPORTED)
+        elif is_inner or block.parent.is_in_function:
+            for replica, entry in entries:
+                with tracing.device_of(replica):
+                    if update := _update_for(entry, self._conditions.of_caller(graph)):
+                        update.apply(self._handles_from_caller(graph, replica, entry, update.specs))
+        elif entries:
+            _obstruct(entries, _OUTERMOST)
             self._declarations.note_traced_alone(graph, [entry for _, entry in entries])
-            return
-        for replica, entry in entries:
-            with tracing.device_of(replica):
-                if update := _update_for(entry):
-                    update.apply(self._handles_from_caller(graph, replica, entry, update.specs))
 
     def _handles_from_caller(
         self, graph: tf.Graph, replica: Replica | None, entry: Entry, specs: Specs
     ) -> dict[str, tf.Tensor]:
         note = entry.as_note(_OUTERMOST)
-        heard_as = replica and replica.local_index, entry.field, *specs.items()
+        # XLA runs a whole function on one device, even if that holds several replicas.
+        home = None if internals.is_traced_for_xla() else replica
         scratch = {role: accumulators.scratch_provider(spec) for role, spec in specs.items()}
 
         def provide(role: str) -> tf.Tensor:
-            block = blocks.current_block()
-            accumulator = None
-            if block.is_in_function:
-                accumulator = self._accumulator_in_caller(block, replica, note, specs)
-            elif block is EAGER and self.is_listening:
-                accumulator = self._accumulator_to_drain(heard_as, replica, note, specs)
-            else:
-                self._declarations.note_within(block, note)
-            return accumulator.handles[role] if accumulator else scratch[role]()
+            relay = self._capturing() if note.origin.is_captured else self
+            with tracing.device_of(tracing.current_replica() or home):
+                accumulator = relay and relay._accumulator_for_call(replica, note, specs)
+                return accumulator.handles[role] if accumulator else scratch[role]()
 
         return {
-            role: internals.handle_from_caller(graph, functools.partial(provide, role))
-            for role in specs
+            role: accumulators.variable_from_caller(graph, functools.partial(provide, role), spec)
+            for role, spec in specs.items()
         }
+
+    def _accumulator_for_call(
+        self, replica: Replica | None, entry: Entry, specs: Specs
+    ) -> Accumulator | None:
+        block = blocks.current_block()
+        if internals.is_extra_pass() or (block is EAGER and self.is_deaf()):
+            return None
+        if block.is_in_function:
+            return self._accumulator_in_caller(block, replica, entry, specs)
+        if block is EAGER and self.listener:
+            return self._accumulator_to_drain(replica, entry, specs)
+        self._declarations.note_within(block, entry)
+        return None
 
     def _accumulator_in_caller(
         self, block: Block, replica: Replica | None, entry: Entry, specs: Specs
@@ -158,19 +189,20 @@ class Relay:
             origin.request = origin.request._replace(name_scope=scope)
         key = origin.line, origin.request.name_scope, entry.field
         replica = tracing.current_replica() or replica
-        with tracing.device_of(replica):
-            arrival = self._arrival(block, tracing.current_graph(), replica, key, origin, specs)
+        arrival = self._arrival(block, tracing.current_graph(), replica, key, origin, specs)
         return None if arrival.obstacle else arrival.accumulator
 
     def _accumulator_to_drain(
-        self, key: Hashable, replica: Replica | None, entry: Entry, specs: Specs
+        self, replica: Replica | None, entry: Entry, specs: Specs
     ) -> Accumulator | None:
-        if key not in self._heard:
+        key = replica and replica.local_index, entry.field, *specs.items()
+        # Traces for other shapes have other accumulators. The one that was used last goes last.
+        _, heard = self._heard.pop(key, (None, None))
+        if heard is None:
             heard = Entry(entry.field, entry.origin)
-            with tracing.device_of(replica):
-                heard.accumulator = Accumulator(None, specs)
-            self._heard[key] = replica, heard
-        return self._heard[key][1].accumulator
+            heard.accumulator = Accumulator(None, specs)
+        self._heard[key] = replica, heard
+        return heard.accumulator
 
     def _arrival(
         self,
@@ -186,7 +218,7 @@ class Relay:
             arrivals = self._declarations.region(block, replica).arrivals
             entry = arrivals.get(key)
             if entry and entry.accumulator:
-                if not entry.accumulator.admit(specs, is_compiled=tracing.is_compiling()):
+                if not entry.accumulator.admit(specs, is_compiled=internals.is_traced_for_xla()):
                     entry.obstacle = _ARMS_DIFFER
                     self._declarations.note_within(block, entry)
                 return entry
@@ -204,11 +236,19 @@ class Relay:
         ]
 
 
-def _update_for(entry: Entry) -> Update | None:
+def _obstruct(entries: list[tuple[Replica | None, Entry]], obstacle: str) -> None:
+    for _, entry in entries:
+        entry.obstacle = obstacle
+
+
+def _update_for(entry: Entry, condition: tf.Tensor | None = None) -> Update | None:
     """Settles a summary that is leaving its block, or notes why it cannot."""
     entry.drain()
-    update = Update.of(entry.field.kind, entry.tensors)
-    if tracing.is_compiling() and not accumulators.xla_can_carry(update.specs):
+    tensors = entry.tensors
+    if condition is not None:
+        tensors[RECORDED] = tf.logical_and(condition, tensors.get(RECORDED, True))
+    update = Update.of(entry.field.kind, tensors)
+    if internals.is_traced_for_xla() and not accumulators.xla_can_carry(update.specs):
         entry.obstacle = _XLA
         return None
     entry.is_settled = True

@@ -18,6 +18,7 @@ from scoped_summary.graph import (
     packing,
     tracing,
 )
+from scoped_summary.graph.conditions import GraphConditions
 from scoped_summary.graph.declarations import Declarations, Gathered
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.regions import Entry, Origin
@@ -78,11 +79,10 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
 
         Args:
             condition: A bool, a bool tensor or variable, or a function that returns one and is
-                called at each summary. Conditions nest, and all must hold.
+                called at each summary. Conditions nest, and all must hold. One from around a
+                `tf.function` is evaluated once for each call.
         """
-        if tf.executing_eagerly() and not (callable(condition) or hasattr(condition, "assign")):
-            condition = _eager_condition(conversions.to_condition([condition]))
-        return self._conditions.entered(condition, in_replica=tracing.in_replica())
+        return self._conditions.entered(condition)
 
     # AutoGraph must stay on within these two, as it does within TensorFlow's.
     def cond(
@@ -143,7 +143,8 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
 
     def _start_empty(self) -> None:
         self._declarations = Declarations(self._folder)
-        self._relay = Relay(self._declarations)
+        self._conditions = GraphConditions()
+        self._relay = Relay(self._declarations, self._conditions, _capturing_relay)
 
     def _entries(self, only: names.Globs) -> list[Entry]:
         replica = tracing.current_replica()
@@ -162,23 +163,21 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
             return tf.constant("")
         with tracing.graph_of(inputs["value"]):
             block, replica = blocks.current_block(), tracing.current_replica()
-            if block.is_in_function and internals.is_rnn_probing():
+            if internals.is_extra_pass() or (block is blocks.EAGER and self._relay.is_deaf()):
                 return tf.constant("")
             label = f"{kind.name} {name!r:.200}"
             kind = self._checked(conversions.with_static_options(kind), label, family, description)
-            condition = conversions.to_condition(
-                self._conditions.current(in_replica=tracing.in_replica())
-            )
+            condition = self._conditions.holds()
             tensors = {} if condition is False else ops.to_tensors(kind, inputs, label)
             if not isinstance(condition, bool):
                 tensors[RECORDED] = condition
 
             name = self._declarations.name_scopes.strip_from_variables(
-                name, inputs["value"], or_tensor=capture.is_redirecting()
+                name, inputs["value"], capture.redirection()
             )
             name_scope, is_anchored = self._declarations.visible_scope()
             request = Request(kind, name, family, name_scope, description)
-            origin = Origin(request, errors.user_line(), is_anchored)
+            origin = Origin(request, errors.user_line(), is_anchored, bool(capture.redirection()))
             # It takes its tag even if it is not recorded, so that its repeats keep theirs.
             entry = self._declarations.new_entry(block, replica, origin)
             if condition is False:
@@ -189,13 +188,15 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
             return op
 
     @contextlib.contextmanager
-    def _listening(self, rename_scopes: Callable[[list[str]], list[str]]) -> Iterator[None]:
+    def _listening(
+        self, rename_scopes: Callable[[list[str]], list[str]], is_wanted: Callable[[], bool]
+    ) -> Iterator[None]:
         """Has functions that are traced meanwhile keep what they do not collect, for `_drain`."""
-        self._relay.is_listening, self._declarations.rename_scopes = True, rename_scopes
+        self._relay.listener, self._declarations.rename_scopes = is_wanted, rename_scopes
         try:
             yield
         finally:
-            self._relay.is_listening, self._declarations.rename_scopes = False, list
+            self._relay.listener, self._declarations.rename_scopes = None, list
 
     def _drain(self) -> list[Nest]:
         return [packing.pack([each]) for each in self._relay.drain()]
@@ -234,13 +235,6 @@ def as_list(summaries: ScopedSummary | Iterable[ScopedSummary]) -> list[ScopedSu
     return list(dict.fromkeys(listed))
 
 
-def _eager_condition(holds: Any) -> Callable[[], Any]:
-    def condition() -> Any:
-        if tf.inside_function():
-            errors.warn(
-                f"record_if({holds}) is around a tf.function, whose trace will keep that value "
-                "for ever. Enter record_if inside the function, or pass it a tf.Variable."
-            )
-        return holds
-
-    return condition
+def _capturing_relay() -> Relay | None:
+    target = capture.current_target()
+    return target._relay if isinstance(target, ScopedSummary) and not target.skip_summary else None

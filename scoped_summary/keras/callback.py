@@ -78,7 +78,6 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         """Marks a restart. By the first epoch, other callbacks have restored what they will."""
         self._is_fitting = True
         self._clock.start_epoch()
-        self._listener.discard()
         if self._last_step is not None:
             return
         self._last_step, logdir = self._step(), location_of(self._run)

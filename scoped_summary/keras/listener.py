@@ -1,6 +1,7 @@
 """Gathers what a model declares, between one write of the callback and the next."""
 
 import contextlib
+import sys
 import warnings
 import weakref
 from typing import Any
@@ -17,6 +18,8 @@ _FUNCTIONS = ("train_function", "test_function")
 
 # The summary that each of Keras's traced functions keeps its values for.
 _traced_for: weakref.WeakKeyDictionary[Any, BaseSummary[Any]] = weakref.WeakKeyDictionary()
+# Each summary's listeners. Whichever takes its values shares them with the others.
+_active: weakref.WeakKeyDictionary[Any, weakref.WeakSet["Listener"]] = weakref.WeakKeyDictionary()
 
 
 class Listener:
@@ -52,16 +55,23 @@ class Listener:
             function = getattr(model, name, None)
             if function is not None and _traced_for.get(function) is not self._summary:
                 setattr(model, name, None)  # That trace keeps nothing. Keras will make another.
-        self._exits.enter_context(self._summary._listening(naming.scope_renamer(model)))
+        depth = _callbacks_running()
+        # What another callback makes the model do, as by predict(), belongs to no batch.
+        listening = self._summary._listening(
+            naming.scope_renamer(model), lambda: _callbacks_running() == depth
+        )
+        self._exits.enter_context(listening)
+        _active.setdefault(self._summary, weakref.WeakSet()).add(self)
+        self._exits.callback(_active[self._summary].discard, self)
         self._exits.callback(self._remember_traces, model)
-        self.discard()
+        self._discard()
 
     def stop(self) -> None:
         """Ends it."""
         self._exits.close()
 
-    def discard(self) -> None:
-        """Drops what was declared outside of any batch, as by building the model or `predict`."""
+    def _discard(self) -> None:
+        """Drops what was declared outside of any batch, as by building the model."""
         if self._summary:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", SummaryWarning)
@@ -70,13 +80,14 @@ class Listener:
 
     def end_batch(self, logs: Any) -> None:
         """Takes what ran eagerly, and any result of `collect` that is among the logs."""
-        found = [take_collected(logs), self._summary.collect() if self._summary else {}]
-        self._totals[self._phase].add(nest.unpack(found))
+        self._totals[self._phase].add(nest.unpack(take_collected(logs)))
+        if self._summary:
+            self._share(self._summary.collect())
 
     def sync(self) -> None:
         """Takes what the traced functions have kept, which waits for the device."""
         if self._summary:
-            self._totals[self._phase].add(nest.unpack(self._summary._drain()))
+            self._share(self._summary._drain())
 
     def switch(self, phase: str) -> None:
         """Goes over to `"train"` or `"test"`."""
@@ -88,6 +99,10 @@ class Listener:
         totals, self._totals[phase] = self._totals[phase], Totals()
         return totals.result()
 
+    def _share(self, values: Any) -> None:
+        for listener in _active.get(self._summary, ()):
+            listener._totals[listener._phase].add(nest.unpack(values))
+
     def _remember_traces(self, model: Any) -> None:
         for function in (getattr(model, name, None) for name in _FUNCTIONS):
             if function is not None and self._summary:
@@ -98,3 +113,14 @@ def take_collected(logs: Any) -> nest.Nest:
     """Removes our keys from Keras's logs, so that no progress bar or history shows them."""
     ours = [key for key in logs or () if nest.is_key(str(key).removeprefix("val_"))]
     return {key.removeprefix("val_"): logs.pop(key) for key in ours}
+
+
+def _callbacks_running() -> int:
+    """Counts the calls of Keras's callback lists that this thread is within."""
+    count = 0
+    frame: Any = sys._getframe()
+    while frame:
+        is_hook = frame.f_code.co_name.startswith("on_")
+        count += is_hook and type(frame.f_locals.get("self")).__name__ == "CallbackList"
+        frame = frame.f_back
+    return count

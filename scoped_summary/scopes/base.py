@@ -12,7 +12,6 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
-from scoped_summary.scopes.conditions import Conditions
 from scoped_summary.values import arguments
 
 _Result = TypeVar("_Result")
@@ -33,7 +32,6 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         self._scope = scope
         self._skip_summary = bool(skip_summary)
         self._namespace = namespace
-        self._conditions = Conditions()
         self._start_empty()
 
     def __repr__(self) -> str:

@@ -44,6 +44,12 @@ def combine_scalars(parcel: Parcel) -> tuple[Array, Array | None]:
     return scalar.reduce_rows(values, weights, reduce), weights.sum(axis=0)
 
 
+def is_recorded(parcel: Parcel) -> bool:
+    """Tells whether a parcel gives any point."""
+    role = "weight" if parcel.header.is_stack else RECORDED
+    return any(to_array(inputs.get(role, True), role).any() for inputs in parcel.replicas)
+
+
 def scalars_by_folder(parcel: Parcel) -> Iterator[tuple[Sequence[Field], list[float]]]:
     """Yields each run's scalars that were given weight, with their values."""
     values, weights = combine_scalars(parcel)

@@ -23,13 +23,13 @@ class Conditions:
             del self._active[token]
 
     def current(self, *, in_replica: bool = False) -> Iterator[Any]:
-        """Yields this thread's conditions, outermost first, calling each callable as it comes.
+        """Yields this thread's conditions, outermost first.
 
         A replica runs on a thread of its own, so it also has those from around the replicas.
         """
         for thread, is_of_replica, condition in list(self._active.values()):
             if thread == threading.get_ident() or (in_replica and not is_of_replica):
-                yield condition() if callable(condition) else condition
+                yield condition
 
 
 def refusal(condition: Any) -> TypeError:

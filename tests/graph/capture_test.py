@@ -40,6 +40,7 @@ class CaptureTest(tf_support.GraphTestCase, testing.SummaryAssertions):
             slim.summaries.add_scalar_summary(tf.reduce_sum(weight), "total", "losses")
             slim.summaries.add_histogram_summary(tf.identity(weight, name="hidden"))
             slim.summarize_weights()
+            slim.summaries.add_zero_fraction_summary(tf.nn.relu(weight, name="act"))
             slim.summarize_tensors([weight])
             v1.train.string_input_producer(["a"])
         self.session.run(weight.initializer)
@@ -97,7 +98,7 @@ class CaptureTest(tf_support.GraphTestCase, testing.SummaryAssertions):
             merged.append(v1.summary.merge(v1.get_collection(v1.GraphKeys.SUMMARIES)[1:]))
         self.assertEqual(
             list(map(testing.parse, self.session.run([*merged, v1.summary.merge_all()]))),
-            [{"loss": 1, "own": 2}, {"own": 2}, {"loss": 1}, {"loss": 9}],
+            [{"loss": 1}, {"own": 2}, {"loss": 1}, {"loss": 9}],
         )
 
     def test_all_that_tensorflow_accepts(self):

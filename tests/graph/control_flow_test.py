@@ -1,5 +1,6 @@
 """Summaries under `record_if`, and in branches, loops and inner functions."""
 
+import contextlib
 import gc
 import inspect
 import warnings
@@ -143,6 +144,16 @@ class SolverTest(TestCase):
         expected = {"turn": 3 / 4, "even": 2, "last_even": 0, "arm/both": (-1 + 4) / 3}
         self.assertFound(values, {f"solver/{tag}": number for tag, number in expected.items()})
 
+    def test_replicas_that_are_compiled_together(self):
+        summary, strategy = ss.ScopedSummary(), tf_support.mirrored()
+
+        @tf.function(jit_compile=True)
+        def replica():
+            summary.scalar("index", tf.distribute.get_replica_context().replica_id_in_sync_group)
+
+        values = tf.function(lambda: (strategy.run(replica), summary.collect())[1])()
+        self.assertFound(values, {"index": 0.5})
+
     def test_replicas_within_a_loop(self):
         summary, strategy = ss.ScopedSummary(), tf_support.mirrored()
 
@@ -227,6 +238,78 @@ class UnchangedCodeTest(TestCase):
         with self.assertWarnsOnce("'x'.*return collect"):
             self.assertEmpty(self.summary.collect())
         self.assertFound(self.collected(inner, 5.0), {"x": 5})
+
+    def test_candidates_that_capture_one_inner_function_stay_apart(self):
+        inner, other = tf.function(lambda x: tf.summary.scalar("x", x, 0)), ss.ScopedSummary("b")
+
+        @tf.function
+        def step():
+            for number, summary in enumerate((self.summary, other)):
+                with summary.capture():
+                    inner(tf.constant(number))
+            return self.summary.collect(), other.collect()
+
+        self.assertEqual(list(map(testing.parse, step())), [{"x": 0}, {"x": 1}])
+
+    def test_gradients_of_nested_loops_and_of_gradients(self):
+        def loop(body, x):
+            return tf.while_loop(lambda n, _: n < 2, lambda n, y: (n + 1, body(y)), (0, x))[1]
+
+        @tf.function
+        def step(x):
+            def innermost(y):
+                self.summary.histogram("h", y)
+                return self.declare(y) * x
+
+            with tf.GradientTape() as outer:
+                outer.watch(x)
+                with tf.GradientTape() as tape:
+                    tape.watch(x)
+                    power = loop(tf.function(lambda y: loop(innermost, y)), x)
+                slope = tape.gradient(power, x)
+            return slope, outer.gradient(slope, x), self.summary.collect()
+
+        slope, curvature, values = step(tf.constant(2.0))
+        self.assertEqual((slope, curvature), (5 * 2**4, 20 * 2**3))
+        self.assertEqual(testing.parse(values)["x"], (2 + 4 + 8 + 16) / 4)
+
+    @parameterized.parameters(([1.0], [2.0, 3.0]), ("a", ["b", "c"]))
+    def test_arms_whose_shapes_differ_in_a_loop_with_a_gradient(self, first, second):
+        @tf.function
+        def step(x, turns):
+            y = x
+            for turn in tf.range(turns):
+                for _ in tf.range(1):
+                    self.summary.tensor("inner", first)
+                if turn == 0:
+                    self.summary.tensor("t", first)
+                else:
+                    self.summary.tensor("t", second)
+                y *= x
+            return tf.gradients(y, x), self.summary.collect()
+
+        for turns, expected in ((1, first), (2, second)):
+            (gradient,), values = step(tf.constant(2.0), tf.constant(turns))
+            self.assertEqual(gradient, (turns + 1) * 2**turns)
+            np.testing.assert_array_equal(testing.parse(values)["t"], tf.constant(expected))
+
+    def test_a_recomputed_pass_declares_nothing(self):
+        def model(x):
+            with tf.GradientTape() as tape:
+                tape.watch(x)
+                y = tf.recompute_grad(lambda x: 2 * self.declare(x))(x)
+            tape.gradient(y, x)
+
+        self.assertFound(self.collected(model, 3.0), {"x": 3})
+
+    def test_a_compiled_concrete_function(self):
+        @tf.function(jit_compile=True)
+        def step(x):
+            if x > 0:
+                self.declare(x)
+            return self.summary.collect()
+
+        self.assertFound(step.get_concrete_function(tf.constant(0))(tf.constant(2)), {"x": 2})
 
     def test_a_result_of_collect_is_carried_through_a_loop(self):
         @tf.function
@@ -416,20 +499,24 @@ class RecordIfTest(TestCase):
         self.write(step(tf.constant(False)))
         self.assertRaisesRegex(ValueError, "shape", self.write, step(tf.constant(True)))
 
-    def test_a_condition_that_a_trace_would_freeze(self):
-        summary, switch = ss.ScopedSummary(), tf.Variable(True)
+    def test_a_condition_around_a_function_is_asked_at_each_call(self):
+        summary = ss.ScopedSummary()
+        inner = tf.function(lambda: [summary.scalar("x", 1), summary.tensor("t", 2)])
 
-        def step():
-            summary.scalar("x", 1)
+        @tf.function
+        def step(condition=None):
+            with contextlib.nullcontext() if condition is None else summary.record_if(condition):
+                inner()
             return summary.collect()
 
-        with self.assertWarnsOnce("keep that value"), summary.record_if(True):
-            tf.function(step)()
-        traced = tf.function(step)
-        for is_on in (True, False):
-            switch.assign(is_on)
-            with summary.record_if(switch):
-                self.assertFound(traced(), {"x": 1} if is_on else {})
+        for condition in (None, False, tf.constant(True), tf.constant(False), None):
+            is_on = condition is None or condition
+            self.assertFound(step(condition), {"x": 1, "t": 2} if is_on else {})
+
+        direct = tf.function(lambda: (summary.scalar("x", 1), summary.collect())[1])
+        for is_on in (False, True, False):
+            with summary.record_if(is_on):
+                self.assertFound(direct(), {"x": 1} if is_on else {})
 
     @parameterized.parameters(100, None, "yes")
     def test_a_condition_must_be_a_bool(self, condition):

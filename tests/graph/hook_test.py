@@ -97,6 +97,22 @@ class HookTest(tf_support.TestCase):
         self.assertEqual(logs.scalars("round/a", "loss").steps.tolist(), [1, 2, 3, 4, 5, 6])
         self.assertEqual([p.step for p in logs.histograms("round/a", "weights")], [1, 3, 4, 6])
 
+    def test_an_interval_does_not_starve_a_condition(self):
+        self.build()
+        with self.summaries[0].record_if(tf.equal(self.fed % 10, 0)):
+            self.summaries[0].scalar("rare", 1)
+        with self.session(ss.SummaryHook(self.logdir, self.summaries, every_steps=5)) as session:
+            for number in range(1, 22):
+                session.run(self.train_op, {self.fed: number})
+        self.assertEqual(support.steps(self.logdir / "round/a", "rare"), [10, 20])
+
+    def test_averaging_a_streaming_metric_is_not_silent(self):
+        self.build()
+        self.summaries[0].scalar("running", v1.metrics.mean(self.fed)[1])
+        hook = ss.SummaryHook(self.logdir, self.summaries)
+        with self.assertWarnsOnce("'running'.*running values"), self.session(hook) as session:
+            session.run(self.fed, {self.fed: 1})
+
     def test_fetches_with_keys_that_cannot_be_sorted(self):
         self.build()
         keys = enum.Enum("Keys", "TRAIN LOSS")

@@ -1,0 +1,56 @@
+"""Whether a summary is recorded, given the `record_if` conditions around it."""
+
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import tensorflow as tf
+
+from scoped_summary.graph import blocks, conversions, internals, tracing
+from scoped_summary.scopes.conditions import Conditions
+
+
+class GraphConditions:
+    """One object's conditions.
+
+    A function's trace is reused by later callers, so it gets the conditions from around it anew
+    at each call.
+    """
+
+    def __init__(self) -> None:
+        self._conditions = Conditions()
+        self._of_caller: weakref.WeakKeyDictionary[tf.Graph, Callable[[], tf.Tensor]]
+        self._of_caller = weakref.WeakKeyDictionary()
+
+    def entered(self, condition: Any) -> AbstractContextManager[None]:
+        """Returns a context that keeps a condition in force."""
+        if not (callable(condition) or tf.is_tensor(condition)):
+            conversions.to_condition([condition])
+        where = _current_function()
+        return self._conditions.entered((where, condition), in_replica=tracing.in_replica())
+
+    def holds(self) -> tf.Tensor | bool:
+        """Returns whether all hold here, as a plain bool if that is known now."""
+        function = _current_function()
+        in_force = list(self._conditions.current(in_replica=tracing.in_replica()))
+        own = [each for where, each in in_force if function is None or where is function]
+        if function is not None and len(own) < len(in_force):
+            own.insert(0, self.of_caller(function))
+        return conversions.to_condition(each() if callable(each) else each for each in own)
+
+    def of_caller(self, function: tf.Graph) -> tf.Tensor:
+        """Returns a tensor within a function that tells whether all held where it was called."""
+        if function not in self._of_caller:
+            with function.as_default(), tf.control_dependencies(None):
+                passed = internals.from_caller(
+                    function, lambda: tf.convert_to_tensor(self.holds()), tf.bool
+                )
+            self._of_caller[function] = tracing.hold(passed)
+        return self._of_caller[function]()
+
+
+def _current_function() -> tf.Graph | None:
+    graph = tracing.current_graph()
+    graph = None if graph is None else blocks.function_around(graph)
+    return graph if graph is not None and graph.building_function else None
