@@ -1,7 +1,8 @@
 """Grows an ensemble on handwritten digits, in graph mode, and charts every candidate.
 
 Each round trains several subnetworks side by side, and tries each in a weighted ensemble with
-the winners of the rounds before. One model function serves them all.
+the winners of the rounds before. One model function serves them all. The search is repeated
+with a few seeds, since one run cannot tell a better candidate from a luckier one.
 """
 
 import itertools
@@ -22,7 +23,8 @@ from absl import app, flags
 import scoped_summary as ss
 
 LOGDIR = flags.DEFINE_string("logdir", None, "An empty folder. By default, a new one in runs/.")
-STEPS = flags.DEFINE_integer("steps", 400, "Training steps in each round.", lower_bound=1)
+STEPS = flags.DEFINE_integer("steps", 240, "Training steps in each round.", lower_bound=1)
+SEEDS = flags.DEFINE_integer("seeds", 3, "How often to repeat the search.", lower_bound=1)
 
 v1 = tf.compat.v1
 ROUNDS = (
@@ -81,11 +83,11 @@ def head(
 class Search:
     """One graph, which grows by a round of candidates at a time."""
 
-    def __init__(self, session: Any, writer: ss.Writer) -> None:
-        self.session, self.writer = session, writer
+    def __init__(self, session: Any, writer: ss.Writer, seed: int) -> None:
+        self.session, self.writer, self.seed = session, writer, seed
         self.images = v1.placeholder(tf.float32, [None, digits.PIXELS])
         self.labels = v1.placeholder(tf.int64, [None])
-        self.train, self.valid, _ = digits.load()
+        self.train, self.valid, self.test = digits.load()
         self.members: list[tf.Tensor] = []
 
     def run_round(self, number: int, architectures: dict[str, tuple[int, ...]]) -> None:
@@ -108,7 +110,7 @@ class Search:
         self.members.append(subnetworks[accuracies.argmax()].logits)
 
     def add(self, namespace: str, scope: str, build: Any, *arguments: Any) -> Candidate:
-        summary = ss.ScopedSummary(scope, namespace=namespace)
+        summary = ss.ScopedSummary(f"{scope}/seed={self.seed}", namespace=namespace)
         # Its own name scope keeps TensorFlow from numbering "hidden1", and current_scope()
         # keeps that name scope out of the tags.
         with tf.name_scope("candidate"), summary.current_scope():
@@ -124,9 +126,12 @@ class Search:
         summaries = [each.summary for each in candidates]
         on_train = ss.collect(summaries, only=["loss", "accuracy", "mixture*", "*/kernel"])
         on_valid = ss.collect(summaries, only=["loss", "accuracy", "misclassified"])
-        steps = range((number - 1) * STEPS.value + 1, number * STEPS.value + 1)
+        on_test = ss.collect(summaries, only=["loss", "accuracy"])
+        steps = range(1, STEPS.value + 1)
         for step, batch in zip(
-            rich.progress.track(steps, f"Round {number}"), self.batches(), strict=False
+            rich.progress.track(steps, f"Seed {self.seed}, round {number}"),
+            self.batches(),
+            strict=False,
         ):
             self.session.run(train_ops, self.feed(batch))
             if step % 20 == 0 or step == steps[-1]:
@@ -134,10 +139,11 @@ class Search:
                 self.writer.write(
                     self.session.run(on_valid, self.feed(self.valid)), step, split="valid"
                 )
+        self.writer.write(self.session.run(on_test, self.feed(self.test)), steps[-1], split="test")
 
     def batches(self) -> Iterator[digits.Split]:
         for epoch in itertools.count():
-            yield from self.train.batches(64, seed=epoch)
+            yield from self.train.batches(64, seed=1000 * self.seed + epoch)
 
     def feed(self, split: digits.Split) -> dict[tf.Tensor, np.ndarray]:
         return {self.images: split.images, self.labels: split.labels}
@@ -145,16 +151,17 @@ class Search:
 
 def main(_: list[str]) -> None:
     logdir = pathlib.Path(LOGDIR.value or time.strftime("runs/digits-%Y%m%d-%H%M%S"))
-    with tf.Graph().as_default(), v1.Session() as session, ss.Writer(logdir) as writer:
-        v1.set_random_seed(0)
-        search = Search(session, writer)
-        for number, architectures in enumerate(ROUNDS, start=1):
-            search.run_round(number, architectures)
+    with ss.Writer(logdir) as writer:
+        for seed in range(SEEDS.value):
+            with tf.Graph().as_default(), v1.Session() as session:
+                v1.set_random_seed(seed)
+                search = Search(session, writer, seed)
+                for number, architectures in enumerate(ROUNDS, start=1):
+                    search.run_round(number, architectures)
 
-    print("\nValidation accuracy, read back from the logs:")
-    standings = ss.read(logdir).leaderboard("accuracy", mode="max", split="valid")
-    for rank, standing in enumerate(standings, start=1):
-        print(f"{rank:4}  {standing.value:6.1%}  {standing.run}")
+    print("\nSelected on validation accuracy, and reported on the test set:\n")
+    question = {"split": "valid", "over": "seed", "show": "accuracy", "show_split": "test"}
+    print(ss.compare(logdir, "accuracy", mode="max", **question))
     # Under `make demo`, it is in a virtual environment that is not on the path.
     viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
     print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")

@@ -1,6 +1,6 @@
 """Trials in a process pool, each with a pickled `Run`. One diverges and one is killed.
 
-The ranking is read from the logs, so it needs no result from any trial.
+The ranking is read from the logs, so it needs no result from any trial. The cautions name both.
 """
 
 import multiprocessing
@@ -49,6 +49,7 @@ def trial(run: ss.Run, rate: float, decay: float, *, dies_at: int | None) -> Non
             run.flush()
             if epoch == dies_at:  # As pre-emption or the out-of-memory killer would.
                 os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        run.finish()
 
 
 def run_in_pool(writer: ss.Writer, names: list[str]) -> None:
@@ -76,6 +77,8 @@ def main(_: list[str]) -> None:
         print(
             f"{standing.value:8.4f} at epoch {standing.step:2}  {standing.run:9}{standing.hparams}"
         )
+    for caution in ss.compare(logdir, "loss", mode="min", split="valid").cautions:
+        print(f"Caution: {caution}")
 
 
 if __name__ == "__main__":

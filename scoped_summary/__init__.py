@@ -1,12 +1,15 @@
 """One TensorBoard chart for each metric, with a curve for each subnetwork.
 
-`ScopedSummary` declares what to record, `Writer` writes it, and `read` says which run won.
+`ScopedSummary` declares what to record, `Writer` writes it, `read` reads it back, and
+`compare` says which candidate won.
 TensorFlow is loaded only when a name that needs it is first used.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from scoped_summary.analysis.comparison import compare
+from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.names import sanitize
 from scoped_summary.reader.logs import Logs, read
@@ -16,14 +19,17 @@ from scoped_summary.writer.writer import Writer
 __version__ = "0.1.0"
 
 __all__ = [
+    "Candidate",
     "Logs",
     "Run",
     "ScopedSummary",
     "SummaryHook",
     "SummaryWarning",
+    "Verdict",
     "Writer",
     "_ScopedSummary",
     "collect",
+    "compare",
     "is_chief",
     "read",
     "sanitize",

@@ -26,7 +26,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         columns = (*_COLUMNS, "hidden") if has_hidden else _COLUMNS
         table = [["-" if row.get(key) is None else row[key] for key in columns] for row in rows]
-        output.print_table([key.replace("_", " ") for key in columns], table, right=(3, 4, 5))
+        output.print_table(
+            [key.replace("_", " ") for key in columns], table, right=(3, 4, 5), names=(0, 1)
+        )
     if has_hidden:
         output.complain(f"Some points are hidden. {loading.remedy_for_hidden(args)}")
     return 0

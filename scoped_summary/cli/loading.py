@@ -10,12 +10,16 @@ from typing import Any
 
 from scoped_summary import names
 from scoped_summary.analysis.findings import Hidden
+from scoped_summary.analysis.question import Question
 from scoped_summary.cli.output import complain
 from scoped_summary.errors import NotFoundError, damage_message
-from scoped_summary.reader import Curve
 from scoped_summary.reader.logs import Logs, read
 
 _QUIET_SECS = 0.5
+_QUESTION_FLAGS = (
+    *("tag", "mode", "split", "at", "window", "over", "ignore"),
+    *("show", "show_split", "paired", "confidence"),
+)
 
 
 def load(
@@ -48,25 +52,39 @@ def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> Logs:
     return logs
 
 
-def load_curves(args: argparse.Namespace) -> tuple[Logs, dict[str, Curve]]:
-    """Returns the logs of one scalar, and its curves."""
+def question(args: argparse.Namespace) -> Question:
+    """Returns what the flags ask. A command has only those that mean something to it."""
+    given = {key: value for key, value in vars(args).items() if key in _QUESTION_FLAGS}
+    given = {key: value for key, value in given.items() if value is not None}
+    where: dict[str, str] = {}
+    for pair in args.where or ():
+        key, is_pair, value = pair.partition("=")
+        if not (key and is_pair) or where.setdefault(key, value) != value:
+            raise ValueError(f"--where takes one KEY=VALUE for each key, but got {pair!r}.")
+    by = "best" if getattr(args, "best", False) else "last"
+    return Question(**given, by=by, where=where, from_command=True)
+
+
+def load_for(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Logs:
+    """Returns logs that have the scalars that a question is about."""
     globs = args.runs
-    if globs and args.split is not None:
-        split = names.split_folder(args.split)
-        globs = [*globs, *(f"{glob}/{split}".removeprefix("./") for glob in globs)]
-    logs = load(args, globs, [args.tag])
-    try:
-        curves = logs.curves(args.tag, split=args.split)
-    except NotFoundError:  # Only the other tags and splits can show what was meant.
-        wider = globs and [*globs, *(f"{glob}/*" for glob in args.runs)]
-        found = load(args, wider, None, tell=False).curves(args.tag, split=args.split)
-        raise NotFoundError(
-            f"The chosen runs lack {args.tag!r}, but {min(found)!r} has it. Pass --split, or "
-            "widen --runs."
-        ) from None
-    hidden = [Hidden(run, args.tag, each.hidden) for run, each in curves.items() if each.hidden]
-    tell_of_hidden(hidden, args)
-    return logs, curves
+    for split in (asked.split, asked.show_split) if globs else ():
+        if split is not None:
+            folder = names.split_folder(split)
+            globs = [*globs, *(f"{glob}/{folder}".removeprefix("./") for glob in args.runs)]
+    logs = load(args, globs, None if all_tags else [asked.tag, *asked.show])
+    shown_from = asked.split if asked.show_split is None else asked.show_split
+    for tag, split in ((asked.tag, asked.split), *((tag, shown_from) for tag in asked.show)):
+        try:
+            logs.curves(tag, split=split)
+        except NotFoundError:  # Only the other tags and splits can show what was meant.
+            wider = globs and [*globs, *(f"{glob}/*" for glob in args.runs)]
+            found = load(args, wider, None, tell=False).curves(tag, split=split)
+            raise NotFoundError(
+                f"The chosen runs lack {tag!r}, but {min(found)!r} has it. Pass --split, or "
+                "widen --runs."
+            ) from None
+    return logs
 
 
 def tell_of_hidden(hidden: list[Hidden], args: argparse.Namespace) -> None:

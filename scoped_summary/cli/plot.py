@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from scoped_summary.analysis.findings import Hidden
 from scoped_summary.analysis.smoothing import smoothed
 from scoped_summary.cli import loading, output
 from scoped_summary.names import printable
@@ -33,7 +34,10 @@ def run(args: argparse.Namespace) -> int:
     except ImportError as error:
         raise ImportError("plot needs matplotlib: pip install matplotlib") from error
 
-    _, curves = loading.load_curves(args)
+    asked = loading.question(args)
+    curves = loading.load_for(args, asked).curves(args.tag, split=args.split)
+    hidden = [Hidden(run, args.tag, each.hidden) for run, each in curves.items() if each.hidden]
+    loading.tell_of_hidden(hidden, args)
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
         figure = Figure(figsize=(7, 4.5))
         _draw(figure.add_subplot(), curves, args)

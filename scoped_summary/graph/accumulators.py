@@ -172,13 +172,15 @@ def _variable(spec: tf.TensorSpec) -> tf.Tensor:
         else:
             name = internals.ANONYMOUS
             handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
-            internals.describe_for_gradients(handle, spec)
         initialized = _assign(handle, _zeros(spec))
     if tf.executing_eagerly():
         return handle
     # Even in a function, a gradient may ask for its shape without waiting for the updates.
     with tf.control_dependencies([initialized]):
-        return tf.identity(handle)
+        # A plain identity sends TensorFlow's ordering of a dataset's ops into an endless loop.
+        (ready,) = tf.identity_n([handle])
+    internals.describe_for_gradients(ready, spec)
+    return ready
 
 
 def _zeros(spec: tf.TensorSpec) -> tf.Tensor:

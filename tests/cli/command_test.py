@@ -1,4 +1,3 @@
-import contextlib
 import csv
 import io
 import json
@@ -15,13 +14,13 @@ from absl.testing import absltest, parameterized
 from tensorboard.compat.proto import summary_pb2
 
 import scoped_summary as ss
-from scoped_summary.cli.main import main
 from tests import support
+from tests.cli import command_support
 
 HOSTILE = ["=1+1", "[bold]x", "\x1b[2Jx", r"$\frac$", "_under", "../../up"]
 
 
-class CommandTest(support.TestCase):
+class CommandTest(command_support.TestCase):
     def setUp(self):
         super().setUp()
         with ss.Writer(self.logdir) as writer:
@@ -31,19 +30,6 @@ class CommandTest(support.TestCase):
                 for step, loss in enumerate(losses):
                     run.scalar("loss", loss, step)
                 run.split("valid").scalar("accuracy", losses[-1], 9)
-
-    def call(self, command, *arguments, status=0, logdir=None):
-        out, self.errors = io.StringIO(), io.StringIO()
-        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(self.errors):
-            try:
-                returned = main([command, str(logdir or self.logdir), *map(str, arguments)])
-            except SystemExit as exit:
-                returned = exit.code
-        self.assertEqual(returned, status, self.errors.getvalue())
-        return out.getvalue()
-
-    def json(self, *arguments, **options):
-        return json.loads(self.call(*arguments, "--json", **options), parse_constant=self.fail)
 
     def test_ls(self):
         self.assertEqual(
@@ -166,7 +152,7 @@ class CommandTest(support.TestCase):
         self.assertEqual(self.json("check")["changed_hparams"], ["a"])
         self.assertRegex(self.call("check"), "changed hparams +a")
         self.call("rank", "loss", "--min")
-        self.assertRegex(self.errors.getvalue(), r"\A[^\n]*such as 'a'[^\n]*\n\Z")
+        self.assertRegex(self.errors.getvalue(), r"(?m)^[^\n]*such as 'a', changed between starts")
 
     def test_a_mistyped_split_among_chosen_runs(self):
         self.call("rank", "accuracy", "--max", "--split", "vaild", "--runs", "a", status=2)

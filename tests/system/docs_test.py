@@ -48,7 +48,9 @@ class DocsTest(tf_support.TestCase):
                     self.assertEqual(self.output_of(main, shlex.split(command)), shown)
 
     @parameterized.parameters(
-        name for name in ss.__all__ if name[0].isupper() and "Warn" not in name
+        name
+        for name in ss.__all__
+        if name[0].isupper() and name not in ("Band", "Candidate", "SummaryWarning")
     )
     def test_a_class_has_an_example_that_runs(self, name):
         self.addCleanup(os.chdir, os.getcwd())

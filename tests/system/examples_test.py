@@ -13,17 +13,19 @@ class ExamplesTest(support.TestCase):
         return [sys.executable, support.ROOT / "examples" / name, f"--logdir={self.logdir}", *flags]
 
     def test_ensemble_search(self):
-        output = self.execute(self.command("ensemble_search.py", "--steps=150")).stdout
+        output = self.execute(self.command("ensemble_search.py", "--steps=150", "--seeds=2")).stdout
         logs = ss.read(self.logdir)
-        standings = logs.leaderboard("accuracy", mode="max", split="valid")
-        self.assertLen(standings, 12)
-        self.assertGreater(standings[0].value, 0.93)
-        self.assertEqual(re.findall(r"%  (\S+)", output), [each.run for each in standings])
+        verdict = ss.compare(logs, "accuracy", mode="max", split="valid", over="seed")
+        self.assertLen(verdict.candidates, 12)
+        self.assertGreater(verdict.candidates[0].mean, 0.93)
+        names = [each.name for each in verdict.candidates]
+        self.assertEqual(re.findall(r"(round\d/\S+) +2 ", output), names)
+        self.assertRegex(output, rf"accuracy \(test\)(?s:.*){re.escape(verdict.sentence)}")
         self.assertIn(f"tensorboard --logdir {self.logdir}", output)
-        self.assertLen(logs.leaderboard("loss", mode="min"), 24)
-        self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32"))
-        self.assertEqual(logs.tags("round2/dnn_32")["hidden1/kernel"], "histogram")
-        self.assertEqual(logs.tags("round1/linear/valid")["misclassified/image/0"], "image")
+        self.assertLen(logs.leaderboard("loss", mode="min"), 12 * 2 * 3)
+        self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32/seed=0"))
+        self.assertEqual(logs.tags("round2/dnn_32/seed=1")["hidden1/kernel"], "histogram")
+        self.assertEqual(logs.tags("round1/linear/seed=0/valid")["misclassified/image/0"], "image")
 
     def test_resumable_loop_killed_midway(self):
         command = self.command("resumable_loop.py")
@@ -75,9 +77,8 @@ class ExamplesTest(support.TestCase):
         self.assertEqual(logs.tags("width=4"), logs.tags("width=64"))
 
     def test_parallel_search(self):
-        self.assertIn(
-            "'killed' lost its worker", self.execute(self.command("parallel_search.py")).stdout
-        )
+        output = self.execute(self.command("parallel_search.py")).stdout
+        self.assertRegex(output, "(?s)'killed' lost its worker.*Caution: 'killed' did not finish")
         standings = ss.read(self.logdir).leaderboard("loss", mode="min", split="valid")
         self.assertEqual(
             [(each.run, each.step) for each in standings],

@@ -10,7 +10,7 @@ import importlib.util
 import inspect
 import json
 
-from scoped_summary.cli import main
+from scoped_summary.cli import flags as command_flags
 
 SUBMODULES = (
     "adanet",
@@ -68,7 +68,7 @@ def names():
 
 def flags():
     found = {}
-    parser = main._parser()
+    parser = command_flags.parser()
     (commands,) = (each for each in parser._actions if isinstance(each, argparse._SubParsersAction))
     for command, subparser in {"": parser, **commands.choices}.items():
         found[f"{command} positionals"] = {
