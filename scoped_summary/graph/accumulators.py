@@ -155,7 +155,12 @@ def _outside_control_flow(graph: tf.Graph | None) -> Iterator[None]:
     if graph is None:
         yield
     elif internals.orders_stateful_ops(graph):
-        with blocks.function_around(graph).as_default(), tf.control_dependencies(None):
+        device = tf.no_op().device  # Each graph has its own device scope.
+        with (
+            blocks.function_around(graph).as_default(),
+            tf.control_dependencies(None),
+            tf.device(device),
+        ):
             yield
     else:
         with tf.init_scope():
@@ -163,22 +168,20 @@ def _outside_control_flow(graph: tf.Graph | None) -> Iterator[None]:
 
 
 def _variable(spec: tf.TensorSpec) -> tf.Tensor:
-    with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
-        block = blocks.current_block()
-        is_inner = block.is_in_function and block.parent and block.parent.is_in_function
-        # XLA cannot make a variable, and a loop whose body makes one has no gradient.
-        if is_inner or internals.is_traced_for_xla():
-            handle = variable_from_caller(tracing.current_graph(), scratch_provider(spec), spec)
-        else:
-            name = internals.ANONYMOUS
-            handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
-        initialized = _assign(handle, _zeros(spec))
-    if tf.executing_eagerly():
+    block = blocks.current_block()
+    is_inner = block.is_in_function and block.parent and block.parent.is_in_function
+    # XLA cannot make a variable, and a loop whose body makes one has no gradient.
+    if block.is_in_function and (is_inner or internals.is_traced_for_xla()):
+        handle = variable_from_caller(tracing.current_graph(), scratch_provider(spec), spec)
+        _assign(handle, _zeros(spec))
         return handle
-    # Even in a function, a gradient may ask for its shape without waiting for the updates.
-    with tf.control_dependencies([initialized]):
-        # A plain identity sends TensorFlow's ordering of a dataset's ops into an endless loop.
-        (ready,) = tf.identity_n([handle])
+    with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
+        name = internals.ANONYMOUS
+        handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
+        # Even in a function, a gradient may ask for its shape without waiting for the updates.
+        # A plain identity would send TensorFlow's ordering of a dataset's ops into an endless loop.
+        with tf.control_dependencies([_assign(handle, _zeros(spec))]):
+            (ready,) = [handle] if tf.executing_eagerly() else tf.identity_n([handle])
     internals.describe_for_gradients(ready, spec)
     return ready
 
