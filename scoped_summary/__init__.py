@@ -13,12 +13,15 @@ from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.names import sanitize
 from scoped_summary.reader.logs import Logs, read
+from scoped_summary.scopes.array_summary import ArraySummary
+from scoped_summary.scopes.base import collect
 from scoped_summary.writer.run import Run
 from scoped_summary.writer.writer import Writer
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ArraySummary",
     "Candidate",
     "Logs",
     "Run",
@@ -39,7 +42,6 @@ _GRAPH_NAMES = {
     "ScopedSummary": ("summary", "ScopedSummary"),
     "_ScopedSummary": ("summary", "ScopedSummary"),
     "SummaryHook": ("hook", "SummaryHook"),
-    "collect": ("summary", "collect"),
     "is_chief": ("chief", "is_chief"),
 }
 _SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
@@ -47,7 +49,7 @@ _SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
 if TYPE_CHECKING:
     from scoped_summary.graph.chief import is_chief
     from scoped_summary.graph.hook import SummaryHook
-    from scoped_summary.graph.summary import ScopedSummary, collect
+    from scoped_summary.graph.summary import ScopedSummary
 
     _ScopedSummary = ScopedSummary
 else:

@@ -1,30 +1,31 @@
 """A histogram and a few scalars for a tensor, under the same tags from a graph or a loop.
 
-Each function takes a `target`: a `ScopedSummary`, with tensors, or a `Run`, with host values
-and a `step`. The histogram is at `prefix/name` and the scalars are beneath it. The prefix may
-be `None`, or a label such as `"50. gradient"` that orders TensorBoard's sections.
+Each function takes a `target`: a `ScopedSummary` or an `ArraySummary`, or a `Run` with host
+values and a `step`. The histogram is at `prefix/name` and the scalars are beneath it. The prefix
+may be `None`, or a label such as `"50. gradient"` that orders TensorBoard's sections.
 """
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from scoped_summary import names
 from scoped_summary.kinds import histogram
-from scoped_summary.values import arguments
+from scoped_summary.scopes.array_summary import ArraySummary
+from scoped_summary.scopes.base import BaseSummary
+from scoped_summary.values import arguments, frameworks
 from scoped_summary.values.arrays import Array, blocks, to_values
 from scoped_summary.writer.run import Run
 
-if TYPE_CHECKING:
-    from scoped_summary.graph.summary import ScopedSummary
+_Target = BaseSummary[Any] | Run
 
 __all__ = ["activation", "gradient", "metric", "model", "parameter"]
 
 
 def metric(
-    target: "ScopedSummary | Run",
+    target: _Target,
     name: str,
     value: Any,
     step: Any = None,
@@ -36,7 +37,7 @@ def metric(
 
 
 def activation(
-    target: "ScopedSummary | Run",
+    target: _Target,
     name: str,
     value: Any,
     step: Any = None,
@@ -48,7 +49,7 @@ def activation(
 
 
 def parameter(
-    target: "ScopedSummary | Run",
+    target: _Target,
     name: str,
     value: Any,
     step: Any = None,
@@ -60,7 +61,7 @@ def parameter(
 
 
 def gradient(
-    target: "ScopedSummary | Run",
+    target: _Target,
     name: str,
     value: Any,
     step: Any = None,
@@ -73,7 +74,7 @@ def gradient(
 
 
 def model(
-    target: "ScopedSummary | Run",
+    target: _Target,
     named_parameters: Iterable[Any] | Mapping[str, Any],
     gradients: Iterable[Any] | Mapping[str, Any] | None = None,
     step: Any = None,
@@ -84,7 +85,7 @@ def model(
     repeated name gets `_1`.
 
     Args:
-        target: A `ScopedSummary` or a `Run`.
+        target: A summary object or a `Run`.
         named_parameters: TensorFlow or Keras variables, (name, value) pairs such as PyTorch's
             `named_parameters()`, or a mapping, which may be nested as Flax's are.
         gradients: One for each parameter, in order or by name. By default, each one's `.grad`.
@@ -114,7 +115,14 @@ def _record(
     is_batch: bool = False,
 ) -> None:
     name = names.compose(name, None, prefix or "", clean=names.strip_slashes)
-    if not isinstance(target, Run):
+    if isinstance(target, ArraySummary):
+        if not target.skip_summary:
+            array = frameworks.as_array(value, f"histogram {name!r}")
+            target.histogram(name, array)
+            found = frameworks.measures(array)
+            for measure in measures:
+                target.scalar(f"{name}/{measure}", found[measure])
+    elif not isinstance(target, Run):
         from scoped_summary.graph.measures import declare
 
         declare(target, name, value, measures, is_batch=is_batch)
@@ -126,7 +134,7 @@ def _record(
 
 
 def _path(target: Any, name: str) -> str:
-    if not isinstance(target, Run):
+    if not isinstance(target, Run | ArraySummary):
         from scoped_summary.graph.measures import unscoped
 
         name = unscoped(target, name)

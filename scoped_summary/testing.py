@@ -11,6 +11,7 @@ from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import kind_of
 from scoped_summary.reader.logs import Logs, read
 from scoped_summary.scopes import combining, nest
+from scoped_summary.scopes.array_summary import ArraySummary
 from scoped_summary.values import messages
 
 __all__ = ["SummaryAssertions", "evaluate", "parse"]
@@ -138,6 +139,8 @@ def _values(summary: Any, session: Any, feed_dict: Any, *, needs_feeds: bool = T
 def _evaluate(
     summary: Any, session: Any, feed_dict: Any, only: names.Globs, *, needs_feeds: bool = True
 ) -> dict[str, Any]:
+    if isinstance(summary, ArraySummary):
+        return parse(summary._pack(only, forget=False))
     if "tensorflow" in sys.modules:
         from scoped_summary.graph import evaluation
 

@@ -298,6 +298,19 @@ class CallbackTest(tf_support.TestCase):
                 callback = SummaryCallback(ss.Writer(logdir).run("rare"), every_steps=1000)
                 model.fit(np.ones((100, 2)), np.ones(100), 1, verbose=0, callbacks=[callback])
                 assert len(syncs) < 20, len(syncs)
+            else:
+                summary = ss.ArraySummary()
+
+                class Probe(keras.layers.Dense):
+                    def call(self, x):
+                        summary.scalar("mean", x.mean())
+                        return super().call(x)
+
+                probed = keras.Sequential([Probe(1)])
+                probed.compile("sgd", "mse")
+                callback = SummaryCallback(ss.Writer(logdir).run("probed"), summary=summary)
+                probed.fit(np.arange(4.0)[:, None], np.ones(4), 2, verbose=0, callbacks=[callback])
+                assert ss.read(logdir).scalars("probed", "mean").values.tolist() == [1.5]
             try:
                 SummaryCallback(ss.Writer(logdir).run(), summary=ss.ScopedSummary())
             except ValueError as error:

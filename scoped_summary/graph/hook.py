@@ -15,9 +15,10 @@ from scoped_summary import errors, names
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.graph import feeds, packing
 from scoped_summary.graph.declarations import Gathered
-from scoped_summary.graph.summary import ScopedSummary, as_list, gather
+from scoped_summary.graph.summary import ScopedSummary, gather
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
+from scoped_summary.scopes.base import as_list
 from scoped_summary.scopes.combining import Totals, is_recorded
 from scoped_summary.values.intervals import Interval
 from scoped_summary.writer.run import location_of
@@ -124,7 +125,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 "SummaryHook needs a global step. Call "
                 "tf.compat.v1.train.get_or_create_global_step() before making the session."
             )
-        summaries = as_list(self._summaries)
+        summaries = as_list(self._summaries, ScopedSummary)
         self._groups = _grouped(gather(summaries, self._only))
         if not self._groups and not all(each.skip_summary for each in summaries):
             chosen = f" that matches {self._only}" if self._only else ""

@@ -9,17 +9,7 @@ from scoped_summary.graph import conversions
 from scoped_summary.graph.summary import ScopedSummary
 from scoped_summary.graph.tracing import current_replica, graph_of, plain_python
 from scoped_summary.kinds.scalar import REDUCE_NORMS
-
-
-def _norm(values: tf.Tensor) -> tf.Tensor:
-    return tf.sqrt(tf.reduce_sum(tf.square(values)))
-
-
-_MEASURES = {
-    "avg": tf.reduce_mean,
-    "norm": _norm,
-    "ratio": lambda values: tf.reduce_mean(tf.cast(values > 0, tf.float64)),
-}
+from scoped_summary.values import frameworks
 
 
 @plain_python
@@ -37,13 +27,13 @@ def declare(
         name = summary._declarations.name_scopes.strip_from_variables(name, value)
         tensor = conversions.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
-        precise = tf.cast(tensor, tf.float64)
+        found = frameworks.measures(tensor)
         for measure in measures:
             options: dict[str, Any] = {}
             if is_batch and current_replica():
                 is_norm = measure == "norm"
                 options = {"reduce": REDUCE_NORMS} if is_norm else {"weight": tf.size(tensor)}
-            summary.scalar(f"{name}/{measure}", _MEASURES[measure](precise), **options)
+            summary.scalar(f"{name}/{measure}", found[measure], **options)
 
 
 @plain_python
@@ -54,5 +44,8 @@ def unscoped(summary: Any, variable_name: str) -> str:
 
 def _checked(summary: Any) -> ScopedSummary:
     if not isinstance(summary, ScopedSummary):
-        raise TypeError(f"The target must be a ScopedSummary or a Run, but got {summary!r:.60}.")
+        raise TypeError(
+            "The target must be a ScopedSummary, an ArraySummary or a Run, but got "
+            f"{summary!r:.60}."
+        )
     return summary

@@ -7,10 +7,10 @@ from scoped_summary.graph.declarations import Gathered
 from scoped_summary.graph.ops import Tensors
 from scoped_summary.graph.regions import Entry
 from scoped_summary.graph.tracing import Replica, current_replica, is_compiling
-from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.nest import RECORDED, Header, Nest
+from scoped_summary.values.frameworks import shape_of
 
 
 def pack(gathered: Gathered) -> Nest:
@@ -41,12 +41,19 @@ def _pack_replica(entries: list[Entry], replica: Replica | None) -> Nest:
     is_partial = bool(replica) and not across_workers
     packed: Nest = {}
     if scalars := [entry for entry in entries if isinstance(entry.field.kind, ScalarKind)]:
-        header = Header(tuple(entry.field for entry in scalars), is_partial)
-        packed |= nest.pack(header, _stack(scalars, across_workers))
+        packed |= _pack(scalars, _stack(scalars, across_workers), is_partial)
     for entry in entries:
         if not isinstance(entry.field.kind, ScalarKind):
-            packed |= nest.pack(Header((entry.field,), is_partial), _inputs(entry, across_workers))
+            packed |= _pack([entry], _inputs(entry, across_workers), is_partial)
     return packed
+
+
+def _pack(entries: list[Entry], tensors: Tensors, is_partial: bool) -> Nest:
+    shapes = {role: shape_of(tensor) for role, tensor in tensors.items()}
+    if is_partial:  # Replicas must agree on their keys, whatever their batches' sizes.
+        shapes = {role: shape and (None,) * len(shape) for role, shape in shapes.items()}
+    fields = tuple(entry.field for entry in entries)
+    return nest.pack(Header(fields, is_partial, tuple(shapes.items())), tensors)
 
 
 def _stack(entries: list[Entry], across_workers: bool) -> Tensors:
@@ -72,13 +79,16 @@ def _inputs(entry: Entry, across_workers: bool) -> Tensors:
             f"{entry.field.label} holds strings, which XLA cannot return. Declare it "
             "outside the compiled function, or leave it out with collect(only=...)."
         )
-    if isinstance(kind, HistogramKind) and across_workers:
-        dtype = tf.float32 if value.dtype.is_floating and value.dtype.size <= 4 else tf.float64
-        flat = tf.cast(tf.reshape(value, [-1]), dtype)
+    if kind.is_pooled and across_workers:
+        size = tf.size(value)
         if RECORDED in tensors:
-            flat = flat[: tf.size(flat) * tf.cast(tensors[RECORDED], tf.int32)]
+            size *= tf.cast(tensors[RECORDED], tf.int32)
             tensors[RECORDED] = _all_gather(tf.cast(tensors[RECORDED], tf.float32)[None])
-        tensors["value"] = _all_gather(flat)
+        for role in sorted(tensors.keys() - {RECORDED}):
+            given = tensors[role]
+            dtype = tf.float32 if given.dtype.is_floating and given.dtype.size <= 4 else tf.float64
+            flat = tf.broadcast_to(tf.reshape(tf.cast(given, dtype), [-1]), [tf.size(value)])
+            tensors[role] = _all_gather(flat[:size])
     return tensors
 
 

@@ -1,7 +1,7 @@
 """`ScopedSummary`: declares what to record, for one candidate among many."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -139,7 +139,14 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         Args:
             only: As for `merge_all`.
         """
-        return collect([self], only)
+        return self._collect_together([self], only)
+
+    @classmethod
+    @plain_python
+    def _collect_together(cls, summaries: list[Any], only: names.Globs) -> Nest:
+        for summary in summaries if tracing.current_replica() is None else ():
+            summary._declarations.warn_if_outside_graph()
+        return packing.pack(gather(summaries, names.glob_list(only)))
 
     def _start_empty(self) -> None:
         self._declarations = Declarations(self._folder)
@@ -206,33 +213,9 @@ for _name in kinds.KINDS.keys() & vars(BaseSummary).keys():
     setattr(ScopedSummary, _name, plain_python(getattr(BaseSummary, _name)))
 
 
-@plain_python
-def collect(summaries: Iterable[ScopedSummary], only: names.Globs = None) -> Nest:
-    """Like `ScopedSummary.collect` for many scopes, whose scalars then travel in one tensor.
-
-    Args:
-        summaries: The `ScopedSummary` objects.
-        only: A glob over tags, or several.
-    """
-    listed, patterns = as_list(summaries), names.glob_list(only)
-    if tracing.current_replica() is None:
-        for summary in listed:
-            summary._declarations.warn_if_outside_graph()
-    return packing.pack(gather(listed, patterns))
-
-
 def gather(summaries: list[ScopedSummary], patterns: list[str] | None) -> Gathered:
     """Takes what `collect` would pack."""
     return [each for one in summaries for each in one._declarations.gather(patterns, empty=True)]
-
-
-def as_list(summaries: ScopedSummary | Iterable[ScopedSummary]) -> list[ScopedSummary]:
-    """Returns each object once."""
-    listed = list(summaries) if isinstance(summaries, Iterable) else [summaries]
-    for each in listed:
-        if not isinstance(each, ScopedSummary):
-            raise TypeError(f"Expected a list of ScopedSummary objects, but found {each!r:.60}.")
-    return list(dict.fromkeys(listed))
 
 
 def _capturing_relay() -> Relay | None:

@@ -11,6 +11,7 @@ import keras
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.keras import naming
 from scoped_summary.scopes import nest
+from scoped_summary.scopes.array_summary import ArraySummary
 from scoped_summary.scopes.base import BaseSummary
 from scoped_summary.scopes.combining import Totals
 
@@ -34,11 +35,13 @@ class Listener:
 
     def __init__(self, summary: BaseSummary[Any] | None) -> None:
         if not isinstance(summary, BaseSummary | None):
-            raise TypeError(f"summary must be a ScopedSummary, but got {summary!r:.60}.")
-        if summary and (backend := keras.backend.backend()) != "tensorflow":
+            raise TypeError(f"summary must be a summary object, but got {summary!r:.60}.")
+        backend, is_array = keras.backend.backend(), isinstance(summary, ArraySummary)
+        if summary and (backend == "jax" or (backend != "tensorflow" and not is_array)):
             raise ValueError(
-                f"summary= needs Keras's TensorFlow backend, but this is {backend}. Have the "
-                "layers update keras.metrics.Mean objects, which the callback logs as metrics."
+                f"summary= needs Keras's TensorFlow backend, or an ArraySummary and its PyTorch "
+                f"one, but this is {backend}. Have the layers update keras.metrics.Mean objects, "
+                "which the callback logs as metrics."
             )
         self._summary: Any = summary
         self._exits = contextlib.ExitStack()
@@ -51,6 +54,12 @@ class Listener:
         self._totals, self._phase = {"train": Totals(), "test": Totals()}, "train"
         if self._summary is None:
             return
+        is_traced = keras.backend.backend() == "tensorflow" and not model.run_eagerly
+        if is_traced and isinstance(self._summary, ArraySummary):
+            raise ValueError(
+                "An ArraySummary cannot follow Keras into its traced functions. Use a "
+                "ScopedSummary, or compile with run_eagerly=True."
+            )
         for name in _FUNCTIONS:
             function = getattr(model, name, None)
             if function is not None and _traced_for.get(function) is not self._summary:

@@ -56,6 +56,7 @@ class HistogramKind(Kind):
     name = "histogram"
     plugin = "histograms"
     v1_field = "histo"
+    is_pooled = True
 
     bins: int = DEFAULT_BINS
 

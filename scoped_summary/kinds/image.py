@@ -13,7 +13,7 @@ from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import pixels
 from scoped_summary.kinds.kind import Inputs, NumberedKind, Subject
 from scoped_summary.values import arguments
-from scoped_summary.values.arrays import Array, to_array, to_real_array
+from scoped_summary.values.arrays import Array, to_real_array
 
 _MAX_CHANNELS = 4
 _NUMERIC_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
@@ -128,13 +128,14 @@ def check_pixels(array: Array, subject: Subject) -> None:
 
 
 def _to_v1_batch(images: Any, label: str) -> Array:
-    batch = to_array(images, label)
+    batch = to_real_array(images, label)
     if batch.ndim != 4 or batch.shape[-1] not in (1, 3, 4) or 0 in batch.shape[1:]:
         raise ValueError(
             f"{label} has shape {batch.shape}. Pass (batch, height, width, 1, 3 or 4 channels)."
         )
     arguments.check_size(batch[:1].size, label)
-    return batch
+    is_native = batch.dtype.name in ("uint8", "float16", "float32", "float64")
+    return batch if is_native else batch.astype(np.float32)
 
 
 def _split(images: Any, subject: Subject, channels_first: bool) -> Sequence[Array | bytes]:

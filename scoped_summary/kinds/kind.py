@@ -38,6 +38,7 @@ class Kind(abc.ABC):
         suffix: What follows its name in the tag.
         batch_ranks: The ranks at which a declared value's first axis is a batch.
         has_own_tags: Whether its values come with tags, which stay as they are.
+        is_pooled: Whether `combine` takes every replica's values, and not just the first's.
     """
 
     name: ClassVar[str]
@@ -47,6 +48,7 @@ class Kind(abc.ABC):
     suffix: ClassVar[str] = ""
     batch_ranks: ClassVar[tuple[int, ...]] = ()
     has_own_tags: ClassVar[bool] = False
+    is_pooled: ClassVar[bool] = False
 
     @classmethod
     def stored_as(cls) -> type["Kind"]:
@@ -71,6 +73,11 @@ class Kind(abc.ABC):
     def tags(self, tag: str, count: int) -> list[str]:
         """Returns the final tag of each of the values that one call gave."""
         return [tag + self.suffix] * count
+
+    def put_tags(self, values: Sequence[Summary.Value], tag: str) -> None:
+        """Gives those values their tags."""
+        for value, own in zip(values, self.tags(tag, len(values)), strict=True):
+            value.tag = own
 
     def combine(self, replicas: Sequence[Inputs], label: str) -> Inputs:
         """Returns the inputs that stand for those of several replicas."""

@@ -29,7 +29,7 @@ class TensorKind(Kind):
     foreign_metadata: str = ""
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
-        tensor = _to_proto(inputs["value"], subject.label)
+        tensor = to_proto(inputs["value"], subject.label)
         foreign = SummaryMetadata.FromString(bytes.fromhex(self.foreign_metadata))
         metadata = foreign if self.foreign_metadata else self.metadata()
         return [Summary.Value(metadata=metadata, tensor=tensor)]
@@ -39,7 +39,8 @@ class TensorKind(Kind):
         return [tensor_protos.to_array(value.tensor)]
 
 
-def _to_proto(value: Any, label: str) -> TensorProto:
+def to_proto(value: Any, label: str) -> TensorProto:
+    """Returns the proto for an array of numbers, bools or strings."""
     array = _to_array(value, label)
     # NumPy alone has no bfloat16 or float8.
     if array.dtype.isbuiltin == 2 and is_real(array.dtype):

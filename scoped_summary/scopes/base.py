@@ -1,6 +1,7 @@
 """`BaseSummary`: a scope, and a method for each kind that model code can declare."""
 
 import abc
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 from scoped_summary import names
@@ -147,6 +148,14 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         return self._declare(TensorKind(), name, {"value": tensor}, family, description)
 
     @abc.abstractmethod
+    def collect(self, only: names.Globs = None) -> dict[str, Any]:
+        """Returns what `Writer.write` takes."""
+
+    @classmethod
+    def _collect_together(cls, summaries: list[Any], only: names.Globs) -> dict[str, Any]:
+        return {key: array for each in summaries for key, array in each.collect(only).items()}
+
+    @abc.abstractmethod
     def _start_empty(self) -> None:
         """Sets up what the subclass keeps."""
 
@@ -166,3 +175,26 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         if hasattr(kind, "max_outputs"):  # Unlike a Run's, it cannot be None.
             arguments.to_count(kind.limit, f"max_outputs of {label}")
         return kind.checked(label)
+
+
+def collect(summaries: Iterable[BaseSummary[Any]], only: names.Globs = None) -> dict[str, Any]:
+    """Like `collect` on each of many objects. `ScopedSummary`s' scalars then travel in one tensor.
+
+    Args:
+        summaries: The objects.
+        only: A glob over tags, or several.
+    """
+    listed, patterns = as_list(summaries, BaseSummary), names.glob_list(only)
+    packed: dict[str, Any] = {}
+    for cls in {type(each): None for each in listed}:
+        packed.update(cls._collect_together([s for s in listed if type(s) is cls], patterns))
+    return packed
+
+
+def as_list(summaries: Any, cls: type) -> list[Any]:
+    """Returns one summary object or several, each once."""
+    listed = list(summaries) if isinstance(summaries, Iterable) else [summaries]
+    for each in listed:
+        if not isinstance(each, cls):
+            raise TypeError(f"Expected a list of ScopedSummary objects, but found {each!r:.60}.")
+    return list(dict.fromkeys(listed))

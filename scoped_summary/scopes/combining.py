@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from scoped_summary.kinds import scalar
+from scoped_summary.events.protos import TensorProto
+from scoped_summary.kinds import scalar, tensor_protos
 from scoped_summary.kinds.kind import Inputs
-from scoped_summary.scopes.nest import RECORDED, Combined, Field, Header, Parcel
-from scoped_summary.values.arrays import Array, to_array
+from scoped_summary.scopes.nest import PACKED, RECORDED, Combined, Field, Header, Parcel
+from scoped_summary.values.arrays import Array, to_array, to_real_array
 
 
 def combine_inputs(parcel: Parcel) -> Inputs | None:
@@ -18,25 +19,40 @@ def combine_inputs(parcel: Parcel) -> Inputs | None:
         for inputs in parcel.replicas
         if to_array(inputs.get(RECORDED, True), field.label).any()
     ]
+    for inputs in recorded:
+        if PACKED in inputs:
+            proto = TensorProto.FromString(to_array(inputs.pop(PACKED), field.label).tobytes())
+            inputs["value"] = tensor_protos.to_array(proto)
     return field.kind.combine(recorded, field.label) if recorded else None
 
 
-def combine_scalars(parcel: Parcel) -> tuple[Array, Array | None]:
-    """Returns a stack's values and their weights, or `None` if each has a weight of one."""
-    fields, replicas = parcel.header.fields, parcel.replicas
-    label, is_weighted = fields[0].label, "weight" in replicas[0]
-    if len(replicas) == 1 and not is_weighted:
-        return to_array(replicas[0]["value"], label).reshape(len(fields)), None
+def combine_scalars(parcel: Parcel, steps: tuple[int, ...] = ()) -> tuple[Array, Array | None]:
+    """Returns a stack's values and their weights, or `None` if each has a weight of one.
 
-    # What was gathered from several workers has a row for each replica already.
-    values = np.vstack([to_array(each["value"], label) for each in replicas], dtype=float)
-    weights = np.ones_like(values)
-    if is_weighted:
-        weights = np.vstack([to_array(each["weight"], label) for each in replicas], dtype=float)
-    for replica, index in np.argwhere(~(np.isfinite(weights) & (weights >= 0))):
+    Args:
+        parcel: The stack.
+        steps: The length of the axis of steps that its inputs start with, if they do.
+    """
+    fields, replicas = parcel.header.fields, parcel.replicas
+    if len(replicas) == 1 and len(replicas[0]) == 1:
+        return to_real_array(replicas[0]["value"], fields[0].label).reshape(
+            *steps, len(fields)
+        ), None
+
+    def rows(role: str) -> Array:
+        # What was gathered from several workers has a row for each replica already.
+        arrays = (to_real_array(each[role], fields[0].label) for each in replicas)
+        joined = np.concatenate([each.reshape(*steps, -1, len(fields)) for each in arrays], -2)
+        return np.moveaxis(joined.astype(float), -2, 0)
+
+    values = rows("value")
+    weights = rows("weight") if "weight" in replicas[0] else np.ones_like(values)
+    if RECORDED in replicas[0]:
+        weights = np.where(rows(RECORDED), weights, 0)
+    for place in np.argwhere(~(np.isfinite(weights) & (weights >= 0))):
         raise ValueError(
-            f"weight of {fields[index].label} must be a finite number, zero or more, "
-            f"but got {weights[replica, index]}."
+            f"weight of {fields[place[-1]].label} must be a finite number, zero or more, "
+            f"but got {weights[tuple(place)]}."
         )
     if len(values) == 1:
         return values[0], weights[0]
@@ -88,7 +104,7 @@ class Totals:
                 (field,) = parcel.header.fields
                 key = field.folder, field.kind.name, field.tag
                 if not (self._keeps_first and key in self._others):
-                    self._others[key] = Parcel(parcel.header, [inputs])
+                    self._others[key] = Parcel(Header((field,)), [inputs])
         return is_complete
 
     def result(self) -> Combined:

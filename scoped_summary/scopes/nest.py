@@ -20,9 +20,12 @@ from scoped_summary.values.caching import SizedCache
 from scoped_summary.values.nesting import MAX_DEPTH
 
 Nest = dict[str, Any]
+Shape = tuple[int | None, ...] | None
 
 # The role of a bool that says whether a summary other than a scalar has a value this time.
 RECORDED = "recorded"
+# The role that stands for "value" where that is strings, as the bytes of their `TensorProto`.
+PACKED = "packed"
 
 _MARK = "scoped_summary:"
 
@@ -56,8 +59,7 @@ class Field(NamedTuple):
         subject = Subject(self.label, lambda message: errors.warn(f"{self.label} {message}."))
         values = self.kind.encode(inputs, subject)
         if not self.kind.has_own_tags:
-            for value, tag in zip(values, self.kind.tags(self.tag, len(values)), strict=True):
-                value.tag = tag
+            self.kind.put_tags(values, self.tag)
         return values
 
     def is_selected(self, patterns: list[str] | None) -> bool:
@@ -75,10 +77,13 @@ class Header:
     Attributes:
         fields: One field, or one for each element of a stack of scalars.
         is_partial: Whether they are one replica's, to be combined with the others'.
+        shapes: Each role's shape as it was declared, with `None` for what is unknown. A transform
+            that stacks the nest adds axes before it.
     """
 
     fields: tuple[Field, ...]
     is_partial: bool = False
+    shapes: tuple[tuple[str, Shape], ...] = ()
 
     @property
     def is_stack(self) -> bool:
@@ -110,7 +115,7 @@ class Combined(list[Parcel]):
 def pack(header: Header, inputs: Inputs) -> Nest:
     """Returns the nest for the inputs under one header."""
     fields = [(kind.name, vars(kind), *others) for kind, *others in header.fields]
-    spelled = json.dumps([fields, header.is_partial], separators=(",", ":"))
+    spelled = json.dumps([fields, header.is_partial, header.shapes], separators=(",", ":"))
     return {f"{_MARK}{role}:{spelled}": tensor for role, tensor in inputs.items()}
 
 
@@ -161,7 +166,7 @@ def _walk(nest: Any, depth: int = 0) -> Iterator[tuple[str, Header, Inputs]]:
             yield from _walk(item, depth + 1)
     else:
         raise TypeError(
-            "Writer.write takes what ScopedSummary.collect() evaluated to, but got "
+            "Writer.write takes what a summary's collect() evaluated to, but got "
             f"{type(nest).__name__} {nest!r:.60}. For plain numbers use Run.scalars, and for "
             "a serialized summary Run.add_summary."
         )
@@ -176,9 +181,10 @@ def _per_replica(value: Any) -> list[Any]:
 
 def _parse(key: str) -> tuple[str, str, Header]:
     role, _, spelled = key.removeprefix(_MARK).partition(":")
-    listed, is_partial = json.loads(spelled)
+    listed, is_partial, shapes = json.loads(spelled)
     fields = (Field(kinds.named(name)(**options), *others) for name, options, *others in listed)
-    return role, spelled, Header(tuple(fields), is_partial)
+    declared = tuple((name, None if shape is None else tuple(shape)) for name, shape in shapes)
+    return role, spelled, Header(tuple(fields), is_partial, declared)
 
 
 _parsed = SizedCache(_parse, limit=4_000_000)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scoped_summary import names
-from scoped_summary.values.arrays import to_array, to_real_array
+from scoped_summary.values.arrays import Array, to_array, to_real_array
 from scoped_summary.values.nesting import check_depth
 
 MIN_STEP, MAX_STEP = -(2**63), 2**63 - 1
@@ -23,6 +23,19 @@ def to_step(step: Any, label: str) -> int:
     if not MIN_STEP <= number <= MAX_STEP:
         raise ValueError(f"The step of {label} is {number}, which does not fit in int64.")
     return number
+
+
+def to_steps(steps: Any, label: str) -> Array:
+    """Returns a sequence of integers as an int64 vector."""
+    is_range = isinstance(steps, range) and max(abs(steps.start), abs(steps.stop)) < MAX_STEP
+    array = np.arange(steps.start, steps.stop, steps.step) if is_range else to_array(steps, label)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise TypeError(
+            f"The steps of {label} must be a sequence of integers that fit in int64, but got "
+            f"dtype {array.dtype} and shape {array.shape}."
+        )
+    to_step(int(array.max(initial=0)), label)
+    return array.astype(np.int64, copy=False)
 
 
 def to_count(value: Any, label: str, most: float = math.inf) -> int:

@@ -20,14 +20,17 @@ Array = npt.NDArray[Any]
 
 # Small enough to stay in the processor's cache between passes.
 _BLOCK_SIZE = 40_000
+_PLAIN = (np.ndarray, np.generic, float, int)
 
 
 def to_array(value: Any, label: str) -> Array:
     """Returns a value as an array, sharing its memory where that is possible."""
     if isinstance(value, np.ma.MaskedArray) and is_real(value.dtype):
         return np.where(np.ma.getmaskarray(value), np.nan, value.data)
-    if isinstance(value, np.ndarray | np.generic | float | int):
+    if isinstance(value, _PLAIN):
         return np.asarray(value)
+    if type(value).__name__ == "EagerTensor":
+        return _from_content(value.numpy())
     if isinstance(value, list | tuple):
         check_depth(value, label)
         return _from_sequence(value, label)
@@ -154,6 +157,10 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
             f"{label} is a {type(value).__name__}, not one tensor. Reduce it first, or declare "
             "it on a ScopedSummary, which combines replicas."
         ) from None
+    return _from_content(content)
+
+
+def _from_content(content: Any) -> Array:
     # NumPy's own type for bytes would drop trailing NULs.
     return np.asarray(content, object if isinstance(content, bytes) else None)
 

@@ -1,31 +1,95 @@
 """Hands what was collected to the runs that it belongs to."""
 
+import collections
 from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
 
 from scoped_summary.scopes import combining
-from scoped_summary.scopes.nest import Parcel
+from scoped_summary.scopes.axes import Axes, pick
+from scoped_summary.scopes.nest import Field, Parcel
+from scoped_summary.values.arrays import Array
 from scoped_summary.writer.recorder import Recorder
 
+_NUMBERS_AT_A_TIME = 1 << 17
 
-def deliver(parcels: Iterable[Parcel], step: int, recorder_for: Callable[[str], Recorder]) -> None:
-    """Logs each parcel to the recorder for its folder.
+
+def deliver(parcels: Iterable[Parcel], axes: Axes, recorder_for: Callable[[str], Recorder]) -> None:
+    """Logs each parcel to the recorder for its folder, or for each of its members' folders.
 
     Raises:
         TypeError, ValueError: The first refusal, once all the others are logged.
     """
-    refusals: list[Exception] = []
+    delivery = _Delivery(recorder_for)
     for parcel in parcels:
+        for member, part, steps in delivery.attempt(axes.split, parcel) or ():
+            add = delivery.add_step if isinstance(steps, int) else delivery.add_steps
+            delivery.attempt(add, member, part, steps)
+    delivery.finish()
+
+
+class _Delivery:
+    def __init__(self, recorder_for: Callable[[str], Recorder]) -> None:
+        self._recorder_for = recorder_for
+        self._refusals: list[Exception] = []
+        # Scalars that travelled alone, by folder and step. They share an event too.
+        self._points: dict[tuple[str, int], list[tuple[Field, float]]] = {}
+        # The curves that have every step, by folder. Each step's share an event.
+        self._curves: dict[str, list[tuple[Field, Array, Array]]] = collections.defaultdict(list)
+
+    def attempt(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            if parcel.header.is_stack:
-                for fields, numbers in combining.scalars_by_folder(parcel):
-                    try:
-                        recorder_for(fields[0].folder).log_scalars(fields, numbers, step)
-                    except ValueError as refusal:
-                        refusals.append(refusal)
-            elif (inputs := combining.combine_inputs(parcel)) is not None:
-                (field,) = parcel.header.fields
-                recorder_for(field.folder).log(field, inputs, step, field.label)
+            return function(*arguments)
         except (TypeError, ValueError) as refusal:
-            refusals.append(refusal)
-    if refusals:
-        raise refusals[0]
+            self._refusals.append(refusal)
+            return None
+
+    def add_step(self, member: str, parcel: Parcel, step: int) -> None:
+        if parcel.header.is_stack:
+            for fields, numbers in combining.scalars_by_folder(parcel):
+                folder = _folder(fields[0], member)
+                if len(fields) == 1:
+                    self._points.setdefault((folder, step), []).append((fields[0], numbers[0]))
+                else:
+                    self.attempt(self._recorder_for(folder).log_scalars, fields, numbers, step)
+        elif (inputs := combining.combine_inputs(parcel)) is not None:
+            (field,) = parcel.header.fields
+            self._recorder_for(_folder(field, member)).log(field, inputs, step, field.label)
+
+    def add_steps(self, member: str, parcel: Parcel, steps: Array) -> None:
+        if not (parcel.header.is_stack and len(steps)):
+            for index, step in enumerate(steps.tolist()):
+                self.attempt(self.add_step, member, pick(parcel, index), step)
+            return
+        values, weights = combining.combine_scalars(parcel, steps.shape)
+        for column, field in enumerate(parcel.header.fields):
+            folder = _folder(field, member)
+            if weights is None or weights[:, column].all():
+                self._curves[folder].append((field, values[:, column], steps))
+            else:
+                kept = np.flatnonzero(weights[:, column])
+                log_rows = self._recorder_for(folder).log_rows
+                self.attempt(log_rows, [field], values[kept, column, None], steps[kept])
+
+    def finish(self) -> None:
+        for (folder, step), points in self._points.items():
+            log_scalars = self._recorder_for(folder).log_scalars
+            if not self.attempt(log_scalars, *map(list, zip(*points, strict=True)), step):
+                for field, number in points:  # A tag that is refused must not take the others.
+                    self.attempt(log_scalars, [field], [number], step)
+        for folder, curves in self._curves.items():
+            recorder = self._recorder_for(folder)
+            curves = [each for each in curves if self.attempt(recorder.check_scalar, each[0])]
+            fields, columns = [each[0] for each in curves], [each[1] for each in curves]
+            steps = curves[0][2] if curves else ()
+            count = max(1, _NUMBERS_AT_A_TIME // (len(fields) or 1))
+            for start in range(0, len(steps), count):
+                rows = np.stack([each[start : start + count].astype(float) for each in columns], 1)
+                recorder.log_rows(fields, rows, np.asarray(steps[start : start + count]))
+        if self._refusals:
+            raise self._refusals[0]
+
+
+def _folder(field: Field, member: str) -> str:
+    return f"{field.folder}/{member}".strip("/") if member else field.folder

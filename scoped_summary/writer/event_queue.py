@@ -12,7 +12,7 @@ a lock. Three facts make that safe:
 
 import time
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from scoped_summary.events import records, wire
 from scoped_summary.events.appender import Appender
@@ -49,6 +49,10 @@ class _OpenEvent:
         return wire.event(self._wall_time, self.step, self.scalars)
 
 
+class _Framed(NamedTuple):
+    records: bytes
+
+
 class EventQueue:
     """A queue that any thread may add to and only the worker takes from.
 
@@ -68,7 +72,7 @@ class EventQueue:
         self.appender = appender
         self.backlog = 0
         # A string in either of these is the name of a handover, at its place among the events.
-        self._entries: list[_OpenEvent | bytes | str] = []
+        self._entries: list[_OpenEvent | _Framed | bytes | str] = []
         self._open_event: _OpenEvent | None = None
         self._records: list[bytes | str] = []
 
@@ -79,6 +83,10 @@ class EventQueue:
             OSError: If writing is failing and the backlog is full. Nothing is queued then.
         """
         self._add(event, len(event))
+
+    def put_records(self, framed: bytes) -> None:
+        """Like `put`, for events that are framed already."""
+        self._add(_Framed(framed), len(framed))
 
     def put_scalars(self, step: int, summary: bytes) -> None:
         """Like `put`, for a serialized `Summary`. A step's adjacent scalars share an event."""
@@ -112,7 +120,7 @@ class EventQueue:
         size = 0
         for entry in entries:
             if not isinstance(entry, str):
-                pending.append(records.frame(entry if isinstance(entry, bytes) else entry.take()))
+                pending.append(_framed(entry))
                 size += len(pending[-1])
             if isinstance(entry, str) or size >= _BYTES_PER_APPEND:
                 self._keep(pending)
@@ -148,7 +156,13 @@ class EventQueue:
     def _handovers(self) -> list[str]:
         return [each for each in (*self._records, *self._entries) if isinstance(each, str)]
 
-    def _add(self, entry: _OpenEvent | bytes, size: int) -> None:
+    def _add(self, entry: _OpenEvent | _Framed | bytes, size: int) -> None:
         self._outbox.reserve(self, size)
         self._entries.append(entry)
         self._outbox.announce(self)
+
+
+def _framed(entry: _OpenEvent | _Framed | bytes) -> bytes:
+    if isinstance(entry, _OpenEvent):
+        return records.frame(entry.take())
+    return entry.records if isinstance(entry, _Framed) else records.frame(entry)

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator, Sequence
 
 from scoped_summary import errors
-from scoped_summary.events import wire
+from scoped_summary.events import bulk, wire
 from scoped_summary.events.protos import Event, Summary
 from scoped_summary.kinds import kind_of, scalar
 from scoped_summary.kinds.hparams import HParams, HParamsKind
 from scoped_summary.kinds.kind import Inputs, Subject
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
+from scoped_summary.values.arrays import Array
 from scoped_summary.writer.echo import echo
 from scoped_summary.writer.event_queue import EventQueue
 from scoped_summary.writer.tag_table import TagTable
@@ -66,11 +67,10 @@ class Recorder:
             when = time.time() if wall_time is None else wall_time
             self.log_event(Event(wall_time=when, step=step, summary={"value": values}))
             return
-        tags = field.kind.tags(self.tags.claim(field), len(values))
+        field.kind.put_tags(values, self.tags.claim(field))
         stored = kind_of(values[0]) if values else field.kind.stored_as()
-        self.tags.fix_kind(tags, stored)
-        for value, tag in zip(values, tags, strict=True):
-            value.tag = tag
+        self.tags.fix_kind([value.tag for value in values], stored)
+        for value in values:
             if field.description:
                 if not value.HasField("metadata"):
                     value.metadata.CopyFrom(stored.metadata())
@@ -95,6 +95,21 @@ class Recorder:
         if self._echoes:
             echo(self.folder, step, tags, numbers)
         return tags
+
+    def log_rows(self, fields: Sequence[Field], numbers: Array, steps: Array) -> None:
+        """Like `log_scalars` for each of many steps. `numbers` is shaped (steps, fields)."""
+        singly = len(steps) if self._echoes else min(1, len(steps))  # The first has descriptions.
+        for index in range(singly):
+            tags = self.log_scalars(fields, numbers[index].tolist(), int(steps[index]))
+        if singly < len(steps):
+            prefixes = list(map(scalar.prefix, tags))
+            for framed in bulk.frame_rows(time.time(), steps[singly:], prefixes, numbers[singly:]):
+                self.queue.put_records(framed)
+
+    def check_scalar(self, field: Field) -> str:
+        """Returns a scalar's tag, or raises if that is of another kind."""
+        self.tags.fix_kind([tag := self.tags.claim(field)], scalar.ScalarKind)
+        return tag
 
     def remember_scalars(self, names: Sequence[str], tags: Sequence[str]) -> None:
         """Lets later calls with these names go straight to the queue."""
@@ -134,7 +149,7 @@ class Recorder:
             return known[1:]
         tags = list(map(self.tags.claim, fields))
         self.tags.fix_kind(tags, scalar.ScalarKind)
-        if isinstance(fields, tuple):
+        if isinstance(fields, tuple) and len(fields) > 1:
             if len(self._stacks) >= _STACKS_REMEMBERED:
                 self._stacks.clear()
             self._stacks[id(fields)] = fields, tags, list(map(scalar.prefix, tags))

@@ -20,9 +20,11 @@ from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
 from scoped_summary.scopes import nest
+from scoped_summary.scopes.axes import Axes
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
 from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
+from scoped_summary.values.arrays import to_real_array
 from scoped_summary.values.nesting import check_depth
 from scoped_summary.writer import delivery
 from scoped_summary.writer.filewriter import FileWriterMethods
@@ -158,6 +160,28 @@ class Run(FileWriterMethods):
                 return
         arguments.check_description(description, "scalars")
         self._log_scalars(scalar.from_mapping(mapping), step, family, description)
+
+    def series(
+        self,
+        name: str,
+        values: Any,
+        steps: Any,
+        *,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """Logs a whole curve in one call: a vector of numbers, and a step for each."""
+        if not self._is_active():
+            return
+        label, _ = _check(_SCALAR, name, 0, description)
+        numbers, steps = to_real_array(values, label), arguments.to_steps(steps, label)
+        if numbers.shape not in (steps.shape, (*steps.shape, 1)):
+            raise ValueError(
+                f"{label} has shape {numbers.shape}, but {len(steps):,} steps. Pass one number for "
+                "each."
+            )
+        field = self._field(_SCALAR, name, family, description)
+        self._recorder.log_rows([field], numbers.reshape(-1, 1), steps)
 
     def histogram(
         self,
@@ -368,7 +392,7 @@ def location_of(run: Run) -> str:
 def write_collected(run: Run, values: Any, step: int) -> None:
     """Like `Writer.write`, but to one run, whatever scopes the values were declared in."""
     if run._is_active():
-        delivery.deliver(nest.unpack(values), step, lambda folder: run._recorder)
+        delivery.deliver(nest.unpack(values), Axes(step), lambda folder: run._recorder)
 
 
 def _check(kind: Kind, name: str, step: Any, description: str | None) -> tuple[str, int]:

@@ -1,10 +1,12 @@
 """`Writer`: one logdir, and a run in it for each scope."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from scoped_summary import names
 from scoped_summary.events.logdir import Logdir, open_storage
 from scoped_summary.scopes import nest
+from scoped_summary.scopes.axes import Axes
 from scoped_summary.values import arguments
 from scoped_summary.writer import delivery
 from scoped_summary.writer.recorder import Recorder
@@ -84,16 +86,28 @@ class Writer:
         """
         return run_in(self._registry, names.run_folder(namespace, scope))
 
-    def write(self, values: Any, step: Any, *, split: str | None = None) -> None:
-        """Logs what `ScopedSummary.collect` evaluated to, each value in its scope's run.
+    def write(
+        self,
+        values: Any,
+        step: Any,
+        *,
+        split: str | None = None,
+        members: Iterable[str] | None = None,
+        member_axis: int = 0,
+    ) -> None:
+        """Logs what a summary's `collect` evaluated to, each value in its scope's run.
 
         Like `run`, it reopens a run that alone was closed.
 
         Args:
             values: One result of `collect`, or any nest of lists, tuples and dicts of them.
                 Values from several replicas are combined.
-            step: An integer of any type.
+            step: An integer of any type or, if `scan` or the like has stacked the values, a
+                sequence with one for each item of that axis.
             split: A sub-folder of each run to log to, such as `"valid"`.
+            members: If `vmap` or the like has stacked the values, a name for each item of that
+                axis. Each is logged to the run `scope/member`.
+            member_axis: With both axes, whether the members' is the first (0) or the second (1).
 
         Raises:
             TypeError: If `values` holds anything else, or tensors that were not evaluated.
@@ -104,14 +118,14 @@ class Writer:
             raise ValueError(f"{self!r} is closed. Log before close(), or make a new Writer.")
         if registry.settings.skip:
             return
-        step = arguments.to_step(step, "Writer.write")
+        axes = Axes.checked(step, members, member_axis)
         subfolder = None if split is None else names.split_folder(split)
 
         def recorder_for(folder: str) -> Recorder:
             recorder = registry.recorder(folder)
             return registry.split(recorder, subfolder) if subfolder else recorder
 
-        delivery.deliver(nest.unpack(values), step, recorder_for)
+        delivery.deliver(nest.unpack(values), axes, recorder_for)
 
     def flush(self) -> None:
         """Writes everything that was logged, so that it survives this process being killed.

@@ -42,6 +42,11 @@ class ConformanceTest(tf_support.TestCase):
             tags = [("my_family/my_family/top_1" if family else "top_1") + end for end in ends]
             self.assertEqual(tf_support.tags_in(serialized.numpy()), tags)
             self.assertEqual(list(from_run), tags)
+            getattr(arrays := ss.ArraySummary(f"arrays{number}"), kind)(
+                "/top 1", *inputs, **options
+            )
+            self.write(arrays.collect())
+            self.assertEqual(support.values(self.logdir / arrays.scope), from_run)
             self.assertEqual(support.values(self.logdir / str(number)), from_run)
             self.assertEqual(from_run[tags[0]].metadata.summary_description, "Some *text*.")
 

@@ -65,6 +65,14 @@ class ExamplesTest(support.TestCase):
         self.assertLen(logs.histograms(".", "gradient/0/weight"), 2)
         self.assertLen(logs.audio(".", "song/audio/0")[0].value.to_array(), 2000)
 
+    def test_jax_ensemble(self):
+        support.require("jax")
+        python, *arguments = self.command("jax_ensemble.py")
+        result = self.execute([python, "-X", "importtime", *arguments])
+        self.assertNotRegex(result.stderr, r"\| +tensorflow\n")
+        self.assertIn("'width=32, rate=0.5' wins", result.stdout)
+        self.assertLen(ss.read(self.logdir).curves("hidden/active"), 3 * 5 * 2)
+
     def test_tf2_loop(self):
         self.assertIn("rate=1.0", self.execute(self.command("tf2_loop.py")).stdout)
         self.assertEqual(

@@ -17,6 +17,7 @@ from tests import support, tf_support
 from tests.tf_support import v1
 
 SCOPES = {"linear": {"width": 8}, "lr=0.1, wide": {"width": 16, "depth": 2}}
+MEMBERS = {"seed=0": [1, 2], "seed=1": [3, 4]}
 
 
 class TensorBoardTest(tf_support.TestCase):
@@ -43,6 +44,10 @@ class TensorBoardTest(tf_support.TestCase):
         run.text("note", "__init__", 0, verbatim=True, description="text *text*")
         run.tensor("raw", np.eye(2), 0)
         writer.run("lr=0.1, wide").finish("failed")
+        members = ss.ArraySummary("mapped")
+        members.scalar("loss", 0.0)
+        stacked = dict.fromkeys(members.collect(), np.array(list(MEMBERS.values())))
+        writer.write(stacked, range(2), members=MEMBERS)
         writer.flush()
 
     def get(self, route, body=None, **query):
@@ -71,10 +76,11 @@ class TensorBoardTest(tf_support.TestCase):
         for number, scope in enumerate(SCOPES):
             expected = [[step, number] for step in range(3)]
             support.wait_until(lambda s=scope, e=expected: self.curve(s) == e, 120)
-        tags = self.get("plugin/scalars/tags")
-        self.assertEqual(
-            {run: list(tags[run]) for run in tags}, {scope: ["loss"] for scope in SCOPES}
-        )
+        for member, values in MEMBERS.items():
+            expected = [[0, values[0]], [1, values[1]]]
+            support.wait_until(lambda m=member, e=expected: self.curve(f"mapped/{m}") == e)
+        tags, runs = self.get("plugin/scalars/tags"), [*SCOPES, *(f"mapped/{m}" for m in MEMBERS)]
+        self.assertEqual({run: list(tags[run]) for run in tags}, {run: ["loss"] for run in runs})
         support.wait_until(lambda: self.get("plugin/text/tags").get("linear"))
         self.check_other_kinds()
         self.check_hparams()

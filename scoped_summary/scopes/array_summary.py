@@ -1,0 +1,208 @@
+"""`ArraySummary`: declares what to record, in JAX, PyTorch or NumPy code."""
+
+import contextlib
+import functools
+import math
+import operator
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scoped_summary import names
+from scoped_summary.kinds import tensor
+from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.scopes import conditions, nest
+from scoped_summary.scopes.base import BaseSummary
+from scoped_summary.scopes.nest import PACKED, RECORDED, Field, Header, Nest, Shape
+from scoped_summary.scopes.tags import Request, ScopeTags
+from scoped_summary.values import arguments, frameworks
+from scoped_summary.values.arrays import to_real_array
+
+# A loop declares the same summaries at every step, so their tags and keys are kept.
+_REMEMBERED = 4096
+
+
+class _Entry(NamedTuple):
+    field: Field
+    arrays: dict[str, Any]
+    is_traced: bool
+    is_passed_over: bool = False
+
+
+class _NameScope(threading.local):
+    parts: tuple[str, ...] = ()
+
+
+class ArraySummary(BaseSummary[None]):
+    """`ScopedSummary` for any framework's arrays, tracers included. It imports no framework.
+
+    It follows the eager rules: a repeated name replaces the earlier value, and `collect` empties
+    it. A value is copied on its device as it is declared, and nothing waits for that device
+    before `Writer.write`. It can be a static argument of `jax.jit`.
+
+    Args:
+        scope: The candidate's name. `/` nests folders.
+        skip_summary: Whether to record nothing.
+        namespace: A folder to put the scope in.
+
+    Example:
+        >>> summary = ss.ArraySummary("dnn")
+        >>> with summary.name_scope("hidden"):
+        ...     summary.scalar("norm", np.float32(2))
+        >>> with ss.Writer("runs") as writer:
+        ...     writer.write(summary.collect(), step=1)
+        >>> ss.read("runs").tags("dnn")
+        {'hidden/norm': 'scalar'}
+    """
+
+    @contextlib.contextmanager
+    def name_scope(self, name: str) -> Iterator[None]:
+        """Returns a context that puts a name before tags. It nests, and belongs to this thread."""
+        before = self._name_scope.parts
+        self._name_scope.parts = (*before, names.sanitize(name))
+        try:
+            yield
+        finally:
+            self._name_scope.parts = before
+
+    def record_if(self, condition: Any) -> AbstractContextManager[None]:
+        """See `ScopedSummary.record_if`. A traced condition may differ by member and by step."""
+        return self._conditions.entered(condition if callable(condition) else _checked(condition))
+
+    def collect(self, only: names.Globs = None) -> dict[str, Any]:
+        """Returns a dict of arrays for `Writer.write`, and forgets them.
+
+        Return it from whatever is traced or mapped. What was declared before a trace began waits
+        for a `collect` outside it.
+
+        Args:
+            only: A glob over tags, or several.
+
+        Raises:
+            ValueError: If a value was left behind in a trace that has ended.
+        """
+        return self._pack(only, forget=True)
+
+    def _start_empty(self) -> None:
+        self._conditions = conditions.Conditions()
+        self._name_scope = _NameScope()
+        tags = ScopeTags(self._folder, numbers_repeats=False)
+        self._assign = functools.lru_cache(_REMEMBERED)(tags.assign)
+        self._entries: dict[tuple[str, str, bool], _Entry] = {}
+        self._is_wanted: Callable[[], bool] | None = None
+
+    def _declare(
+        self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
+    ) -> None:
+        if self._skip_summary or (self._is_wanted and not self._is_wanted()):
+            return
+        label = f"{kind.name} {name!r:.200}"
+        kind = self._checked(kind, label, family, description)
+        names.check_name(name)
+        recorded = self._holds()
+        arrays = {} if recorded is False else _to_arrays(kind, inputs, label)
+        scope = "/".join(self._name_scope.parts)
+        field = self._assign(Request(kind, name, family, scope, description))
+        if recorded is not False:
+            arrays |= {} if recorded is True else {RECORDED: frameworks.snapshot(recorded)}
+            is_traced = frameworks.is_tracing()
+            self._entries[kind.name, field.tag, is_traced] = _Entry(field, arrays, is_traced)
+
+    def _holds(self) -> Any:
+        unknown = []
+        for condition in self._conditions.current():
+            condition = _checked(condition()) if callable(condition) else condition
+            if frameworks.owner(condition):
+                unknown.append(condition)
+            elif not condition:
+                return False
+        return functools.reduce(operator.and_, unknown) if unknown else True
+
+    def _pack(self, only: names.Globs, *, forget: bool) -> Nest:
+        patterns, is_tracing = names.glob_list(only), frameworks.is_tracing()
+        chosen, stranded = {}, []
+        for key, entry in list(self._entries.items()):
+            if is_tracing and not entry.is_traced:
+                continue
+            has_ended = entry.is_traced and not is_tracing
+            if has_ended or any(map(frameworks.is_stranded, entry.arrays.values())):
+                is_missed = entry.field.is_selected(patterns) and not entry.is_passed_over
+                stranded += [entry.field.tag] if is_missed else []
+                del self._entries[key]
+            elif entry.field.is_selected(patterns):
+                chosen[key] = entry
+            elif forget:  # Losing what was left out on purpose is no error.
+                self._entries[key] = entry._replace(is_passed_over=True)
+        if stranded:
+            raise ValueError(
+                f"{', '.join(map(repr, stranded))} was declared in a jit, vmap, scan or grad that "
+                "has ended, so its value is gone. Call collect() inside that function and return "
+                "the result: from a loss, with has_aux=True."
+            )
+        packed: Nest = {}
+        for key, (field, arrays, *_) in chosen.items():
+            shapes = tuple(zip(arrays, map(frameworks.shape_of, arrays.values()), strict=True))
+            packed.update(zip(_keys(field, shapes), arrays.values(), strict=True))
+            if forget:
+                self._entries.pop(key, None)
+        return frameworks.alike(packed)
+
+    @contextlib.contextmanager
+    def _listening(self, rename_scopes: Any, is_wanted: Callable[[], bool]) -> Iterator[None]:
+        self._is_wanted = is_wanted
+        try:
+            yield
+        finally:
+            self._is_wanted = None
+
+    def _drain(self) -> list[Nest]:
+        return []  # Unlike a ScopedSummary, it keeps nothing but what `collect` returns.
+
+
+@functools.lru_cache(_REMEMBERED)
+def _keys(field: Field, shapes: tuple[tuple[str, Shape], ...]) -> list[str]:
+    return list(nest.pack(Header((field,), shapes=shapes), dict(shapes)))
+
+
+def _checked(condition: Any) -> Any:
+    is_array = hasattr(condition, "dtype") and "bool" in str(condition.dtype)
+    if not (isinstance(condition, bool) or (is_array and _size(condition) == 1)):
+        raise conditions.refusal(condition)
+    return condition
+
+
+def _to_arrays(kind: Kind, inputs: Inputs, label: str) -> dict[str, Any]:
+    arrays = {}
+    for role, given in inputs.items():
+        described = label if role == "value" else f"{role} of {label}"
+        array = frameworks.as_array(given, described)
+        is_numpy = not frameworks.owner(array)
+        if is_numpy and array.dtype.kind in "OSU" and type(kind) in (TextKind, tensor.TensorKind):
+            # No transform can return strings, but all can return their bytes.
+            packed = tensor.to_proto(given, described).SerializeToString()
+            arrays[PACKED] = np.frombuffer(packed, np.uint8).copy()
+            continue
+        if type(kind) is TextKind and "string" not in str(array.dtype):
+            raise TypeError(f"{label} must be strings, but got dtype {array.dtype}.")
+        if is_numpy and type(kind) is not tensor.TensorKind:
+            array = to_real_array(given, described)
+            if role == "weight":
+                arguments.to_weight(array, described)
+        if type(kind) is ScalarKind and _size(array) != 1:
+            raise ValueError(
+                f"{described} has shape {tuple(array.shape)}, but must be one number. Reduce it, "
+                "or declare a histogram."
+            )
+        is_batch = role == "value" and kind.batch_ranks and len(array.shape) in kind.batch_ranks
+        arrays[role] = frameworks.snapshot(array[: kind.limit] if is_batch else array)
+    return arrays
+
+
+def _size(array: Any) -> int:
+    shape = frameworks.shape_of(array)
+    return math.prod(1 if size is None else size for size in shape) if shape else 1

@@ -1,0 +1,136 @@
+"""The leading axes that `vmap`, `scan` and their kin add to a collected nest."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from scoped_summary import names
+from scoped_summary.scopes.nest import Parcel, Shape
+from scoped_summary.values import arguments
+from scoped_summary.values.arrays import Array, to_array
+
+
+@dataclasses.dataclass(frozen=True)
+class Axes:
+    """What the caller of `Writer.write` says that those axes are.
+
+    Attributes:
+        steps: The step, or one for each item of an axis.
+        members: The sub-folder for each item of an axis, if there is one.
+        member_axis: Which of two axes that is.
+    """
+
+    steps: int | Array
+    members: list[str] | None = None
+    member_axis: int = 0
+
+    @classmethod
+    def checked(cls, step: Any, members: Any, member_axis: Any) -> "Axes":
+        """Takes the arguments of `Writer.write`."""
+        steps = _to_steps(step)
+        if isinstance(member_axis, bool) or member_axis not in (0, 1):
+            raise ValueError(f"member_axis must be 0 or 1, but got {member_axis!r:.60}.")
+        if member_axis and (members is None or isinstance(steps, int)):
+            raise ValueError("member_axis=1 needs two axes. Pass members, and a sequence as step.")
+        return cls(steps, None if members is None else _to_folders(members), member_axis)
+
+    def split(self, parcel: Parcel) -> list[tuple[str, Parcel, int | Array]]:
+        """Returns each member's sub-folder, its parcel, and its step or steps.
+
+        Raises:
+            ValueError: If the inputs do not have these axes before their declared shapes.
+        """
+        if not parcel.header.shapes:
+            return [("", parcel, self.steps)]
+        label = parcel.header.fields[0].label
+        replicas = [
+            {role: to_array(v, label) for role, v in each.items()} for each in parcel.replicas
+        ]
+        axes = self
+        if not isinstance(self.steps, int) and len(self.steps) == 1:
+            plain = dataclasses.replace(self, steps=int(self.steps[0]), member_axis=0)
+            axes = plain if not plain._misfit(parcel, replicas, strictly=True) else self
+        if misfit := axes._misfit(parcel, replicas):
+            raise ValueError(axes._explain(label, *misfit))
+        if axes.members is None:
+            return [("", Parcel(parcel.header, list(replicas)), axes.steps)]
+        before = (slice(None),) * axes.member_axis
+        return [
+            (member, pick(Parcel(parcel.header, list(replicas)), (*before, index)), axes.steps)
+            for index, member in enumerate(axes.members)
+        ]
+
+    @functools.cached_property
+    def _leading(self) -> tuple[int, ...]:
+        members = () if self.members is None else (len(self.members),)
+        steps = () if isinstance(self.steps, int) else (len(self.steps),)
+        return steps + members if self.member_axis else members + steps
+
+    def _misfit(
+        self, parcel: Parcel, replicas: list[dict[str, Array]], *, strictly: bool = False
+    ) -> tuple[tuple[int, ...], Shape] | None:
+        """Returns the first shape that does not fit, with the declared one."""
+        leading = self._leading
+        for role, declared in parcel.header.shapes:
+            for each in replicas:
+                shape = each[role].shape
+                rest = shape[len(leading) :]
+                fits = shape[: len(leading)] == leading and (
+                    declared is None or rest == declared or _fits(rest, declared)
+                )
+                # Keras turns whatever has one element into a plain number.
+                if not (fits or (shape == leading == () and not strictly)):
+                    return shape, declared
+        return None
+
+    def _explain(self, label: str, shape: tuple[int, ...], declared: Shape) -> str:
+        extra = shape[: max(0, len(shape) - len(declared or ()))]
+        if len(extra) == 2 and extra == self._leading[::-1]:
+            fix = f"Pass member_axis={1 - self.member_axis}"
+        elif not extra:
+            fix = "It is not stacked, so pass one step and no members"
+        elif len(extra) == 1:
+            fix = f"Pass either {extra[0]} members, or a sequence of {extra[0]} as step"
+        elif len(extra) == 2:
+            fix = f"Pass members and a sequence as step, for the axes {extra}, and member_axis"
+        else:
+            fix = "Only two axes, members and step, can be written. Reshape it, or write its parts"
+        return (
+            f"{label} has shape {shape}, and was declared with shape {declared}, but step and "
+            f"members call for {self._leading or 'no axes'} before that. {fix}."
+        )
+
+
+def pick(parcel: Parcel, index: Any) -> Parcel:
+    """Returns a parcel with one item of the leading axes of each input, which must be arrays."""
+    key = (*index, ...) if isinstance(index, tuple) else (index, ...)
+    replicas = [{role: array[key] for role, array in each.items()} for each in parcel.replicas]
+    return Parcel(parcel.header, list(replicas))
+
+
+def _fits(shape: tuple[int, ...], declared: tuple[int | None, ...]) -> bool:
+    pairs = zip(shape, declared, strict=False)
+    return len(shape) == len(declared) and all(wanted in (size, None) for size, wanted in pairs)
+
+
+def _to_steps(step: Any) -> int | Array:
+    if isinstance(step, range | list | tuple) or len(getattr(step, "shape", None) or ()) == 1:
+        return arguments.to_steps(step, "Writer.write")
+    return arguments.to_step(step, "Writer.write")
+
+
+def _to_folders(members: Any) -> list[str]:
+    if isinstance(members, str | bytes | set) or not isinstance(members, Iterable):
+        raise TypeError(f"members takes a list with a name for each, but got {members!r:.60}.")
+    folders: dict[str, None] = {}
+    for member in members:
+        folder = names.run_folder(str(member) if isinstance(member, int | np.integer) else member)
+        if not folder or folder in folders:
+            raise ValueError(
+                f"The member {member!r} is empty or stands twice. Give each its own name."
+            )
+        folders[folder] = None
+    return list(folders)
