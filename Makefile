@@ -9,8 +9,9 @@ BIN := .venv/bin
 demo: .venv/.examples
 	$(BIN)/python examples/ensemble_search.py
 
+# With REQUIRE_FRAMEWORKS=1, also the tests that need what `make frameworks` installs.
 test: .venv/.dev
-	$(BIN)/python -m pytest -q -n 2
+	QUICK=1 $(BIN)/python -m pytest -q -n 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

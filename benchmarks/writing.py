@@ -1,4 +1,4 @@
-"""Logging host values, against FileWriter, tf.summary and tensorboardX. close() counts."""
+"""Logging host values, against FileWriter, tf.summary, tensorboardX and PyTorch. close() counts."""
 
 import pathlib
 import tempfile
@@ -98,6 +98,32 @@ def scalars():
     harness.report("20 tags in one call", harness.race(rivals, rounds=9), STEPS, "us")
 
 
+def stand_in():
+    import torch.utils.tensorboard
+
+    def through(cls, rows, flushes):
+        def rival(folder):
+            with cls(folder) as writer:
+                for step, row in enumerate(rows):
+                    for tag, value in zip(TAGS, row, strict=False):
+                        writer.add_scalar(tag, value, step)
+                    if flushes:
+                        writer.flush()
+
+        return rival
+
+    floats = [row[:10] for row in ROWS]
+    tensors = [row.unbind() for row in torch.tensor(floats)]
+    classes = {"ours": ss.torch.SummaryWriter, "PyTorch": torch.utils.tensorboard.SummaryWriter}
+    for title, rows, flushes in (
+        ("floats", floats, False),
+        ("tensors", tensors, False),
+        ("floats, flushed at every step", floats, True),
+    ):
+        rivals = {name: through(cls, rows, flushes) for name, cls in classes.items()}
+        harness.report(f"SummaryWriter, 10 {title}", harness.race(rivals), STEPS, "us")
+
+
 def histograms():
     rivals = {
         "ours": ours(lambda run, step: run.histogram("w", WEIGHTS, step), HISTOGRAMS),
@@ -140,6 +166,7 @@ def scaling():
 
 if __name__ == "__main__":
     scalars()
+    stand_in()
     histograms()
     photos()
     scaling()

@@ -44,7 +44,7 @@ _GRAPH_NAMES = {
     "SummaryHook": ("hook", "SummaryHook"),
     "is_chief": ("chief", "is_chief"),
 }
-_SUBMODULES = ("adanet", "keras", "loop", "stats", "testing")
+_SUBMODULES = ("adanet", "keras", "lightning", "loop", "stats", "testing", "torch")
 
 if TYPE_CHECKING:
     from scoped_summary.graph.chief import is_chief

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-import tensorflow as tf
 from tensorboard.summary import v2
 
 from scoped_summary import names
-from scoped_summary.graph import conversions, ops, tracing
+from scoped_summary.graph import conversions, ops, tf, tracing
 from scoped_summary.graph.capture import capture, redirection, suspended
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.name_scopes import NameScopes

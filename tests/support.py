@@ -25,6 +25,17 @@ import scoped_summary as ss
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
+FRAMEWORKS = (
+    "flax",
+    "jax",
+    "keras_tuner",
+    "lightning",
+    "optuna",
+    "tf_keras",
+    "torch",
+    "transformers",
+)
+
 SEEDED = hypothesis.settings(
     derandomize=not os.environ.get("FRESH_SEEDS"),
     database=None,
@@ -35,8 +46,12 @@ SEEDED = hypothesis.settings(
 
 def require(module):
     """Imports an optional framework. Where CI has installed them all, a missing one fails."""
-    if importlib.util.find_spec(module) is None and not os.environ.get("REQUIRE_FRAMEWORKS"):
-        raise unittest.SkipTest(f"{module} is not installed")
+    package = module.partition(".")[0]
+    if not os.environ.get("REQUIRE_FRAMEWORKS"):
+        if importlib.util.find_spec(package) is None:
+            raise unittest.SkipTest(f"{package} is not installed")
+        if os.environ.get("QUICK") and package in FRAMEWORKS:
+            raise unittest.SkipTest(f"{package} is slow. Set REQUIRE_FRAMEWORKS=1")
     return importlib.import_module(module)
 
 

@@ -20,18 +20,20 @@ class Appender:
         storage: The logdir.
         folder: The run's.
         follows: The handover that this process went on from, if any.
+        suffix: What to end the files' names with.
     """
 
     __slots__ = (
-        *("_follows", "_header", "_is_retry", "_moved_at", "_patience", "_sink", "_storage"),
-        *("folder", "is_synced"),
+        *("_follows", "_header", "_is_retry", "_moved_at", "_patience", "_sink", "_suffix"),
+        *("folder", "is_synced", "storage"),
     )
 
-    def __init__(self, storage: Storage, folder: str, follows: str = "") -> None:
+    def __init__(self, storage: Storage, folder: str, follows: str = "", suffix: str = "") -> None:
         self.folder = folder
         self.is_synced = True
-        self._storage = storage
+        self.storage = storage
         self._follows = follows
+        self._suffix = suffix
         self._sink: Sink | None = None
         self._header = b""
         self._is_retry = False
@@ -66,7 +68,7 @@ class Appender:
         current = self._sink if self._sink and self._sink.can_append() else None
         if current and self._is_retry:  # It may hold a part of the data already.
             return current
-        names, handovers = self._storage.list_files(self.folder), later_handovers()
+        names, handovers = self.storage.list_files(self.folder), later_handovers()
         last = max(names, default="")
         if following := filenames.first_following(names, handovers):
             preceding = max((name for name in names if name < following), default="")
@@ -79,7 +81,7 @@ class Appender:
             moved, owed = current is not None, bool(handovers)
             name = filenames.name_after(last, moved=moved, owed=owed, follows=self._follows)
         self.sync()
-        self._sink = self._storage.create(self.folder, name)
+        self._sink = self.storage.create(self.folder, name + self._suffix)
         self._moved_at = time.monotonic()
         version = Event(wall_time=time.time(), file_version="brain.Event:2")
         self._header = records.frame(version.SerializeToString())

@@ -10,7 +10,8 @@ ARCHIVE_SUFFIXES = (".bz2", ".gz", ".tar", ".tgz", ".xz", ".zip", ".zst")
 _SIDE_SUFFIXES = (".crc", "Zone.Identifier", *ARCHIVE_SUFFIXES)
 _MOVED = "-moved"
 _OURS = re.compile(
-    rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?(?:-after(?P<handover>\w+))?"
+    rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?"
+    r"(?:-after(?P<handover>[0-9a-f]{8}))?(?:\+.*)?"  # A user's own suffix follows the plus sign.
 )
 # Of two files with one number, the one that was owed comes before the one that follows it.
 _OWED, _FOLLOWS = "0000", "ffff"
@@ -39,7 +40,7 @@ def counted_on_from(name: str) -> str | None:
 
 def is_moved(name: str) -> bool:
     """Tells whether a writer made this file only to get past another writer's."""
-    return bool(re.search(rf"{_MOVED}(-after\w+)?$", name))
+    return bool(re.search(rf"{_MOVED}(-after\w+)?(\+|$)", name))
 
 
 def name_after(last: str, *, moved: bool = False, owed: bool = False, follows: str = "") -> str:

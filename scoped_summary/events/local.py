@@ -11,6 +11,7 @@ from scoped_summary.events.storage import FileInfo
 
 # Unlike no buffer at all, the least one still reads on until it has all that was asked for.
 _NO_READ_AHEAD = 2
+_WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
 
 
 class LocalStorage:
@@ -49,6 +50,19 @@ class LocalStorage:
     def create(self, folder: str, name: str) -> "LocalSink":
         self.make_folder(folder)
         return LocalSink(self.locate(folder), name)
+
+    def write_whole(self, path: str, data: bytes) -> None:
+        target = self.locate(path)
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        draft = f"{target}.{os.urandom(6).hex()}.part"
+        try:
+            with open(draft, "xb") as file:
+                file.write(data)
+            _fsync(draft, os.O_RDWR)
+            os.replace(draft, target)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(draft)
 
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
         return _walk("", (os.path.realpath(self._root),), on_error)
@@ -101,9 +115,14 @@ class LocalSink:
         self._is_torn = True
         # A retry starts where the failed attempt did. That completes a torn record, which
         # TensorBoard then reads, whereas it would lose anything written after one.
-        with open(self._path, "r+b") as file:
-            file.seek(self._size)
-            file.write(data)
+        descriptor = os.open(self._path, _WRITING)  # A file object would cost as much as the rest.
+        try:
+            os.lseek(descriptor, self._size, os.SEEK_SET)
+            written = os.write(descriptor, data)
+            while written < len(data):
+                written += os.write(descriptor, data[written:])
+        finally:
+            os.close(descriptor)
         self._size += len(data)
         self._is_torn = False
 

@@ -75,6 +75,16 @@ class RemoteStorage:
         self.make_folder(folder)
         return RemoteSink(self, posixpath.join(folder, name))
 
+    def write_whole(self, path: str, data: bytes) -> None:
+        if not self._has_folders:  # An object appears whole.
+            self.upload(path, data)
+            return
+        self.make_folder(posixpath.dirname(path))
+        ending = f".{os.urandom(6).hex()}.part"
+        self.upload(path + ending, data)
+        with self._request(path) as (files, key):
+            files.mv(key + ending, key)
+
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
         """See `Storage.walk`. There is one listing, which fails as a whole."""
         with self._request("") as (files, top):

@@ -77,6 +77,9 @@ class Storage(Protocol):
     def create(self, folder: str, name: str) -> Sink:
         """Starts a file that does not exist yet, and the folder if need be."""
 
+    def write_whole(self, path: str, data: bytes) -> None:
+        """Stores or replaces a file, and its folder. A failure leaves the old one, or none."""
+
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
         """Yields every event file. What cannot be listed is passed to `on_error`, and stepped over.
 

@@ -87,8 +87,8 @@ def to_images(value: Any, label: str) -> tf.Tensor:
     return tensor if tensor.dtype in _IMAGE_DTYPES else tf.cast(tensor, tf.float32)
 
 
-def to_frames(value: Any, label: str) -> tf.Tensor:
-    """Returns a tensor of the dtype that `Run.video` would see, which decides its pixels."""
+def to_real_as_given(value: Any, label: str) -> tf.Tensor:
+    """Like `to_real`, but Python's integers stay integers, as a `Run` would see them."""
     return to_real(to_tensor(value, label), label)
 
 

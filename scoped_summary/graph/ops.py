@@ -20,6 +20,7 @@ from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.pr_curve import PrCurveKind
 from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
@@ -180,7 +181,10 @@ _ROWS: dict[type[Kind], _Row] = {
     AudioKind: _Row(
         _audio_op, {"value": conversions.to_samples, "sample_rate": conversions.to_rate}
     ),
-    VideoKind: _Row(_python_op, {"value": conversions.to_frames}),
+    VideoKind: _Row(_python_op, {"value": conversions.to_real_as_given}),
+    PrCurveKind: _Row(
+        _python_op, dict.fromkeys(("value", "labels", "weights"), conversions.to_real_as_given)
+    ),
     TextKind: _Row(functools.partial(_tensor_op, plugin="text"), {"value": conversions.to_text}),
     TensorKind: _Row(_tensor_op, {"value": conversions.to_tensor}),
     RawKind: _Row(_raw_op, {"value": conversions.to_text}),

@@ -2,11 +2,15 @@
 
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.embedding import EmbeddingKind
 from scoped_summary.kinds.figure import FigureKind
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.hparams import HParamsKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Kind
+from scoped_summary.kinds.layout import LayoutKind
+from scoped_summary.kinds.mesh import MeshKind
+from scoped_summary.kinds.pr_curve import PrCurveKind
 from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.status import StatusKind
@@ -25,6 +29,10 @@ KINDS: dict[str, type[Kind]] = {
         AudioKind,
         TextKind,
         TensorKind,
+        PrCurveKind,
+        MeshKind,
+        EmbeddingKind,
+        LayoutKind,
         RawKind,
         HParamsKind,
         StatusKind,

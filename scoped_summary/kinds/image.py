@@ -63,7 +63,7 @@ class ImageKind(NumberedKind):
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         if self.like_v1:
             batch = _to_v1_batch(inputs["value"], subject.label)[: self.max_outputs]
-            return [_png(pixels.to_uint8_like_v1(image)) for image in batch]
+            return [png(pixels.to_uint8_like_v1(image)) for image in batch]
         bounds = pixels.to_range(self.value_range, subject.label)
         values = []
         for image in _split(inputs["value"], subject, self.channels_first)[: self.max_outputs]:
@@ -71,7 +71,7 @@ class ImageKind(NumberedKind):
                 values.append(_as_it_is(image, subject.label))
             else:
                 check_pixels(image, subject)
-                values.append(_png(pixels.to_uint8(image, bounds)))
+                values.append(png(pixels.to_uint8(image, bounds)))
         return values
 
     @classmethod
@@ -186,7 +186,8 @@ def _as_it_is(data: bytes, label: str) -> Summary.Value:
         ) from error
 
 
-def _png(image: Array) -> Summary.Value:
+def png(image: Array) -> Summary.Value:
+    """Returns the value for uint8 (height, width, channels)."""
     buffer = io.BytesIO()
     to_pillow(image).save(buffer, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
     return image_value(buffer.getvalue(), image.shape)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from tensorboard.compat.proto import summary_pb2
 
 from scoped_summary.events.protos import Summary, SummaryMetadata
+from scoped_summary.events.storage import Storage
 from scoped_summary.values import arguments
 
 # A summary's inputs by role. All have a "value", and audio has a "sample_rate" too.
@@ -24,6 +25,15 @@ class Subject(NamedTuple):
 
     label: str
     notify: Callable[[str], None]
+
+
+class Place(NamedTuple):
+    """Where a summary is being logged: the logdir, the run's folder in it, the tag and the step."""
+
+    storage: Storage
+    run: str
+    tag: str
+    step: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,6 +96,10 @@ class Kind(abc.ABC):
     @abc.abstractmethod
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         """Returns values that have no tag yet, so that a refusal claims none."""
+
+    def save_files(self, inputs: Inputs, subject: Subject, place: Place) -> None:
+        """Stores what its dashboard reads from outside the event files, if anything."""
+        return
 
     @classmethod
     def decode(cls, value: Summary.Value) -> list[Any]:

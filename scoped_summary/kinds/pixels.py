@@ -1,4 +1,4 @@
-"""The two rules that turn numbers into 8-bit pixels."""
+"""The two rules that turn numbers into 8-bit pixels, and tiling."""
 
 import math
 from typing import Any
@@ -63,6 +63,14 @@ def to_uint8_like_v1(image: Array) -> Array:
         scaled = good * image.dtype.type(scale) + image.dtype.type(offset)
     pixels = np.nan_to_num(scaled).clip(0, 255).astype(np.uint8)
     return np.where(is_good, pixels, _V1_BAD_COLOR[: image.shape[-1]])
+
+
+def tiled(images: Array, rows: int, columns: int) -> Array:
+    """Lays (count, height, width, channels) out as one picture, row by row. The rest is black."""
+    count, height, width, channels = images.shape
+    padded = np.pad(images, [(0, rows * columns - count), (0, 0), (0, 0), (0, 0)])
+    grid = padded.reshape(rows, columns, height, width, channels).swapaxes(1, 2)
+    return grid.reshape(rows * height, columns * width, channels)
 
 
 def _natural_range(array: Array) -> Range:

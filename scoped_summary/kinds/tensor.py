@@ -39,6 +39,18 @@ class TensorKind(Kind):
         return [tensor_protos.to_array(value.tensor)]
 
 
+class PluginKind(Kind):
+    """A kind that is stored as a tensor for one dashboard. It can be read as that tensor too."""
+
+    @classmethod
+    def decode(cls, value: Summary.Value) -> list[Any]:
+        return TensorKind.decode(value)
+
+    @classmethod
+    def check(cls, value: Summary.Value) -> None:
+        TensorKind.check(value)
+
+
 def to_proto(value: Any, label: str) -> TensorProto:
     """Returns the proto for an array of numbers, bools or strings."""
     array = _to_array(value, label)

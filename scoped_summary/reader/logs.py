@@ -18,6 +18,7 @@ from scoped_summary.kinds.hparams import HParams
 from scoped_summary.kinds.image import Image
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.kinds.tensor import PluginKind, TensorKind
 from scoped_summary.reader import media, ranking
 from scoped_summary.reader.columns import Key, Series
 from scoped_summary.reader.history import Mode
@@ -198,10 +199,10 @@ class Logs:
 
     def points(self, run: str, tag: str, kind: str) -> Iterator[Point[Any]]:
         """Yields a tag's points of any kind, holding few in memory at a time."""
-        data, key = self._find(run, tag, kinds.named(kind).stored_as())
+        data, key = self._find(run, tag, wanted := kinds.named(kind).stored_as())
         if key[1] is ScalarKind:
             return itertools.starmap(Point, data.rows(key).tolist())
-        return itertools.starmap(Point, media.fetch(self._loader.storage, data, key))
+        return itertools.starmap(Point, media.fetch(self._loader.storage, data, key, wanted))
 
     def histograms(self, run: str, tag: str) -> list[Point[Histogram]]:
         """Returns a histogram's points."""
@@ -220,7 +221,7 @@ class Logs:
         return list(self.points(run, tag, "text"))
 
     def tensors(self, run: str, tag: str) -> list[Point[Array]]:
-        """Returns a tag's arrays."""
+        """Returns a tag's arrays, which may be those that a PR curve or a mesh is stored as."""
         return list(self.points(run, tag, "tensor"))
 
     def hparams(self, run: str, *, inherit: bool = False) -> HParams:
@@ -317,6 +318,8 @@ class Logs:
         stored = find(tag, data.kinds, names.sanitize, "tag", f" in run {run!r}")
         warn_if_shared(tag, stored, data.kinds)
         held = data.kinds[stored]
+        if kind is TensorKind and kind not in held:
+            kind = next((each for each in held if issubclass(each, PluginKind)), kind)
         if kind and kind not in held:
             raise ValueError(
                 f"Tag {tag!r} in run {run!r} is of kind {held[0].name}, not {kind.name}."

@@ -10,6 +10,7 @@ from scoped_summary.events import records
 from scoped_summary.events.protos import Event
 from scoped_summary.events.records import HEADER, OVERHEAD
 from scoped_summary.events.storage import Storage
+from scoped_summary.kinds.kind import Kind
 from scoped_summary.reader.columns import Key
 from scoped_summary.reader.rundata import RunData
 
@@ -18,16 +19,20 @@ _BYTES_PER_REQUEST = 16 << 20
 _BYTES_WORTH_SKIPPING = 1 << 20
 
 
-def fetch(storage: Storage, run: RunData, key: Key) -> Iterator[tuple[int, float, Any]]:
-    """Yields each point's step, wall time and value, holding few at a time."""
+def fetch(
+    storage: Storage, run: RunData, key: Key, kind: type[Kind]
+) -> Iterator[tuple[int, float, Any]]:
+    """Yields each point's step, wall time and value as a kind decodes it, few at a time."""
     counts = [len(file.columns.get(key, ())) for file in run.files]
     numbers, kept = np.repeat(np.arange(len(counts)), counts), run.history(key).kept
     paths = [run.files[number].path for number in (numbers if kept is None else numbers[kept])]
     points = list(zip(paths, run.rows(key).tolist(), strict=True))
-    return _decoded(storage, points, key)
+    return _decoded(storage, points, kind)
 
 
-def _decoded(storage: Storage, points: list[Any], key: Key) -> Iterator[tuple[int, float, Any]]:
+def _decoded(
+    storage: Storage, points: list[Any], kind: type[Kind]
+) -> Iterator[tuple[int, float, Any]]:
     for request in _requests(points, together=storage.concurrency > 1):
         path, start = request.path, request.start
         data = storage.read(path, start, request.end - start)
@@ -38,7 +43,7 @@ def _decoded(storage: Storage, points: list[Any], key: Key) -> Iterator[tuple[in
                 raise OSError(
                     f"{storage.locate(path)} has changed since it was read. Call read() again."
                 )
-            for item in key[1].decode(Event.FromString(payload).summary.value[place]):
+            for item in kind.decode(Event.FromString(payload).summary.value[place]):
                 yield step, wall_time, item
 
 

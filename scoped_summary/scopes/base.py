@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 from scoped_summary import names
+from scoped_summary.kinds import pr_curve
 from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.pr_curve import PrCurveKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
@@ -146,6 +148,21 @@ class BaseSummary(abc.ABC, Generic[_Result]):
     ) -> _Result:
         """Declares a tensor to be stored as it is."""
         return self._declare(TensorKind(), name, {"value": tensor}, family, description)
+
+    def pr_curve(
+        self,
+        name: str,
+        labels: Any,
+        predictions: Any,
+        family: str | None = None,
+        *,
+        thresholds: int = pr_curve.DEFAULT_THRESHOLDS,
+        weights: Any = None,
+        description: str | None = None,
+    ) -> _Result:
+        """Declares precision against recall, as `Run.pr_curve`, over all replicas' examples."""
+        inputs = pr_curve.inputs_of(labels, predictions, weights)
+        return self._declare(PrCurveKind(thresholds), name, inputs, family, description)
 
     @abc.abstractmethod
     def collect(self, only: names.Globs = None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Checks of the arguments that several kinds share."""
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -57,6 +58,11 @@ def to_float(value: Any, label: str) -> float:
     """Returns the one number that a value of any shape holds."""
     if isinstance(value, float | np.floating):
         return float(value)
+    if type(value) is getattr(sys.modules.get("torch"), "Tensor", None):
+        try:  # A loop's losses are worth a short cut. Whatever fails it is explained below.
+            return float(value.item())
+        except (RuntimeError, TypeError):
+            pass
     array = to_real_array(value, label)
     if array.size != 1:
         raise ValueError(

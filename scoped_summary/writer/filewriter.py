@@ -77,7 +77,7 @@ class FileWriterMethods(abc.ABC):
         if parsed.status != SessionLog.START:
             self._add(global_step, session_log=parsed)
         elif global_step is not None:
-            self.resume(_to_step(global_step))
+            self.resume(to_step(global_step))
         else:
             errors.warn(
                 "add_session_log left out a START that has no step, because it would hide the "
@@ -85,11 +85,12 @@ class FileWriterMethods(abc.ABC):
             )
 
     def _add(self, global_step: Any, **content: Any) -> None:
-        event = Event(wall_time=time.time(), step=_to_step(global_step), **content)
+        event = Event(wall_time=time.time(), step=to_step(global_step), **content)
         self._recorder.log_event(event)
 
 
-def _to_step(global_step: Any) -> int:
+def to_step(global_step: Any) -> int:
+    """Returns whatever `int()` takes as a step, and 0 for `None`."""
     if global_step is None:
         return 0
     try:

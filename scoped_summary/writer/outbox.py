@@ -41,14 +41,18 @@ class Outbox:
         storage: Where they go.
         flush_secs: The longest that they wait.
         follows: What `hand_over` returned in the process that this one goes on from.
+        suffix: What to end the files' names with.
 
     Attributes:
         room: How many more bytes may be queued before a call waits. Threads update it without
             a lock. It only paces them, so near enough will do.
     """
 
-    def __init__(self, storage: Storage, flush_secs: float, follows: str = "") -> None:
+    def __init__(
+        self, storage: Storage, flush_secs: float, follows: str = "", suffix: str = ""
+    ) -> None:
         self.storage = storage
+        self._suffix = suffix
         self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
         self._queues: dict[EventQueue, None] = {}
         self._follows = follows
@@ -58,7 +62,7 @@ class Outbox:
 
     def open_queue(self, folder: str) -> EventQueue:
         """Returns a new queue. It has no file until something is put in it."""
-        queue = EventQueue(self, Appender(self.storage, folder, self._follows))
+        queue = EventQueue(self, self._appender(folder))
         self._queues[queue] = None
         return queue
 
@@ -141,7 +145,10 @@ class Outbox:
         self._follows = self._handover
         self._start_empty()
         for queue in list(self._queues):
-            queue.reset(Appender(self.storage, queue.appender.folder, self._follows))
+            queue.reset(self._appender(queue.appender.folder))
+
+    def _appender(self, folder: str) -> Appender:
+        return Appender(self.storage, folder, self._follows, self._suffix)
 
     def _start_empty(self) -> None:
         self.room = self.storage.batch_bytes

@@ -9,7 +9,7 @@ from scoped_summary.events import bulk, wire
 from scoped_summary.events.protos import Event, Summary
 from scoped_summary.kinds import kind_of, scalar
 from scoped_summary.kinds.hparams import HParams, HParamsKind
-from scoped_summary.kinds.kind import Inputs, Subject
+from scoped_summary.kinds.kind import Inputs, Place, Subject
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array
@@ -62,14 +62,15 @@ class Recorder:
         self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None
     ) -> None:
         """Logs one summary of any kind."""
-        values = field.kind.encode(inputs, self._subject(label))
+        values = field.kind.encode(inputs, subject := self.subject(label))
         if field.kind.has_own_tags:
             when = time.time() if wall_time is None else wall_time
             self.log_event(Event(wall_time=when, step=step, summary={"value": values}))
             return
-        field.kind.put_tags(values, self.tags.claim(field))
+        field.kind.put_tags(values, tag := self.tags.claim(field))
         stored = kind_of(values[0]) if values else field.kind.stored_as()
         self.tags.fix_kind([value.tag for value in values], stored)
+        field.kind.save_files(inputs, subject, self.place(tag, step))
         for value in values:
             if field.description:
                 if not value.HasField("metadata"):
@@ -134,7 +135,7 @@ class Recorder:
     def log_hparams(self, hparams: HParams) -> None:
         """Logs the run's hyperparameters, of which TensorBoard reads only the first set."""
         if self._hparams is None:
-            values = HParamsKind().encode({"value": hparams}, self._subject("hparams"))
+            values = HParamsKind().encode({"value": hparams}, self.subject("hparams"))
             self._put(0, Summary(value=values).SerializeToString(), None)
             self._hparams = hparams
         elif hparams != self._hparams:
@@ -142,6 +143,14 @@ class Recorder:
                 f"Run {self.folder or '.'!r} has the hparams {self._hparams}, and TensorBoard "
                 f"would ignore {hparams}. Pass them all in one call."
             )
+
+    def subject(self, label: str) -> Subject:
+        """Returns the subject for a summary, which warns of each thing once."""
+        return Subject(label, functools.partial(self._notify_once, label))
+
+    def place(self, tag: str, step: int) -> Place:
+        """Returns the place for a summary."""
+        return Place(self.queue.appender.storage, self.folder, tag, step)
 
     def _settle_scalars(self, fields: Sequence[Field]) -> tuple[list[str], list[bytes]]:
         """Returns tags and encoded starts. A collected stack is the same tuple at every step."""
@@ -157,9 +166,6 @@ class Recorder:
 
     def _put(self, step: int, summary: bytes, wall_time: float | None) -> None:
         self.queue.put(wire.event(time.time() if wall_time is None else wall_time, step, summary))
-
-    def _subject(self, label: str) -> Subject:
-        return Subject(label, functools.partial(self._notify_once, label))
 
     def _notify_once(self, label: str, message: str) -> None:
         if (label, message) not in self._notified:

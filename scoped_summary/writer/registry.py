@@ -21,6 +21,7 @@ class Settings:
     flush_secs: float
     sanitize: bool
     echo: bool
+    filename_suffix: str = ""
 
 
 class Registry:
@@ -41,7 +42,8 @@ class Registry:
         if settings.echo:
             echo.logger()  # Imports now, because a fork amid a logging call's import can hang.
         self.settings = settings
-        self.outbox = Outbox(open_storage(settings.logdir), settings.flush_secs, follows)
+        storage = open_storage(settings.logdir)
+        self.outbox = Outbox(storage, settings.flush_secs, follows, settings.filename_suffix)
         self.restarts = Restarts(self.outbox)
         self.runs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self.is_closed = False

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from scoped_summary import names
-from scoped_summary.kinds import hparams, scalar
+from scoped_summary.kinds import hparams, pr_curve, scalar
 from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.embedding import EmbeddingKind
 from scoped_summary.kinds.figure import FigureKind, close_figure
 from scoped_summary.kinds.histogram import DEFAULT_BINS, HistogramKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Inputs, Kind
+from scoped_summary.kinds.layout import LayoutKind
+from scoped_summary.kinds.mesh import MeshKind
+from scoped_summary.kinds.pr_curve import DEFAULT_THRESHOLDS, PrCurveKind
 from scoped_summary.kinds.scalar import ScalarKind, pack_float32
 from scoped_summary.kinds.status import StatusKind
 from scoped_summary.kinds.tensor import TensorKind
@@ -311,6 +315,76 @@ class Run(FileWriterMethods):
         """Logs an array as it is, for `read`. TensorBoard has no dashboard for these."""
         self._log(TensorKind(), name, {"value": value}, step, family, description)
 
+    def pr_curve(
+        self,
+        name: str,
+        labels: Any,
+        predictions: Any,
+        step: Any,
+        *,
+        thresholds: int = DEFAULT_THRESHOLDS,
+        weights: Any = None,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """Logs precision against recall, at `thresholds` evenly spaced from 0 to 1.
+
+        `labels` are bools, or 0 and 1, and `predictions` are probabilities of the same shape.
+        `weights` has one for each, or one for all. NaN predictions are left out, with one warning.
+        """
+        inputs = pr_curve.inputs_of(labels, predictions, weights)
+        self._log(PrCurveKind(thresholds), name, inputs, step, family, description)
+
+    def mesh(
+        self,
+        name: str,
+        vertices: Any,
+        step: Any,
+        *,
+        faces: Any = None,
+        colors: Any = None,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """Logs a point cloud or, with `faces`, triangles, as `name_VERTEX` and so on.
+
+        Each array is (count, 3), or a batch of that. `faces` are indices of vertices. `colors`
+        has red, green and blue for each vertex, up to 255, or as floats up to 1.
+        """
+        inputs = {"value": vertices, "faces": faces, "colors": colors}
+        self._log(MeshKind(), name, inputs, step, family, description)
+
+    def embedding(
+        self,
+        name: str,
+        vectors: Any,
+        step: Any,
+        *,
+        labels: Any = None,
+        images: Any = None,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> None:
+        """Saves (count, dimensions) vectors for the projector, before it returns.
+
+        `labels` is a list with one for each vector, or a dict or `DataFrame` of such columns.
+        `images` is (count, height, width), or that with channels last, with `image`'s pixels.
+
+        Raises:
+            OSError: If the files cannot be stored. The projector then shows what it did before.
+        """
+        inputs = {"value": vectors, "labels": labels, "images": images}
+        self._log(EmbeddingKind(), name, inputs, step, family, description)
+
+    def layout(self, charts: Mapping[str, Any]) -> None:
+        """Sets the charts of the Custom Scalars dashboard, in place of this run's earlier ones.
+
+        `charts` maps a title to a chart, or a category to such a mapping. A chart is a list of
+        scalars' names, drawn as lines, or a band such as `{"value": "mean", "lower": "low",
+        "upper": "high"}`. PyTorch's `["Multiline", patterns]` and `["Margin", tags]` do too.
+        """
+        self._log(LayoutKind(self._registry.settings.sanitize), "layout", {"value": charts}, 0)
+
     def hparams(self, mapping: Any) -> None:
         """Logs the run's hyperparameters, once. Runs may have different keys.
 
@@ -387,6 +461,11 @@ def run_in(registry: Registry, folder: str) -> Run:
 def location_of(run: Run) -> str:
     """Like `Run.get_logdir`, without making the folder."""
     return run._registry.outbox.storage.locate(run._recorder.folder)
+
+
+def recorder_of(run: Run) -> Recorder:
+    """Returns what stands behind a run, for a layer that brings its own tags."""
+    return run._recorder
 
 
 def write_collected(run: Run, values: Any, step: int) -> None:

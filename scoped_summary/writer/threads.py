@@ -5,7 +5,6 @@ interrupt can leave one in either state, and its pools refuse work once Python b
 """
 
 import _thread
-import contextlib
 import queue
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -25,10 +24,11 @@ class Latch:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Tells whether the signal came in time."""
-        with contextlib.suppress(queue.Empty):
+        try:
             self._queue.get(timeout=timeout)
-            return True
-        return False
+        except queue.Empty:
+            return False
+        return True
 
 
 def start(function: Callable[[], None]) -> Latch | None:

@@ -4,7 +4,6 @@ Callers hand it jobs and hold no lock meanwhile. So a `KeyboardInterrupt` never 
 middle of a write, and a signal handler or a finalizer may log and flush at any moment.
 """
 
-import contextlib
 import queue
 import threading
 import time
@@ -110,8 +109,11 @@ class Worker:
     def _serve_until_idle(self) -> None:
         deadline = time.monotonic() + self._period
         while True:
-            with contextlib.suppress(queue.Empty):
+            try:
                 request = self._requests.get(timeout=max(0, deadline - time.monotonic()))
+            except queue.Empty:
+                pass
+            else:
                 request.job()
                 request.is_leaving = request.is_last and not self._has_work()
                 request.done.set()

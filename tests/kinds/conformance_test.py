@@ -22,9 +22,15 @@ SAMPLES = {
     "audio": [((np.int16([[1, -9, 5]]),), {"sample_rate": 8000}, ["/audio/0"])],
     "text": [(([["a", "b"]],), {}, [""])],
     "tensor": [((np.eye(2),), {}, [""])],
+    "pr_curve": [
+        (([True, False, True], [0.7, 0.7, 0.1]), {"thresholds": 11}, [""]),
+        (([1, 0], [0.5, 0.2]), {"weights": [2, 3]}, [""]),
+    ],
+    "mesh": [((np.eye(3),), {"faces": [[0, 1, 2]]}, ["_VERTEX", "_FACE"])],
+    "embedding": [((np.eye(3),), {"labels": list("abc")}, [""])],
 }
 # These describe a whole run, or bring their own tags, so they take no name.
-NAMELESS = {"hparams", "raw", "status"}
+NAMELESS = {"hparams", "layout", "raw", "status"}
 SERIES = [name for name in kinds.KINDS if name not in NAMELESS]
 DECLARED = [name for name in SERIES if hasattr(ss.ScopedSummary, name)]
 
@@ -42,9 +48,8 @@ class ConformanceTest(tf_support.TestCase):
             tags = [("my_family/my_family/top_1" if family else "top_1") + end for end in ends]
             self.assertEqual(tf_support.tags_in(serialized.numpy()), tags)
             self.assertEqual(list(from_run), tags)
-            getattr(arrays := ss.ArraySummary(f"arrays{number}"), kind)(
-                "/top 1", *inputs, **options
-            )
+            arrays = ss.ArraySummary(f"arrays{number}")
+            getattr(arrays, kind)("/top 1", *inputs, **options)
             self.write(arrays.collect())
             self.assertEqual(support.values(self.logdir / arrays.scope), from_run)
             self.assertEqual(support.values(self.logdir / str(number)), from_run)

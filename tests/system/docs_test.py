@@ -20,6 +20,7 @@ from tests import support, tf_support
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(support.ROOT.glob("docs/*.md")))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
+IMPORT = re.compile(rf"^(?:import|from) ({'|'.join(support.FRAMEWORKS)})\b", re.M)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
@@ -36,6 +37,8 @@ class DocsTest(tf_support.TestCase):
         namespace, printed = {"__name__": "page"}, ""
         for number, (language, code) in enumerate(BLOCK.findall(text)):
             if language == "python":
+                for package in IMPORT.findall(code):
+                    support.require(package)
                 # AutoGraph reads a function's source from its file.
                 (source := self.top / f"block{number}.py").write_text(code, encoding="utf-8")
                 printed = self.output_of(exec, compile(code, source, "exec"), namespace)

@@ -15,7 +15,9 @@ LAYERS = [
     {"writer", "reader"},
     {"graph"},
     {"analysis"},
-    {"loop", "stats", "testing", "keras", "adanet"},
+    {"loop", "stats", "testing", "keras", "torch", "adanet"},
+    {"lightning"},
+    {"report"},
     {"cli"},
     {"__init__", "__main__"},
 ]
@@ -59,12 +61,12 @@ class LayoutTest(support.TestCase):
             for path in PACKAGE.rglob("*.py")
             if any(name.partition(".")[0] == "tensorflow" for name in imports(path))
         }
-        self.assertEqual(importers, {"graph", "adanet"})
+        self.assertEqual(importers, {"graph"})
 
     def test_writing_and_reading_load_no_framework(self):
         self.run_python("""
             import numpy as np
-            from scoped_summary import loop, stats, testing
+            from scoped_summary import loop, stats, testing, torch
             from scoped_summary.cli.main import main
 
             with ss.Writer(logdir, echo=True).run("a") as run:
@@ -75,6 +77,15 @@ class LayoutTest(support.TestCase):
                 run.hparams({"x": 1})
             assert ss.read(logdir).tensors("a", "t") and main(["ls", logdir]) == 0
             assert not {"tensorflow", "torch", "jax", "keras", "fsspec"} & set(sys.modules)
+        """)
+
+    def test_without_tensorflow_its_names_say_what_to_install(self):
+        self.run_python("""
+            import unittest
+            sys.modules["tensorflow"] = None
+            for name in ("ScopedSummary", "_ScopedSummary", "SummaryHook", "is_chief", "adanet"):
+                with unittest.TestCase().assertRaisesRegex(ImportError, "pip install tensorflow"):
+                    getattr(ss, name)
         """)
 
     def test_every_exported_name_exists(self):

@@ -43,6 +43,10 @@ class TensorBoardTest(tf_support.TestCase):
         run.audio("sound", np.zeros(80), 0, sample_rate=8000, description="audio *text*")
         run.text("note", "__init__", 0, verbatim=True, description="text *text*")
         run.tensor("raw", np.eye(2), 0)
+        run.pr_curve("pr", [1, 0, 1], [0.9, 0.6, 0.1], 0, thresholds=3)
+        run.mesh("shape", np.eye(3), 0, faces=[[0, 1, 2]], colors=np.eye(3))
+        run.embedding("words", np.eye(3), 0, labels=["a\tb", "", "c"], images=np.ones((3, 2, 2)))
+        run.layout({"All": {"Losses": ["loss"]}})
         writer.run("lr=0.1, wide").finish("failed")
         members = ss.ArraySummary("mapped")
         members.scalar("loss", 0.0)
@@ -56,7 +60,9 @@ class TensorBoardTest(tf_support.TestCase):
         data, headers = body and json.dumps(body).encode(), {"Content-Type": "application/json"}
         with opener.open(urllib.request.Request(url, data, headers), timeout=30) as response:
             kind = response.headers.get_content_type()
-            return json.load(response) if kind == "application/json" else kind
+            if kind == "application/json":
+                return json.load(response)
+            return kind if kind.startswith(("image", "audio")) else response.read()
 
     def curve(self, run):
         try:
@@ -83,6 +89,7 @@ class TensorBoardTest(tf_support.TestCase):
         self.assertEqual({run: list(tags[run]) for run in tags}, {run: ["loss"] for run in runs})
         support.wait_until(lambda: self.get("plugin/text/tags").get("linear"))
         self.check_other_kinds()
+        self.check_dashboards()
         self.check_hparams()
 
         # It must keep following a live run through a second writer, a move and a resume.
@@ -118,6 +125,28 @@ class TensorBoardTest(tf_support.TestCase):
             self.assertEqual(self.get(f"plugin/{blob}", **query), content_type)
         self.assertIn("__init__", self.get("plugin/text/text", run="linear", tag="note")[0]["text"])
         self.assertTrue(self.get("plugin/graphs/info")["linear"]["run_graph"])
+
+    def check_dashboards(self):
+        (curve,) = self.get("plugin/pr_curves/pr_curves", run="linear", tag="pr")["linear"]
+        self.assertEqual((curve["recall"], curve["thresholds"]), ([1, 0.5], [0, 0.5]))
+
+        self.assertEqual(self.get("plugin/mesh/tags")["linear"], {"shape": {"samples": 1}})
+        for part, expected in (("VERTEX", np.eye(3, dtype="f4")), ("FACE", np.int32([0, 1, 2]))):
+            data = self.get("plugin/mesh/data", run="linear", tag="shape", content_type=part)
+            self.assertEqual(data, expected.tobytes())
+
+        words = {"run": "linear", "name": "words:00000"}
+        self.assertEqual(self.get("plugin/projector/runs"), ["linear"])
+        self.assertEqual(
+            self.get("plugin/projector/tensor", **words), np.eye(3, dtype="f4").tobytes()
+        )
+        self.assertLen(self.get("plugin/projector/metadata", **words).split(), 3)
+        self.assertEqual(self.get("plugin/projector/sprite_image", **words), "image/png")
+
+        (chart,) = self.get("plugin/custom_scalars/layout")["category"][0]["chart"]
+        (pattern,) = chart["multiline"]["tag"]
+        found = self.get("plugin/custom_scalars/scalars", run="linear", tag=pattern)
+        self.assertEqual(list(found["tag_to_events"]), ["loss"])
 
     def check_hparams(self):
         experiment = self.get("plugin/hparams/experiment", {"experimentName": ""})

@@ -1,0 +1,36 @@
+"""PyTorch's buckets for histograms."""
+
+from typing import Any
+
+import numpy as np
+
+from scoped_summary.kinds import histogram
+from scoped_summary.kinds.histogram import Histogram
+from scoped_summary.kinds.kind import Subject
+from scoped_summary.values import arguments
+from scoped_summary.values.arrays import to_values
+
+# TensorFlow's: each a tenth wider than the last, from 1e-12 up to 1e20, on both sides of zero.
+_POSITIVE = np.cumprod([1e-12, *[1.1] * 773])
+DEFAULT_EDGES = np.concatenate([-_POSITIVE[::-1], [0], _POSITIVE])
+
+
+def summarize(given: Any, bins: Any, max_bins: Any, subject: Subject) -> Histogram:
+    """Counts finite values in `numpy.histogram`'s `bins`, and keeps the stretch that has any."""
+    values = to_values(given, subject.label).astype(float).ravel()
+    if not (is_finite := np.isfinite(values)).all():
+        subject.notify("holds NaN or infinite values, which are left out")
+        values = values[is_finite]
+    counts, edges = np.histogram(values, bins)
+    if counts.sum() < len(values):
+        subject.notify("has values beyond its bins, which no bucket counts")
+    if not counts.any():
+        return histogram.EMPTY
+    if max_bins is not None and len(counts) > arguments.to_count(max_bins, "max_bins"):
+        starts = np.arange(0, len(counts), len(counts) // max_bins)
+        counts, edges = np.add.reduceat(counts, starts), np.append(edges[starts], edges[-1])
+    first, last = np.flatnonzero(counts)[[0, -1]]
+    # Only right edges are stored, so an empty bucket carries the first left one.
+    edges, counts = np.r_[edges[first], edges[first : last + 2]], np.r_[0, counts[first : last + 1]]
+    extremes = float(values.min()), float(values.max())
+    return Histogram(edges, counts, len(values), *extremes, *histogram.sums(values))

@@ -1,0 +1,459 @@
+"""`SummaryWriter`: PyTorch's interface, on a `Run`."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from scoped_summary.events.logdir import open_storage
+from scoped_summary.events.protos import Summary
+from scoped_summary.kinds import figure as figures
+from scoped_summary.kinds import pr_curve, scalar, tensor
+from scoped_summary.kinds.audio import AudioKind
+from scoped_summary.kinds.embedding import EmbeddingKind
+from scoped_summary.kinds.histogram import Histogram, HistogramKind
+from scoped_summary.kinds.image import ImageKind
+from scoped_summary.kinds.mesh import MeshKind
+from scoped_summary.kinds.pr_curve import DEFAULT_THRESHOLDS, PrCurve, PrCurveKind
+from scoped_summary.kinds.scalar import ScalarKind, pack_float32
+from scoped_summary.kinds.tensor import TensorKind
+from scoped_summary.kinds.text import TextKind
+from scoped_summary.kinds.video import VideoKind
+from scoped_summary.torch import histograms, pictures, sessions
+from scoped_summary.torch.file_writer import FileWriter
+from scoped_summary.values import arguments
+from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
+from scoped_summary.values.arrays import to_array, to_real_array
+from scoped_summary.writer.filewriter import to_step
+from scoped_summary.writer.registry import Registry, Settings
+from scoped_summary.writer.run import Run, recorder_of, run_in
+
+_LEAST_FLUSH_SECS = 0.01
+
+
+class SummaryWriter:
+    """`torch.utils.tensorboard.SummaryWriter`, with the same arguments, tags and folders.
+
+    Without a `global_step` the step is 0, and without a `walltime` it is now. Logging after
+    `close` reopens it. docs/migrating.md lists where it differs on purpose.
+
+    Args:
+        log_dir: A folder or a URL. By default, `runs/` with the time, the host and `comment`.
+        comment: The end of that default.
+        purge_step: The first step that will be logged again, as for `Run.resume`.
+        max_queue: Not used: the queue is bounded by its bytes.
+        flush_secs: The longest that data waits, if that is sooner than `Writer`'s default.
+        filename_suffix: The end of the event files' names.
+
+    Attributes:
+        run: The `Run` that it logs to.
+
+    Example:
+        >>> with SummaryWriter("runs/dnn") as writer:
+        ...     writer.add_scalar("Loss/train", 0.5, 1)
+    """
+
+    _put_scalars: Callable[[int, bytes], None]
+
+    def __init__(
+        self,
+        log_dir: Any = None,
+        comment: str = "",
+        purge_step: Any = None,
+        max_queue: int = 10,
+        flush_secs: float = 120,
+        filename_suffix: str = "",
+    ) -> None:
+        if "/" in filename_suffix or os.sep in filename_suffix:
+            raise ValueError(f"filename_suffix is {filename_suffix!r}. Leave its slash out.")
+        default = f"{time.strftime('%b%d_%H-%M-%S')}_{socket.gethostname()}{comment}"
+        self.log_dir = log_dir or os.path.join("runs", default)
+        self.purge_step, self.max_queue = purge_step, max_queue
+        self.flush_secs, self.filename_suffix = flush_secs, filename_suffix
+        self._attach(self._open(self.log_dir))
+        if purge_step is not None:
+            self.run.resume(to_step(purge_step))
+
+    def __enter__(self) -> "SummaryWriter":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_known_scalars": {}, "_put_scalars": None}
+
+    def get_logdir(self) -> Any:
+        """Returns `log_dir`."""
+        return self.log_dir
+
+    def flush(self) -> None:
+        """Writes what was logged, so that it survives this process being killed."""
+        for writer in list(self.all_writers.values()):
+            writer.flush()
+
+    def close(self) -> None:
+        """Flushes, and syncs to disk."""
+        self._known_scalars.clear()  # So that the next call reopens the run.
+        for writer in list(self.all_writers.values()):
+            writer.close()
+
+    def add_scalar(
+        self,
+        tag: str,
+        scalar_value: Any,
+        global_step: Any = None,
+        walltime: Any = None,
+        new_style: bool = False,
+        double_precision: bool = False,
+    ) -> None:
+        """Logs one number, as float32 unless both `new_style` and `double_precision` are set."""
+        if walltime is None and not double_precision:
+            try:
+                prefix = self._known_scalars[tag]
+                if type(scalar_value) is not float:
+                    scalar_value = arguments.to_float(scalar_value, tag)
+                data = prefix + pack_float32(scalar_value)
+            except Exception:  # The tag is new, or the long way has a better answer.
+                pass
+            else:
+                if type(global_step) is not int or not MIN_STEP <= global_step <= MAX_STEP:
+                    global_step = to_step(global_step)
+                self._put_scalars(global_step, data)
+                return
+        subject = self.file_writer.subject("scalar", tag)
+        number = arguments.to_float(scalar_value, subject.label)
+        if new_style and double_precision:
+            subject.notify("is float64, which TensorBoard shows only with --load_fast=false")
+            proto = tensor.to_proto(number, subject.label)
+            value = Summary.Value(tag=tag, metadata=ScalarKind.metadata(), tensor=proto)
+            self.file_writer.add_values([value], global_step, walltime)
+            return
+        tag_used = self.file_writer.add_encoded(
+            ScalarKind(), tag, {"value": number}, global_step, walltime
+        )
+        if not self.run.skip:
+            self._put_scalars = recorder_of(self.run).queue.put_scalars
+            self._known_scalars[tag] = scalar.prefix(tag_used)
+
+    def add_scalars(
+        self, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, walltime: Any = None
+    ) -> None:
+        """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay."""
+        for key, number in tag_scalar_dict.items():
+            writer = self._beneath(f"{main_tag.replace('/', '_')}_{key}")
+            writer.add_encoded(ScalarKind(), main_tag, {"value": number}, global_step, walltime)
+
+    def add_hparams(
+        self,
+        hparam_dict: Any,
+        metric_dict: Any,
+        hparam_domain_discrete: Any = None,
+        run_name: str | None = None,
+        global_step: Any = None,
+    ) -> None:
+        """Logs hyperparameters and their results in a sub-folder, by default named for the time."""
+        if not (isinstance(hparam_dict, Mapping) and isinstance(metric_dict, Mapping)):
+            raise TypeError("add_hparams takes two dicts: the hyperparameters and the metrics.")
+        subject = self.file_writer.subject("hparams", run_name := run_name or str(time.time()))
+        records = sessions.records(hparam_dict, metric_dict, hparam_domain_discrete or {}, subject)
+        writer = self._beneath(run_name)
+        for record in records:
+            writer.add_values([record], global_step, None)
+        for tag, number in metric_dict.items():
+            writer.add_encoded(ScalarKind(), tag, {"value": number}, global_step, None)
+        writer.flush()
+
+    def add_tensor(
+        self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
+    ) -> None:
+        """Logs a tensor as it is."""
+        metadata = TensorKind.metadata()
+        metadata.plugin_data.plugin_name = "tensor"
+        kind = TensorKind(metadata.SerializeToString().hex())
+        self.file_writer.add_encoded(kind, tag, {"value": tensor}, global_step, walltime)
+
+    def add_histogram(
+        self,
+        tag: str,
+        values: Any,
+        global_step: Any = None,
+        bins: Any = "tensorflow",
+        walltime: Any = None,
+        max_bins: int | None = None,
+    ) -> None:
+        """Logs a distribution, in TensorFlow's buckets or in any `bins` of `numpy.histogram`."""
+        bins = self.default_bins if isinstance(bins, str) and bins == "tensorflow" else bins
+        subject = self.file_writer.subject("histogram", tag)
+        inputs = {"value": histograms.summarize(values, bins, max_bins, subject)}
+        self.file_writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
+
+    def add_histogram_raw(
+        self,
+        tag: str,
+        min: Any,
+        max: Any,
+        num: Any,
+        sum: Any,
+        sum_squares: Any,
+        bucket_limits: Any,
+        bucket_counts: Any,
+        global_step: Any = None,
+        walltime: Any = None,
+    ) -> None:
+        """Logs a histogram that is counted already, with each bucket's upper limit."""
+        label = self.file_writer.subject("histogram", tag).label
+        limits, counts = (to_real_array(each, label) for each in (bucket_limits, bucket_counts))
+        if limits.shape != counts.shape:
+            raise ValueError(f"{label} has {limits.size} bucket_limits for {counts.size} counts.")
+        totals: Any = [
+            arguments.to_float(each, label) for each in (num, min, max, sum, sum_squares)
+        ]
+        inputs = {"value": Histogram(np.r_[totals[1], limits], counts, *totals)}
+        self.file_writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
+
+    def add_image(
+        self,
+        tag: str,
+        img_tensor: Any,
+        global_step: Any = None,
+        walltime: Any = None,
+        dataformats: str = "CHW",
+    ) -> None:
+        """Logs a picture of uint8, or of anything else within [0, 1]."""
+        batch = pictures.to_batch(img_tensor, dataformats, self.file_writer.subject("image", tag))
+        inputs = {"value": pictures.to_grid(batch)}
+        self.file_writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
+
+    def add_images(
+        self,
+        tag: str,
+        img_tensor: Any,
+        global_step: Any = None,
+        walltime: Any = None,
+        dataformats: str = "NCHW",
+    ) -> None:
+        """Logs a batch as one picture, eight to a row."""
+        SummaryWriter.add_image(self, tag, img_tensor, global_step, walltime, dataformats)
+
+    def add_image_with_boxes(
+        self,
+        tag: str,
+        img_tensor: Any,
+        box_tensor: Any,
+        global_step: Any = None,
+        walltime: Any = None,
+        rescale: float = 1,
+        dataformats: str = "CHW",
+        labels: Any = None,
+    ) -> None:
+        """Logs a picture with (left, top, right, bottom) boxes drawn on it."""
+        subject = self.file_writer.subject("image", tag)
+        picture = pictures.to_grid(pictures.to_batch(img_tensor, dataformats, subject))
+        inputs = {"value": pictures.with_boxes(picture, box_tensor, labels, rescale, subject)}
+        self.file_writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
+
+    def add_figure(
+        self,
+        tag: str,
+        figure: Any,
+        global_step: Any = None,
+        close: bool = True,
+        walltime: Any = None,
+    ) -> None:
+        """Logs a matplotlib figure, or a list of them as one picture."""
+        listed = figure if isinstance(figure, list) else [figure]
+        self.add_image(tag, pictures.from_figures(listed), global_step, walltime, "NHWC")
+        for each in listed if close else ():
+            figures.close_figure(each)
+
+    def add_video(
+        self,
+        tag: str,
+        vid_tensor: Any,
+        global_step: Any = None,
+        fps: float = 4,
+        walltime: Any = None,
+    ) -> None:
+        """Logs (clips, time, channels, height, width) as one GIF."""
+        inputs = {"value": pictures.to_frames(vid_tensor, self.file_writer.subject("video", tag))}
+        self.file_writer.add_encoded(VideoKind(fps), tag, inputs, global_step, walltime)
+
+    def add_audio(
+        self,
+        tag: str,
+        snd_tensor: Any,
+        global_step: Any = None,
+        sample_rate: float = 44100,
+        walltime: Any = None,
+    ) -> None:
+        """Logs one channel of samples within [-1, 1]."""
+        label = self.file_writer.subject("audio", tag).label
+        samples = np.atleast_1d(to_real_array(snd_tensor, label).squeeze()).astype(float)
+        if samples.ndim != 1:
+            raise ValueError(f"{label} has shape {samples.shape}. Pass (1, frames).")
+        inputs = {"value": samples, "sample_rate": sample_rate}
+        self.file_writer.add_encoded(AudioKind(), tag, inputs, global_step, walltime)
+
+    def add_text(
+        self, tag: str, text_string: str, global_step: Any = None, walltime: Any = None
+    ) -> None:
+        """Logs Markdown as `tag/text_summary`."""
+        inputs, tag = {"value": [text_string]}, f"{tag}/text_summary"
+        self.file_writer.add_encoded(TextKind(), tag, inputs, global_step, walltime)
+
+    def add_onnx_graph(self, prototxt: Any) -> None:
+        """Logs the graph of an ONNX file. It needs PyTorch and `onnx`."""
+        from torch.utils.tensorboard._onnx_graph import load_onnx_graph
+
+        self.file_writer.add_onnx_graph(load_onnx_graph(prototxt))
+
+    def add_graph(
+        self,
+        model: Any,
+        input_to_model: Any = None,
+        verbose: bool = False,
+        use_strict_trace: bool = True,
+    ) -> None:
+        """Logs a module's graph, as PyTorch traces it."""
+        from torch.utils.tensorboard._pytorch_graph import graph
+
+        self.file_writer.add_graph(graph(model, input_to_model, verbose, use_strict_trace))
+
+    def add_embedding(
+        self,
+        mat: Any,
+        metadata: Any = None,
+        label_img: Any = None,
+        global_step: Any = None,
+        tag: str = "default",
+        metadata_header: Any = None,
+    ) -> None:
+        """Saves vectors for the projector, with labels, or rows of them under a header."""
+        subject = self.file_writer.subject("embedding", tag)
+        if metadata is not None and metadata_header:
+            if any(len(row) != len(metadata_header) for row in metadata):
+                raise ValueError(f"{subject.label} needs a label for each of {metadata_header}.")
+            metadata = dict(zip(metadata_header, zip(*metadata, strict=True), strict=True))
+        images = None if label_img is None else pictures.to_batch(label_img, "NCHW", subject)
+        inputs = {"value": mat, "labels": metadata, "images": images}
+        self.file_writer.add_encoded(EmbeddingKind(), tag, inputs, global_step, None)
+
+    def add_pr_curve(
+        self,
+        tag: str,
+        labels: Any,
+        predictions: Any,
+        global_step: Any = None,
+        num_thresholds: int = 127,
+        weights: Any = None,
+        walltime: Any = None,
+    ) -> None:
+        """Logs precision against recall, at up to 127 thresholds."""
+        subject = self.file_writer.subject("pr_curve", tag)
+        scores, truth = (to_real_array(each, subject.label) for each in (predictions, labels))
+        if ((scores < 0) | (scores > 1)).any():
+            subject.notify("has predictions outside [0, 1], which are clipped. Pass probabilities")
+        if ((truth != 0) & (truth != 1)).any():
+            subject.notify("has labels other than 0 and 1, which count as true from 0.5 up")
+        inputs = pr_curve.inputs_of(truth >= 0.5, scores.clip(0, 1), weights)
+        kind = PrCurveKind(min(num_thresholds, DEFAULT_THRESHOLDS))
+        self.file_writer.add_encoded(kind, tag, inputs, global_step, walltime)
+
+    def add_pr_curve_raw(
+        self,
+        tag: str,
+        true_positive_counts: Any,
+        false_positive_counts: Any,
+        true_negative_counts: Any,
+        false_negative_counts: Any,
+        precision: Any,
+        recall: Any,
+        global_step: Any = None,
+        num_thresholds: int = 127,
+        weights: Any = None,
+        walltime: Any = None,
+    ) -> None:
+        """Logs a PR curve that is counted already, so `weights` is not used."""
+        positives = true_positive_counts, false_positive_counts
+        rows = *positives, true_negative_counts, false_negative_counts, precision, recall
+        inputs = {"value": PrCurve(*(to_array(row, f"pr_curve {tag!r}") for row in rows))}
+        kind = PrCurveKind(min(num_thresholds, DEFAULT_THRESHOLDS))
+        self.file_writer.add_encoded(kind, tag, inputs, global_step, walltime)
+
+    def add_custom_scalars_multilinechart(
+        self, tags: Any, category: str = "default", title: str = "untitled"
+    ) -> None:
+        """Sets a layout of one chart, with a line for each tag that fits one of some patterns."""
+        self.add_custom_scalars({category: {title: ["Multiline", tags]}})
+
+    def add_custom_scalars_marginchart(
+        self, tags: Any, category: str = "default", title: str = "untitled"
+    ) -> None:
+        """Sets a layout of one band, from the tags of its value, lower bound and upper bound."""
+        self.add_custom_scalars({category: {title: ["Margin", tags]}})
+
+    def add_custom_scalars(self, layout: Any) -> None:
+        """See `Run.layout`."""
+        self.run.reopen()
+        self.run.layout(layout)
+
+    def add_mesh(
+        self,
+        tag: str,
+        vertices: Any,
+        colors: Any = None,
+        faces: Any = None,
+        config_dict: Any = None,
+        global_step: Any = None,
+        walltime: Any = None,
+    ) -> None:
+        """Logs (batch, count, 3) vertices, with colours up to 255 and faces."""
+        kind = MeshKind(json.dumps(config_dict or {}, sort_keys=True), color_range=(0, 255))
+        inputs = {"value": vertices, "faces": faces, "colors": colors}
+        values = kind.encode(inputs, self.file_writer.subject("mesh", tag))
+        kind.put_tags(values, tag)
+        self.file_writer.add_values(values, global_step, walltime)
+
+    def _get_file_writer(self) -> FileWriter:
+        return self.file_writer
+
+    def _open(self, folder: Any) -> Run:
+        storage = open_storage(folder)
+        storage.prepare()
+        flush_secs = max(_LEAST_FLUSH_SECS, min(self.flush_secs, storage.flush_secs))
+        suffix = self.filename_suffix and f"+{self.filename_suffix}"
+        settings = Settings(storage.locate(""), False, flush_secs, False, False, suffix)
+        return run_in(Registry(settings), "")
+
+    def _attach(self, run: Run) -> None:
+        self.run = run
+        self.file_writer = FileWriter(run)
+        self.all_writers = {str(self.log_dir): self.file_writer}
+        self.default_bins = histograms.DEFAULT_EDGES.tolist()
+        self._known_scalars: dict[str, bytes] = {}
+        self._put_scalars = recorder_of(run).queue.put_scalars
+
+    def _beneath(self, name: str) -> FileWriter:
+        if name.strip("/") == ".":
+            return self.file_writer
+        key = f"{self.log_dir}/{name}"
+        if key not in self.all_writers:
+            if os.path.isabs(name):  # A common way to keep `add_hparams` in the run's own folder.
+                is_own = os.path.realpath(name) == os.path.realpath(self.run.get_logdir())
+                self.all_writers[key] = self.file_writer if is_own else FileWriter(self._open(name))
+            else:
+                self.all_writers[key] = FileWriter(self.run.split(name))
+        return self.all_writers[key]
+
+
+def on_run(run: Run) -> SummaryWriter:
+    """Returns a writer for a run that exists already."""
+    writer = SummaryWriter.__new__(SummaryWriter)
+    writer.log_dir, writer.flush_secs, writer.filename_suffix = run.get_logdir(), 120, ""
+    writer._attach(run)
+    return writer

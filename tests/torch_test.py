@@ -1,0 +1,242 @@
+"""The stand-in, against PyTorch's own writer as TensorBoard's loader sees them."""
+
+import inspect
+import io
+import json
+import os
+import pickle
+import warnings
+
+import numpy as np
+import PIL.Image
+from absl.testing import absltest, parameterized
+from tensorboard.backend.event_processing import event_file_loader
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+from tensorboard.plugins.mesh.plugin_data_pb2 import MeshPluginData
+from tensorboard.util import tensor_util
+
+import scoped_summary as ss
+from scoped_summary.torch import SummaryWriter
+from tests import support
+
+RANDOM = np.random.default_rng(0)
+PICTURES, NUMBERS = RANDOM.random((11, 3, 4, 5), np.float32), RANDOM.normal(size=1000)
+POINTS, SCORES = RANDOM.random((2, 4, 3), np.float32), RANDOM.random(200, np.float32)
+CALLS = {
+    "scalars": lambda writer, torch: (
+        writer.add_scalar("/Loss (train) ", 0.5),
+        *(writer.add_scalar("a", torch.ones(1, requires_grad=True) * n, n + 0.5) for n in range(3)),
+        writer.add_scalar("a", np.int8(3), torch.tensor(7), walltime=12.5),
+        writer.add_scalar("new", 0.1, 1, new_style=True),
+        writer.add_scalar("wide", 0.1, 1, new_style=True, double_precision=True),
+        writer.add_scalars("loss/both", {"train": 1.0, "valid set": torch.tensor(2)}, 3, 12.5),
+    ),
+    "after_close": lambda writer, torch: (
+        writer.add_scalars("m", {"a": 1}, 0),
+        writer.add_scalar("a", 1, 0),
+        writer.close(),
+        writer.add_scalar("a", 2, 1),
+        writer.add_scalars("m", {"a": 2}, 1),
+    ),
+    "histograms": lambda writer, torch: (
+        writer.add_histogram("default", torch.tensor(NUMBERS), 1),
+        writer.add_histogram("constant", np.zeros(5), 1),
+        writer.add_histogram("auto", NUMBERS, 1, bins="auto"),
+        writer.add_histogram("fewer", NUMBERS, 1, bins=100, max_bins=20),
+        writer.add_histogram("edges", NUMBERS, 1, bins=[-9, -5, 0, 1, 9]),
+        writer.add_histogram_raw("raw", 0, 2, 3, 4, 6, [1, 2], [1, 2], 1),
+    ),
+    "images": lambda writer, torch: (
+        writer.add_image("one", torch.tensor(PICTURES[0]), 1),
+        writer.add_image("grey", PICTURES[0, 0], 1, dataformats="HW"),
+        writer.add_image("turned", (PICTURES[0] * 99).astype(np.uint8), 1, dataformats="CWH"),
+        writer.add_image("beyond", PICTURES[0] * 4 - 2, 1),
+        writer.add_images("many", PICTURES, 1),
+        writer.add_images("few", PICTURES[:3, :1], 1),
+        writer.add_image_with_boxes("boxes", np.zeros((3, 20, 30)), np.array([[2, 3, 9, 12]]), 1),
+    ),
+    "sound_and_text": lambda writer, torch: (
+        writer.add_audio("tone", torch.tensor(SCORES[None]) - 0.5, 1, sample_rate=8000),
+        writer.add_text("note", "Some *téxt*.", 1),
+    ),
+    "dashboards": lambda writer, torch: (
+        writer.add_pr_curve("pr", SCORES[::-1] > 0.6, SCORES, 1),
+        writer.add_pr_curve("weighed", SCORES[::-1] > 0.6, SCORES, 1, 500, weights=SCORES),
+        writer.add_pr_curve_raw("raw", *SCORES[:30].reshape(6, 5), 1, num_thresholds=5),
+        writer.add_mesh("cloud", torch.tensor(POINTS), global_step=1),
+        writer.add_mesh(
+            "solid",
+            torch.tensor(POINTS),
+            torch.full([2, 4, 3], 200),
+            torch.tensor([[[0, 1, 2]]] * 2),
+            {"camera": {"fov": 75}},
+        ),
+        writer.add_custom_scalars(
+            {"A": {"l": ["Multiline", ["a.*", "b"]], "m": ["Margin", ["a b", "c", "d"]]}}
+        ),
+        writer.add_custom_scalars_multilinechart(["a", "b"]),
+        writer.add_custom_scalars_marginchart(["a", "b", "c"], title="band"),
+    ),
+    "hparams": lambda writer, torch: (
+        writer.add_hparams(
+            {"rate": 0.1, "name": "adam", "width": torch.tensor([8]), "none": None},
+            {"hparam/loss": 0.5},
+            {"name": ["adam", "sgd"]},
+            run_name="first",
+            global_step=4,
+        ),
+        writer.add_hparams({"rate": 1}, {"loss": 2}, run_name="."),
+    ),
+}
+
+
+def loaded(logdir):
+    """Returns what TensorBoard's loader finds: steps, plugins and contents by run and tag."""
+    found = {}
+    for path in sorted(logdir.rglob("*tfevents*")):
+        for event in event_file_loader.EventFileLoader(str(path)).Load():
+            when = event.wall_time if event.wall_time < 100 else "now"
+            for value in event.summary.value:
+                point = event.step, when, value.metadata.plugin_data.plugin_name, content(value)
+                found.setdefault((str(path.parent.relative_to(logdir)), value.tag), []).append(
+                    point
+                )
+    return found
+
+
+def content(value):
+    plugin, array = value.metadata.plugin_data, tensor_util.make_ndarray(value.tensor)
+    if plugin.plugin_name == "images":
+        return np.asarray(PIL.Image.open(io.BytesIO(array[2]))).tolist()
+    if plugin.plugin_name == "audio":  # Full scale is 32768 here, and 32767 there.
+        return array.flat[0][:44], np.frombuffer(array.flat[0][44:], np.int16) / 32768
+    if plugin.plugin_name == "hparams":
+        data = HParamsPluginData.FromString(plugin.content)
+        return dict(data.session_start_info.hparams), data.experiment, data.session_end_info.status
+    if plugin.plugin_name == "mesh":
+        data = MeshPluginData.FromString(plugin.content)
+        return data.name, list(data.shape), json.loads(data.json_config), array.tolist()
+    return array if plugin.plugin_name in ("pr_curves", "histograms") else array.tolist()
+
+
+class DifferentialTest(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.torch = support.require("torch")
+        self.theirs = support.require("torch.utils.tensorboard").SummaryWriter
+
+    def both(self, calls):
+        folders = self.top / "ours", self.top / "theirs"
+        for cls, folder in zip((SummaryWriter, self.theirs), folders, strict=True):
+            with warnings.catch_warnings(), cls(str(folder)) as writer:
+                warnings.simplefilter("ignore")
+                calls(writer, self.torch)
+        return folders
+
+    def assertAlike(self, ours, theirs, where):
+        if isinstance(ours, np.ndarray):
+            np.testing.assert_allclose(ours, theirs, 1e-5, 1e-4, err_msg=str(where))
+        elif isinstance(ours, tuple):
+            for pair in zip(ours, theirs, strict=True):
+                self.assertAlike(*pair, where)
+        else:
+            self.assertEqual(ours, theirs, where)
+
+    def test_signatures(self):
+        def parameters(function):
+            return [(n, p.default) for n, p in inspect.signature(function).parameters.items()]
+
+        for name, function in inspect.getmembers(self.theirs, inspect.isfunction):
+            if name == "__init__" or not name.startswith("_"):
+                self.assertEqual(parameters(getattr(SummaryWriter, name)), parameters(function))
+
+    @parameterized.parameters(*CALLS)
+    def test_the_loader_finds_the_same(self, name):
+        ours, theirs = map(loaded, self.both(CALLS[name]))
+        self.assertCountEqual(ours, theirs)
+        self.assertNotEmpty(ours)
+        for key, points in theirs.items():
+            self.assertAlike(tuple(ours[key]), tuple(points), key)
+
+    def test_tensors_and_figures(self):
+        from matplotlib.figure import Figure
+
+        def calls(writer, torch):
+            (figure := Figure(figsize=(2, 1))).subplots().plot([1, 3, 2])
+            writer.add_figure("chart", [figure, figure], 1)
+            writer.add_tensor("tensor", torch.arange(6).reshape(2, 3), 1)
+
+        ours, theirs = map(ss.read, self.both(calls))
+        charts = (each.images(".", "chart")[0].value.to_array() for each in (ours, theirs))
+        np.testing.assert_array_equal(*charts)
+        np.testing.assert_array_equal(*(x.tensors(".", "tensor")[0].value for x in (ours, theirs)))
+
+    def test_embeddings(self):
+        def calls(writer, torch):
+            labels, images = [["a", 1], ["b", 2]] * 2, torch.tensor(PICTURES[:4, :, :, :4])
+            writer.add_embedding(torch.tensor(POINTS[0]), labels, images, 3, "a/b", ["x", "y"])
+
+        ours, theirs = (folder / "00003/a%2fb" for folder in self.both(calls))
+        self.assertEqual(*((each / "metadata.tsv").read_text() for each in (ours, theirs)))
+        np.testing.assert_allclose(*(np.loadtxt(x / "tensors.tsv") for x in (ours, theirs)), 1e-7)
+        np.testing.assert_array_equal(*(PIL.Image.open(x / "sprite.png") for x in (ours, theirs)))
+
+    def test_graphs(self):
+        folders = self.both(lambda w, torch: w.add_graph(torch.nn.Linear(2, 1), torch.ones(2)))
+        ours, theirs = (
+            [event.WhichOneof("what") for event in support.events(each)] for each in folders
+        )
+        self.assertEqual(ours, theirs)
+        self.assertIn(b"Linear", support.events(folders[0])[1].graph_def)
+
+
+class SummaryWriterTest(support.TestCase):
+    def test_purge_step_and_suffix(self):
+        for purge_step, steps in ((None, range(5)), (2, [2])):
+            with SummaryWriter(self.logdir, purge_step=purge_step, filename_suffix=".x") as writer:
+                for step in steps:
+                    writer.add_scalar("loss", step, step)
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars(".", "loss").steps.tolist(), [0, 1, 2])
+        self.assertEqual(logs.hidden(".", "loss"), 0)
+        self.assertEqual([path.suffix for path in support.event_files(self.logdir)], [".x"] * 2)
+
+    def test_the_default_folder(self):
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.top)
+        with SummaryWriter(comment="-try") as writer:
+            self.assertRegex(writer.get_logdir(), r"^runs/\w+_\d\d-\d\d-\d\d_.*-try$")
+            self.assertTrue(os.path.isdir(writer.log_dir))
+
+    def test_two_kinds_under_one_tag_both_survive(self):
+        with self.assertWarnsOnce("'w/histogram'"), SummaryWriter(self.logdir) as writer:
+            for step in range(2):
+                writer.add_scalar("w", 1, step)
+                writer.add_histogram("w", [1, np.float32(2)], step)
+        self.assertEqual(
+            ss.read(self.logdir).tags("."), {"w": "scalar", "w/histogram": "histogram"}
+        )
+
+    def test_a_video_needs_no_moviepy(self):
+        with SummaryWriter(self.logdir) as writer:
+            writer.add_video("clip", PICTURES[:10].reshape(5, 2, 3, 4, 5))
+        (point,) = ss.read(self.logdir).images(".", "clip")
+        self.assertEqual((point.value.height, point.value.width), (2 * 4, 4 * 5))
+
+    def test_a_pickled_copy_and_the_run_log_to_the_same_curve(self):
+        with SummaryWriter(self.logdir) as writer:
+            writer.add_scalar("top 1", 0, 0)
+            writer.run.scalar("top 1", 1, 1)
+            with pickle.loads(pickle.dumps(writer)) as copy:
+                copy.add_scalar("top 1", 2, 2)
+        self.assertEqual(support.steps(self.logdir, "top 1"), [0, 1, 2])
+
+    def test_a_bad_number_is_explained_whether_or_not_the_tag_is_new(self):
+        with SummaryWriter(self.logdir) as writer:
+            for _ in range(2):
+                self.assertRaisesRegex(ValueError, "scalar 'a'", writer.add_scalar, "a", [1, 2])
+                writer.add_scalar("a", 1)
+
+
+if __name__ == "__main__":
+    absltest.main()
