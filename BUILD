@@ -6,7 +6,10 @@ licenses(["notice"])
 py_library(
     name = "scoped_summary",
     srcs = glob(["scoped_summary/**/*.py"]),
-    data = ["scoped_summary/py.typed"],
+    data = [
+        "scoped_summary/py.typed",
+        "scoped_summary/report/page.html",
+    ],
     imports = ["."],
     visibility = ["//visibility:public"],
 )

@@ -161,7 +161,9 @@ def main(_: list[str]) -> None:
 
     print("\nSelected on validation accuracy, and reported on the test set:\n")
     question = {"split": "valid", "over": "seed", "show": "accuracy", "show_split": "test"}
-    print(ss.compare(logdir, "accuracy", mode="max", **question))
+    report = logdir / "report.html"
+    print(ss.report.write(logdir, "accuracy", report, mode="max", **question))
+    print(f"\nThe report is in:\n  {report}")
     # Under `make demo`, it is in a virtual environment that is not on the path.
     viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
     print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")

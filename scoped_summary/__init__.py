@@ -8,6 +8,7 @@ TensorFlow is loaded only when a name that needs it is first used.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from scoped_summary.analysis.bands import Band, bands
 from scoped_summary.analysis.comparison import compare
 from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
@@ -18,10 +19,11 @@ from scoped_summary.scopes.base import collect
 from scoped_summary.writer.run import Run
 from scoped_summary.writer.writer import Writer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ArraySummary",
+    "Band",
     "Candidate",
     "Logs",
     "Run",
@@ -31,6 +33,7 @@ __all__ = [
     "Verdict",
     "Writer",
     "_ScopedSummary",
+    "bands",
     "collect",
     "compare",
     "is_chief",
@@ -44,7 +47,7 @@ _GRAPH_NAMES = {
     "SummaryHook": ("hook", "SummaryHook"),
     "is_chief": ("chief", "is_chief"),
 }
-_SUBMODULES = ("adanet", "keras", "lightning", "loop", "stats", "testing", "torch")
+_SUBMODULES = ("adanet", "keras", "lightning", "loop", "report", "stats", "testing", "torch")
 
 if TYPE_CHECKING:
     from scoped_summary.graph.chief import is_chief

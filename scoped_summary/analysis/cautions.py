@@ -39,16 +39,21 @@ def about_runs(logs: Logs, curves: dict[str, Curve], question: Question) -> Iter
             f"{some(runs)} diverged: the last value is not finite. Compare earlier with "
             f"{option('at')}, or leave them out with {option('runs')}."
         )
-    if runs := [run for run, each in curves.items() if each.hidden]:
-        remedy = option("merge", True) + ("" if question.from_command else " in read()")
-        yield (
-            f"{sum(curves[run].hidden for run in runs):,} point(s) of {some(runs)} are hidden, "
-            f"because their steps go back or repeat. {remedy} keeps a point for each step."
-        )
+    yield from about_hidden(curves, question)
     if runs := [run for run, each in curves.items() if each.has_changed_hparams]:
         yield (
             f"The hparams of {len(runs):,} run(s), such as {runs[0]!r}, changed between starts. "
             "The latest are used. Give each setting its own scope."
+        )
+
+
+def about_hidden(curves: dict[str, Curve], question: Question) -> Iterator[str]:
+    """Tells of points that the curves leave out."""
+    if runs := [run for run, each in curves.items() if each.hidden]:
+        remedy = question.option("merge", True) + ("" if question.from_command else " in read()")
+        yield (
+            f"{sum(curves[run].hidden for run in runs):,} point(s) of {some(runs)} are hidden, "
+            f"because their steps go back or repeat. {remedy} keeps a point for each step."
         )
 
 
@@ -64,7 +69,7 @@ def about_missing(logs: Logs, curves: dict[str, Curve], question: Question) -> I
     missing: dict[str, None] = {}
     for run in logs.runs:
         trial = _PYTORCH_ANNEX.sub("", run) or "."
-        trial = _parent(trial) if _is_split(trial) else trial
+        trial = _parent(trial) if is_split(trial) else trial
         # What lies beneath a ranked run is a part of it, except at the top.
         is_part = any(above in curves or above in missing for above in _lineage(trial)[:-1])
         if trial in accounted or is_part:
@@ -105,7 +110,7 @@ def _about_splits(logs: Logs, curves: dict[str, Curve], question: Question) -> I
         return
     kinds = collections.defaultdict(list)
     for run in curves:
-        kinds[posixpath.basename(run) if _is_split(run) else ""].append(run)
+        kinds[posixpath.basename(run) if is_split(run) else ""].append(run)
     if len(kinds) > 1:
         best = next(filter(_HELD_OUT.fullmatch, sorted(kinds, reverse=True)), max(kinds))
         yield (
@@ -126,7 +131,8 @@ def _held_out_split(logs: Logs, tag: str) -> str | None:
     return None
 
 
-def _is_split(run: str) -> bool:
+def is_split(run: str) -> bool:
+    """Tells whether a folder is named as a split of the one above it usually is."""
     name = posixpath.basename(run)
     # "test_3" is more likely a trial.
     is_held_out = _HELD_OUT.fullmatch(name) and not name[-1].isdigit()

@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from scoped_summary.analysis.question import some
 from scoped_summary.names import printable
 
 _GAP = "…"
@@ -22,6 +23,18 @@ def differing_keys(sets: Sequence[Mapping[str, Any]]) -> list[str]:
             values[key].append(repr(value))
     found = [key for key, seen in values.items() if len(seen) < len(sets) or len(set(seen)) > 1]
     return sorted(found, key=lambda key: (-len(values[key]), key))
+
+
+def chosen_keys(sets: Sequence[Mapping[str, Any]], columns: Sequence[str] | None) -> list[str]:
+    """Returns the keys that were asked for, perhaps with commas, or else those that differ."""
+    if not columns:
+        return differing_keys(sets)
+    known = {key for each in sets for key in each}
+    wanted = [key for given in columns for key in ([given] if given in known else given.split(","))]
+    if unknown := [key for key in wanted if key not in known]:
+        others = f"They have {some(sorted(known))}." if known else "They have none."
+        raise ValueError(f"No candidate has the hyperparameter {some(unknown)}. {others}")
+    return wanted
 
 
 def short_value(value: object) -> str:

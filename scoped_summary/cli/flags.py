@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from scoped_summary import __version__
-from scoped_summary.cli import check, export, listing, plot, rank
+from scoped_summary.cli import aggregate, check, export, listing, plot, rank, report, watch
 from scoped_summary.cli.output import complain
 
 MISTAKE = 2
@@ -53,18 +53,33 @@ def parser() -> argparse.ArgumentParser:
 
     ranking = add("rank", rank.run, "rank the runs, or candidates of several runs, by a scalar")
     _add_comparison(ranking)
-    ranking.add_argument("--top", metavar="N", type=_count, help="show only the first N")
-    ranking.add_argument("--columns", metavar="KEY", help="these hyperparameters", **_SEVERAL)
     ranking.add_argument("--format", choices=("table", "markdown", "csv"), help="default: table")
-
-    plotting = add("plot", plot.run, "draw a scalar with a curve for each run")
-    _add_scalar(plotting)
-    _add_grouping(plotting)
-    plotting.add_argument("-o", "--output", metavar="FILE", required=True, help=".png or .svg")
-    plotting.add_argument(
-        "--smooth", metavar="W", type=float, default=0.0, help="smoothing weight, 0 to below 1"
+    ranking.add_argument(
+        "--watch",
+        dest="command",
+        action="store_const",
+        const=watch.run,
+        default=rank.run,
+        help="update until Ctrl-C",
     )
-    plotting.add_argument("--log", action="store_true", help="use a logarithmic value axis")
+
+    plotting = add("plot", plot.run, "draw a scalar, with a curve and a band for each candidate")
+    _add_scalar(plotting)
+    plotting.add_argument("-o", "--output", metavar="FILE", required=True, help=".png or .svg")
+    plotting.add_argument("--top", metavar="N", type=_count, help="draw all but the best N faintly")
+    _add_choice_of_value(plotting, required=False)
+    _add_grouping(plotting)
+    _add_drawing(plotting)
+
+    reporting = add("report", report.run, "save the verdict and its charts as one page")
+    reporting.add_argument("-o", "--output", metavar="FILE", required=True, help=".html")
+    _add_comparison(reporting)
+    _add_drawing(reporting)
+
+    joining = add("aggregate", aggregate.run, "write the candidates' means as a new logdir")
+    joining.add_argument("-o", "--output", metavar="DIR", required=True, help="a new folder or URL")
+    joining.add_argument("--split", metavar="S", help="only this sub-folder of each run")
+    _add_grouping(joining)
 
     exporting = add("export", export.run, "print scalars, and save media")
     exporting.add_argument("--format", choices=("csv", "jsonl"), default="csv", help="default: csv")
@@ -77,7 +92,7 @@ def parser() -> argparse.ArgumentParser:
 
     checking = add("check", check.run, "find damage, hidden points and tags that fail to overlay")
 
-    for sub in (ls, exporting, checking):
+    for sub in (ls, joining, exporting, checking):
         sub.add_argument("--tags", metavar="GLOB", help="only these tags", **_SEVERAL)
     for sub in (ls, ranking, checking):
         sub.add_argument("--json", action="store_true", help="print JSON")
@@ -117,6 +132,20 @@ def _add_comparison(sub: argparse.ArgumentParser) -> None:
     flags.add_argument("--show-split", metavar="S", help="take those from this sub-folder")
     flags.add_argument("--paired", action="store_true", help="test by equal seeds or folds")
     _add_grouping(sub)
+    sub.add_argument("--top", metavar="N", type=_count, help="list only the first N")
+    sub.add_argument("--columns", metavar="KEY", help="list these hyperparameters", **_SEVERAL)
+
+
+def _add_drawing(sub: argparse.ArgumentParser) -> None:
+    flags = sub.add_argument_group("curves")
+    flags.add_argument(
+        "--smooth", metavar="W", type=float, default=0.0, help="smoothing weight, 0 to below 1"
+    )
+    flags.add_argument("--log", action="store_true", help="use a logarithmic value axis")
+    flags.add_argument(
+        "--ylim", metavar=("LOW", "HIGH"), type=float, nargs=2, help="that axis's ends"
+    )
+    flags.add_argument("--time", action="store_true", help="against time, and not the step")
 
 
 def _count(text: str) -> int:

@@ -14,6 +14,7 @@ from scoped_summary.analysis.question import Question
 from scoped_summary.cli.output import complain
 from scoped_summary.errors import NotFoundError, damage_message
 from scoped_summary.reader.logs import Logs, read
+from scoped_summary.report.lines import Options
 
 _QUIET_SECS = 0.5
 _QUESTION_FLAGS = (
@@ -52,10 +53,10 @@ def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> Logs:
     return logs
 
 
-def question(args: argparse.Namespace) -> Question:
+def question(args: argparse.Namespace, **defaults: Any) -> Question:
     """Returns what the flags ask. A command has only those that mean something to it."""
     given = {key: value for key, value in vars(args).items() if key in _QUESTION_FLAGS}
-    given = {key: value for key, value in given.items() if value is not None}
+    given = defaults | {key: value for key, value in given.items() if value is not None}
     where: dict[str, str] = {}
     for pair in args.where or ():
         key, is_pair, value = pair.partition("=")
@@ -65,13 +66,24 @@ def question(args: argparse.Namespace) -> Question:
     return Question(**given, by=by, where=where, from_command=True)
 
 
-def load_for(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Logs:
-    """Returns logs that have the scalars that a question is about."""
-    globs = args.runs
-    for split in (asked.split, asked.show_split) if globs else ():
-        if split is not None:
+def drawing_options(args: argparse.Namespace) -> Options:
+    """Returns how the flags ask for curves to be drawn."""
+    return Options(args.smooth, args.log, args.ylim and tuple(args.ylim), args.time)
+
+
+def run_globs(args: argparse.Namespace, asked: Question) -> list[str] | None:
+    """Returns `--runs`, with the splits of those runs that a question is about."""
+    globs: list[str] | None = args.runs
+    for split in (asked.split, asked.show_split):
+        if globs and split is not None:
             folder = names.split_folder(split)
             globs = [*globs, *(f"{glob}/{folder}".removeprefix("./") for glob in args.runs)]
+    return globs
+
+
+def load_for(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Logs:
+    """Returns logs that have the scalars that a question is about."""
+    globs = run_globs(args, asked)
     logs = load(args, globs, None if all_tags else [asked.tag, *asked.show])
     shown_from = asked.split if asked.show_split is None else asked.show_split
     for tag, split in ((asked.tag, asked.split), *((tag, shown_from) for tag in asked.show)):

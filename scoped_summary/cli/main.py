@@ -16,6 +16,7 @@ from scoped_summary.errors import NotFoundError, SummaryWarning
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command. Returns 0, or 1 if `check` found damage, or 2 for a mistake."""
     args = flags.parser().parse_args(argv)
+    args.argv = sys.argv[1:] if argv is None else list(argv)
     if sys.stdout is None:  # It was closed before we started, which is like a closed pipe.
         sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):

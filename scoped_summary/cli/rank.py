@@ -92,17 +92,7 @@ def _table_of_runs(logs: Logs, verdict: Verdict, asked: Question, top: int | Non
 
 
 def _hparam_keys(verdict: Verdict, args: argparse.Namespace) -> list[str]:
-    sets = [each.hparams for each in verdict.candidates]
-    if not args.columns:
-        return labels.differing_keys(sets)
-    known = {key for each in sets for key in each}
-    wanted = [
-        key for given in args.columns for key in ([given] if given in known else given.split(","))
-    ]
-    if unknown := [key for key in wanted if key not in known]:
-        others = f"They have {some(sorted(known))}." if known else "They have none."
-        raise ValueError(f"No candidate has the hyperparameter {some(unknown)}. {others}")
-    return wanted
+    return labels.chosen_keys([each.hparams for each in verdict.candidates], args.columns)
 
 
 def _with_column(table: Table, key: str, candidates: list[Candidate], *, clip: bool) -> Table:

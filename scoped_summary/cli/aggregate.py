@@ -1,0 +1,71 @@
+"""`scoped-summary aggregate`."""
+
+import argparse
+import contextlib
+import urllib.parse
+
+from scoped_summary import names
+from scoped_summary.analysis import aggregation, findings, labels
+from scoped_summary.analysis.aggregation import Aggregate
+from scoped_summary.cli import loading, output
+from scoped_summary.reader.logs import read
+from scoped_summary.writer.writer import Writer
+
+_LONGEST_FOLDER_BYTES = 200
+
+
+def run(args: argparse.Namespace) -> int:
+    """Writes a logdir with a run for each candidate."""
+    asked = loading.question(args, tag="*")
+    if not asked.is_grouped:
+        raise ValueError("Say which runs to join, as with --over seed, or with --ignore.")
+    with contextlib.suppress(FileNotFoundError), loading.quietly():
+        if read(args.output, tags=[]).runs:
+            raise ValueError(f"{args.output} holds logs already. Pass -o a new folder.")
+    logs = loading.load(args, loading.run_globs(args, asked), args.tags)
+    aggregates, notes = aggregation.aggregate(logs, asked)
+    _write(aggregates, args.output, f"Means and {100 * asked.confidence:g}% intervals")
+    print(names.printable(f"Wrote {len(aggregates):,} candidate(s) to {args.output}."))
+    loading.tell_of_hidden(list(findings.hidden(logs)), args)
+    for note in notes:
+        output.complain(f"Caution: {note}")
+    return 0
+
+
+def _write(aggregates: list[Aggregate], logdir: str, heading: str) -> None:
+    tags = sorted({tag for each in aggregates for bands in each.bands.values() for tag in bands})
+    prefix = "interval"
+    while any(tag.lstrip("/").startswith(f"{prefix}/") for tag in tags):
+        prefix += "_"
+    folders = names.Claims()
+    with Writer(logdir, sanitize=False) as writer:
+        runs = [writer.run(folders.claim(each.name, _folder(each.name))[0]) for each in aggregates]
+        for each, own in zip(aggregates, runs, strict=True):
+            if each.hparams:
+                own.hparams(each.hparams)
+            for split, bands in each.bands.items():
+                target = own.split(split) if split else own
+                for tag, band in bands.items():
+                    target.series(tag, band.mean, band.steps)
+                    for part in ("low", "high", "count"):
+                        target.series(f"{prefix}/{tag}/{part}", getattr(band, part), band.steps)
+        charts = {
+            tag: {"value": tag, "lower": f"{prefix}/{tag}/low", "upper": f"{prefix}/{tag}/high"}
+            for tag in tags
+        }
+        runs[0].layout({heading: charts})
+
+
+def _folder(name: str) -> str:
+    """Returns a scope that `Writer.run` takes. A name made of hyperparameters may hold anything."""
+    # The writer escapes what is escaped in a folder's name already.
+    parts = names.printable(urllib.parse.unquote(name)).replace("tfevents", "tf_events").split("/")
+    return "/".join(
+        "__"
+        if part == ".."
+        else labels.clipped(part, 60)
+        if len(part.encode()) > _LONGEST_FOLDER_BYTES
+        else part
+        for part in parts
+        if part not in ("", ".")
+    )

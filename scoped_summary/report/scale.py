@@ -1,0 +1,93 @@
+"""The range of a value axis, which outliers do not get to set."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scoped_summary.values.arrays import Array
+
+# How far from the typical range one may lie, in widths of it.
+_REACH = 4
+_MARGIN = 0.05
+# Beyond this, matplotlib's own arithmetic overflows.
+_GREATEST = 1e100
+
+
+class Scale(NamedTuple):
+    """An axis from `low` to `high`, which is logarithmic if `log`."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @property
+    def unit(self) -> float:
+        """What drawn values are multiples of. It is 1 unless they are enormous."""
+        greatest = max(abs(self.low), abs(self.high))
+        return (
+            10.0 ** math.floor(math.log10(greatest))
+            if greatest > _GREATEST and not self.log
+            else 1.0
+        )
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ends, in that unit."""
+        return self.low / self.unit, self.high / self.unit
+
+    def excludes(self, values: Any) -> Any:
+        """Tells which values lie beyond the ends."""
+        return (values < self.low) | (values > self.high)
+
+    def placed(self, values: Any, overshoot: float = 100) -> Any:
+        """Returns values as they are drawn: at most so many lengths of the axis beyond it."""
+        low, high = self.limits
+        if self.log:
+            reach = 10 ** min(overshoot * math.log10(high / low), 30)
+            return np.clip(values, low / reach, high * reach)
+        reach = overshoot * (high - low)
+        return np.clip(np.divide(values, self.unit), low - reach, high + reach)
+
+
+def fitted(samples: Sequence[Array], *, log: bool = False, keep: Sequence[float] = ()) -> Scale:
+    """Returns a scale for some curves or sets of dots, without spikes and stray ones.
+
+    Args:
+        samples: Each one's values, with NaN for gaps.
+        log: Whether the axis is logarithmic.
+        keep: Values that must be in view, such as the winner's.
+    """
+
+    def measured(values: Any) -> Array:  # At this size, no width overflows.
+        finite = np.asarray(values, float)[np.isfinite(values)]
+        return np.asarray(np.log10(finite[finite > 0]) if log else finite / 64)
+
+    present = [each for each in map(measured, samples) if len(each)] or [np.zeros(1)]
+    lows, highs = np.array(
+        [np.quantile(each, [0.05, 0.95], method="nearest") for each in present]
+    ).T
+    low, high = np.quantile(lows, 0.25, method="higher"), np.quantile(highs, 0.75, method="lower")
+    reach = _REACH * (high - low) if len(present) > 2 and high > low else math.inf
+    kept = measured(keep).tolist()
+    low = min([*lows[lows >= low - reach], *kept])
+    high = max([*highs[highs <= high + reach], *kept])
+    # What costs little room is shown whole.
+    width = high - low or math.inf
+    ends = np.concatenate([each[[each.argmin(), each.argmax()]] for each in present])
+    least, greatest = (
+        ends[ends >= low - width].min(initial=low),
+        ends[ends <= high + width].max(initial=high),
+    )
+    margin = _MARGIN * (greatest - least or abs(least) or 1 / 64)
+    low, high = float(least - margin), float(greatest + margin)
+    if not log:
+        most = float(np.finfo(float).max)
+        return Scale(max(64 * low, -most), min(64 * high, most))
+    if max(-low, high) > math.log10(_GREATEST):
+        raise ValueError(
+            "The values are too far from 1 for a logarithmic axis. Drop --log, or pass --ylim "
+            f"within {1 / _GREATEST:g} and {_GREATEST:g}."
+        )
+    return Scale(10**low, 10**high, log)
