@@ -31,6 +31,7 @@ FRAMEWORKS = (
     "keras_tuner",
     "lightning",
     "optuna",
+    "playwright",
     "tf_keras",
     "torch",
     "transformers",

@@ -90,6 +90,8 @@ def curves(
             _line(
                 axes, line.x[kept] / per, scale.placed(line.y[kept]), color=FAINT, alpha=0.5, lw=0.6
             )
+            if line.diverged_at is not None:
+                _mark_end(axes, line, scale, per, FAINT)
     artists = [_strong(axes, line, places[line.name], scale, per, points) for line in strong]
     beyond = [
         line.name for line in strong if scale.excludes(line.y[np.isfinite(line.y)][-1:]).any()
@@ -155,7 +157,8 @@ def against(
     is_numeric = all(type(each) in (int, float) and abs(each) < 1e100 for each in settings)
     if is_numeric:
         places = np.array(settings, float)
-        if places.min() > 0 and places.max() >= 30 * places.min():
+        low, middle, high = np.quantile(places, [0, 0.5, 1])
+        if low > 0 and high >= 30 * low and middle <= high / 4:  # It was searched by ratios.
             axes.set_xscale("log")
         if len(distinct := np.unique(places)) <= 6:
             axes.set_xticks(distinct, [labels.short_value(each) for each in distinct.tolist()])
@@ -195,11 +198,18 @@ def _strong(axes: Any, line: Line, place: int, scale: Scale, per: float, points:
         axes.plot(
             line.x[rough] / per, scale.placed(line.unsmoothed[rough]), alpha=0.15, lw=0.8, **style
         )
-    for last in np.flatnonzero(np.isfinite(y))[-1:]:
-        arrow = "^" if y[last] > scale.high else "v" if y[last] < scale.low else None
-        if marker := "X" if line.diverged_at is not None else arrow:
-            axes.plot(x[last], scale.placed(y[last], 0), marker, ms=8, clip_on=False, **style)
+    _mark_end(axes, line, scale, per, color)
     return _line(axes, x, scale.placed(y), linestyle=dashes, lw=1.4, **style)
+
+
+def _mark_end(axes: Any, line: Line, scale: Scale, per: float, color: str) -> None:
+    """Puts a cross where a line diverged, or an arrow where it ends off the scale."""
+    for last in np.flatnonzero(np.isfinite(line.y))[-1:]:
+        x, y = line.x[last] / per, line.y[last]
+        arrow = "^" if y > scale.high else "v" if y < scale.low else None
+        if marker := "X" if line.diverged_at is not None else arrow:
+            style = {"color": color, "ms": 10, "mec": "white", "zorder": 4, "clip_on": False}
+            axes.plot(x, scale.placed(y, 0), marker, **style)
 
 
 def _line(axes: Any, x: Any, y: Any, **style: Any) -> Any:

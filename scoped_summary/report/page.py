@@ -20,7 +20,7 @@ from scoped_summary.report.lines import Options
 from scoped_summary.report.panels import Panels
 from scoped_summary.report.plotting import heading
 
-_MOST_ROWS, _MOST_COLUMNS, _WIDEST_CELL = 50, 8, 40
+_MOST_ROWS, _MOST_COLUMNS, _WIDEST_CELL = 25, 8, 40
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from scoped_summary import names
 from scoped_summary.analysis import labels
 from scoped_summary.analysis.question import Question, some
 from scoped_summary.analysis.verdict import Verdict
@@ -21,6 +22,9 @@ _MOST_CURVES, _MOST_CURVES_OF_OTHERS = 200, 40
 _MOST_SCALARS = _MOST_HPARAMS = 12
 _MOST_DOTS, _MOST_CATEGORIES = 1000, 12
 _NOT_NEEDED_IN_HTML = re.compile(r' xmlns(:\w+)?="[^"]*"| id="(?![mp][0-9a-f]{10}")[^"]*"')
+_ELEMENT = re.compile(r"(?<=>)\s+<[^>]+>|<[^>]+>")
+_COORDINATES = re.compile(r' [dxy]="[^"]*"')
+_EXCESS = re.compile(r"(?<=\.\d)\d+|\s+(?=[A-Za-z] )|(?<=[A-Z]) ")
 
 
 class Panel(NamedTuple):
@@ -64,7 +68,7 @@ class Panels:
         """Returns the curves of the runs' other scalars, the commonest first."""
         counts = collections.Counter(self._scalars())
         del counts[self._question.tag, self._question.split]
-        found = [key for key, _ in counts.most_common()]
+        found = sorted(counts, key=lambda key: (-counts[key], names.natural_key(heading(*key))))
         if omitted := found[_MOST_SCALARS:]:
             self.left_out.append(f"There is no chart of {some(heading(*key) for key in omitted)}.")
         if found:
@@ -135,7 +139,11 @@ def _svg(axes: Any) -> str:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # The browser has fonts.
         nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         axes.figure.savefig(text := io.StringIO(), format="svg", metadata=nothing)
-    svg = text.getvalue()
-    return re.sub(
-        r"<[^>]+>", lambda tag: _NOT_NEEDED_IN_HTML.sub("", tag[0]), svg[svg.index("<svg") :]
-    )
+    _, opening, rest = text.getvalue().partition("<svg")
+    return _ELEMENT.sub(_trimmed, opening + rest)
+
+
+def _trimmed(element: re.Match[str]) -> str:
+    """Drops what a page does not need, and precision that no screen has: over half the bytes."""
+    text = _NOT_NEEDED_IN_HTML.sub("", element[0].lstrip())
+    return _COORDINATES.sub(lambda found: " " + _EXCESS.sub("", found[0].lstrip()), text)

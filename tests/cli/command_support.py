@@ -4,6 +4,9 @@ import contextlib
 import io
 import json
 
+# Its first import may log, which is not the command's output.
+import matplotlib.font_manager  # noqa: F401
+
 from scoped_summary.cli.main import main
 from tests import support
 

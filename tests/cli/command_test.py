@@ -87,7 +87,8 @@ class CommandTest(command_support.TestCase):
 
     def test_plot(self):
         self.call("plot", "loss", "-o", self.top / "loss.png", "--smooth", 0.5, "--log")
-        self.assertEqual(PIL.Image.open(self.top / "loss.png").format, "PNG")
+        with PIL.Image.open(self.top / "loss.png") as image:
+            self.assertEqual(image.format, "PNG")
         self.assertIn("1 point(s) are zero, negative or not finite", self.errors.getvalue())
 
     def test_plot_on_a_linear_scale_tells_of_gaps(self):
