@@ -240,6 +240,25 @@ class ReleasedLogsTest(absltest.TestCase):
         self.assertEqual(logs.texts(run, "note")[0].value, "é")
         self.assertEqual(logs.tensors(run, "raw")[0].value.tolist(), [1, 2])
 
+    def test_0_2(self):
+        logs = ss.read(support.ROOT / "tests/data/logs-0.2")
+        self.assertEqual((logs.runs, logs.problems), (["net", "pytorch", "pytorch/sweep"], []))
+        self.assertEqual((logs.hparams("net"), logs.status("net")), ({"width": 8}, "pruned"))
+        self.assertEqual(logs.scalars("net", "loss").values.tolist(), [4, 3, 0.5])
+        self.assertEqual(logs.leaderboard("score", mode="max"), [("pytorch/sweep", 2, 0, {"a": 1})])
+
+        def value(tag, kind):
+            (point,) = logs.points("net", tag, kind)
+            return point.value
+
+        self.assertEqual(value("detector", "pr_curve").recall.tolist(), [1, 0.5, 0])
+        self.assertEqual(value("shape_VERTEX", "mesh").tolist(), [np.eye(3).tolist()])
+        self.assertEqual(value("shape_FACE", "mesh").tolist(), [[[0, 1, 2]]])
+        self.assertEqual(value("shape_COLOR", "mesh").max(), 255)
+        self.assertEqual(value("words", "embedding").tolist(), [2, 2])
+        layout = value("custom_scalars__config__", "layout")
+        self.assertEqual(layout, {"Losses": {"Losses": ["Multiline", ["loss$"]]}})
+
 
 if __name__ == "__main__":
     absltest.main()
