@@ -304,6 +304,20 @@ class ReplicaTest(tf_support.TestCase):
         joined = batches[0] + batches[1]
         np.testing.assert_equal(found, {"loss": np.mean(joined)} if joined else {})
 
+    @parameterized.parameters(*REPLICA_WAYS)
+    def test_a_pr_curve_counts_all_replicas_examples(self, way):
+        summary = ss.ScopedSummary()
+
+        def step(x):
+            summary.pr_curve("pr", x > 2, x / 10, thresholds=3)
+            return summary.collect()
+
+        with ss.Writer(self.logdir) as writer:
+            writer.write(REPLICA_WAYS[way](step, ([1, 3, 6], [7, 8, 2]))(), 0)
+        (point,) = ss.read(self.logdir).points(".", "pr", "pr_curve")
+        self.assertEqual(point.value.true_positives.tolist(), [4, 3, 0])
+        self.assertEqual(point.value.false_positives.tolist(), [2, 0, 0])
+
     @parameterized.product(is_traced=[False, True], where=["inside", "outside", "both"])
     def test_collecting_inside_or_outside_the_replicas(self, is_traced, where):
         summary = ss.ScopedSummary()
