@@ -117,7 +117,7 @@ def _template() -> Any:
     try:
         import jinja2
     except ImportError as error:
-        raise ImportError("A report needs Jinja: pip install jinja2") from error
+        raise ImportError("A report needs Jinja: pip install jinja2 matplotlib") from error
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,

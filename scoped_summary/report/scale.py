@@ -68,11 +68,11 @@ def fitted(samples: Sequence[Array], *, log: bool = False, keep: Sequence[float]
     lows, highs = np.array(
         [np.quantile(each, [0.05, 0.95], method="nearest") for each in present]
     ).T
-    low, high = np.quantile(lows, 0.25, method="higher"), np.quantile(highs, 0.75, method="lower")
-    reach = _REACH * (high - low) if len(present) > 2 and high > low else math.inf
     kept = measured(keep).tolist()
-    low = min([*lows[lows >= low - reach], *kept])
-    high = max([*highs[highs <= high + reach], *kept])
+    low = min([np.quantile(lows, 0.25, method="higher"), *kept])
+    high = max([np.quantile(highs, 0.75, method="lower"), *kept])
+    reach = _REACH * (high - low) if len(present) > 2 and high > low else math.inf
+    low, high = min([*lows[lows >= low - reach], low]), max([*highs[highs <= high + reach], high])
     # What costs little room is shown whole.
     width = high - low or math.inf
     ends = np.concatenate([each[[each.argmin(), each.argmax()]] for each in present])
