@@ -1,10 +1,9 @@
 """Every scalar's band, for every candidate and split, ready to be logged as runs."""
 
 import collections
-import posixpath
 from typing import NamedTuple
 
-from scoped_summary.analysis import cautions, grouping
+from scoped_summary.analysis import grouping, splits
 from scoped_summary.analysis.bands import Band, band_of
 from scoped_summary.analysis.question import Question
 from scoped_summary.errors import NotFoundError
@@ -24,15 +23,16 @@ class Aggregate(NamedTuple):
 def aggregate(logs: Logs, question: Question) -> tuple[list[Aggregate], list[str]]:
     """Returns the candidates, which are the same for all tags, and cautions about them."""
     trials: dict[str, dict[tuple[str, str], Curve]] = collections.defaultdict(dict)
-    tags = {tag for run in logs.runs for tag, kind in logs.tags(run).items() if kind == "scalar"}
-    for tag in sorted(tags):
+    scalars = [(r, t) for r in logs.runs for t, kind in logs.tags(r).items() if kind == "scalar"]
+    runs = {run for run, _ in scalars}
+    for tag in sorted({tag for _, tag in scalars}):
         try:
             curves = logs.curves(tag, split=question.split)
         except NotFoundError:
             continue
         for run, curve in curves.items():
-            trial, split = posixpath.split(run) if cautions.is_split(run) else (run, "")
-            trials[trial or "."][split, tag] = curve
+            trial, split = splits.divided(run, runs)
+            trials[trial][split, tag] = curve
     if not trials:
         where = "" if question.split is None else f" in a split {question.split!r}"
         raise NotFoundError(

@@ -103,14 +103,16 @@ def answer(logs: Logs, question: Question) -> Verdict:
             f"at {longest:,}. Pass {question.option('at', 'common')}, or another step."
         )
     shown = _shown(logs, points, question)
-    candidates = _candidates(_within(groups, points), points, shown, question)
+    ranked = _ranked(_within(groups, points), points, question)
+    paired = _paired([group for group, _ in ranked], points, question) if question.paired else None
+    candidates = _candidates(ranked, paired, points, shown, question)
     notes = [
         *_about_lengths(curves, groups, candidates, question, common),
         *_about_points(curves, points, shown, question, limit),
         *cautions.about_missing(logs, found, question),
         *cautions.about_runs(logs, curves, question),
         *notes,
-        *cautions.about_repeats(candidates, question),
+        *cautions.about_repeats(candidates, paired, question),
     ]
     unfinished = cautions.unfinished(curves)
     return Verdict(
@@ -169,11 +171,13 @@ def _shown(
 
 
 def _ranked(
-    groups: list[Group], points: dict[str, _Point], sign: int
+    groups: list[Group], points: dict[str, _Point], question: Question
 ) -> list[tuple[Group, Sample]]:
     def order(pair: tuple[Group, Sample]) -> tuple[bool, float, str]:
-        is_nan = math.isnan(pair[1].mean)
-        return is_nan, 0 if is_nan else sign * pair[1].mean, pair[0].name
+        mean = pair[1].mean
+        # Single runs keep the order of `leaderboard`, where infinity is a number.
+        is_last = not math.isfinite(mean) if question.is_grouped else math.isnan(mean)
+        return is_last, 0 if is_last else question.sign * mean, pair[0].name
 
     return sorted(
         ((g, Sample.of([points[run].value for run in g.runs])) for g in groups), key=order
@@ -181,14 +185,13 @@ def _ranked(
 
 
 def _candidates(
-    groups: list[Group],
+    ranked: list[tuple[Group, Sample]],
+    paired: Array | None,
     points: dict[str, _Point],
     shown: dict[str, dict[str, float]],
     question: Question,
 ) -> list[Candidate]:
-    ranked = _ranked(groups, points, question.sign)
     samples = [sample for _, sample in ranked]
-    paired = _paired([group for group, _ in ranked], points, question) if question.paired else None
     is_out = statistics.ruled_out(samples, question.sign, question.confidence, paired)
     stds, sizes = (
         np.array([each.std for each in samples]),
@@ -239,26 +242,28 @@ def _about_lengths(
     question: Question,
     common: int,
 ) -> Iterator[str]:
-    ends = {run: int(each.steps[-1]) for run, each in curves.items()}
-    longest = max(ends.values())
-    if question.at is not None or longest == common:
-        return
-    span = longest - min(int(each.steps[0]) for each in curves.values())
-    short = sorted(
-        (run for run in ends if longest - ends[run] > _NEGLIGIBLE_SHORTFALL * span),
-        key=ends.__getitem__,
-    )
-    if not short:
+    if question.at is not None or not (short := _falling_short(curves, None)):
         return
     points = _points(curves, question, common)
-    leader = _ranked(_within(groups, points), points, question.sign)[0][0].name
-    change = (
-        "" if leader == candidates[0].name else f" At step {common:,}, {leader!r} leads instead."
-    )
+    leader = _ranked(_within(groups, points), points, question)[0][0].name
+    is_other = leader != candidates[0].name and not _falling_short(curves, common)
+    change = f" At step {common:,}, {leader!r} leads instead." if is_other else ""
+    longest = max(int(each.steps[-1]) for each in curves.values())
     yield (
         f"Runs differ in length: {some(short)} end(s) before step {longest:,}, the first at "
         f"{common:,}.{change} Pass {question.option('at', 'common')} for equal budgets."
     )
+
+
+def _falling_short(curves: dict[str, Curve], limit: int | None) -> dict[str, int]:
+    """Returns the runs whose last step up to a limit is well before another's, earliest first."""
+    within = {
+        run: each.steps if limit is None else each.steps[each.steps <= limit]
+        for run, each in curves.items()
+    }
+    ends = sorted((int(steps[-1]), run) for run, steps in within.items() if len(steps))
+    span = ends[-1][0] - min(int(each.steps[0]) for each in curves.values())
+    return {run: end for end, run in ends if ends[-1][0] - end > _NEGLIGIBLE_SHORTFALL * span}
 
 
 def _about_points(
@@ -273,6 +278,20 @@ def _about_points(
         yield (
             f"Left out {some(left_out)}, which did not reach step {limit:,} or began after it. "
             f"Choose another step for {option('at')}."
+        )
+    if limit is not None and (stale := _falling_short({r: curves[r] for r in points}, limit)):
+        yield (
+            f"Up to step {limit:,}, {some(stale)} logged less lately than others, the first at "
+            f"{min(stale.values()):,}. Pass {option('at')} a step that all logged."
+        )
+    if gaps := [
+        run
+        for run, point in points.items()
+        if not math.isfinite(point.value) and math.isfinite(curves[run].values[-1])
+    ]:
+        yield (
+            f"The deciding value of {some(gaps)} is not finite, though later ones are. Change "
+            f"{option('at')} or {option('window')}."
         )
     if question.window > 1:
         ends = {

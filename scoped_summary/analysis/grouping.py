@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from scoped_summary import names
-from scoped_summary.analysis import labels
+from scoped_summary.analysis import labels, splits
 from scoped_summary.analysis.question import Question, some
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.reader import Curve
@@ -16,6 +16,10 @@ Repeat = tuple[str | None, ...]
 # transformers logs where a run is kept among its settings.
 _PLACES = ("logging_dir", "output_dir", "run_name")
 _SEPARATORS = "_-,. ="
+# After the first of these, a "-" may be a number's sign.
+_SEPARATOR = re.compile(r"^(-|[_,. =]+)")
+# A "." may separate as well, except where an "=" shows that a value follows.
+_REPEAT = r"(?:=([0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?)|[_-]?([0-9]+))"
 
 
 class Group(NamedTuple):
@@ -69,8 +73,7 @@ def group(curves: dict[str, Curve], question: Question) -> tuple[list[Group], li
     if not question.is_grouped:
         return [Group(run, {run: ()}, each.hparams) for run, each in curves.items()], []
     patterns = {
-        key: re.compile(rf"(?<![^\W\d_]){re.escape(key)}[=_-]?([0-9]+)", re.I)
-        for key in question.over
+        key: re.compile(rf"(?<![^\W\d_]){re.escape(key)}{_REPEAT}", re.I) for key in question.over
     }
     places = {run: _place(run, curves[run].hparams, patterns, question) for run in curves}
     for index, key in enumerate(question.over):
@@ -98,7 +101,7 @@ def group(curves: dict[str, Curve], question: Question) -> tuple[list[Group], li
 def _place(
     run: str, hparams: HParams, patterns: dict[str, re.Pattern[str]], question: Question
 ) -> _Place:
-    name = question.ignored.sub("", run) if question.ignored else run
+    name = _without(run, list(question.ignored.finditer(run))) if question.ignored else run
     repeat: list[str | None] = []
     used, needs_hparams = set(_PLACES), False
     for key, pattern in patterns.items():
@@ -111,12 +114,12 @@ def _place(
         found = _hparam_for(key, hparams)
         used.add(found or key)
         if spelled:
-            repeat.append(spelled[0][1].lstrip("0") or "0")
-            name = _without(name, spelled[0])
+            repeat.append(re.sub("^0+(?=[0-9])", "", spelled[0][1] or spelled[0][2]))
+            name = _without(name, spelled)
         else:
             repeat.append(None if found is None else str(hparams[found]))
             needs_hparams |= found is not None
-    name = "/".join(filter(None, (part.strip(_SEPARATORS) for part in name.split("/")))) or "."
+    name = "/".join(filter(None, name.split("/"))) or "."
     if patterns and not any(each is not None for each in repeat):
         return _Place("alone", run, run, tuple(repeat))
     if not needs_hparams:
@@ -133,10 +136,15 @@ def _hparam_for(key: str, hparams: HParams) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _without(name: str, match: re.Match[str]) -> str:
-    """Cuts a part out of a name, with the separator that it leaves over."""
-    before, after = name[: match.start()], name[match.end() :]
-    return before + (after.lstrip(_SEPARATORS) if before.endswith(tuple(_SEPARATORS)) else after)
+def _without(name: str, matches: list[re.Match[str]]) -> str:
+    """Cuts parts out of a name, with the separators that they leave over."""
+    rest, end = "", len(name)
+    for match in reversed([each for each in matches if each[0]]):
+        rest, before = name[match.end() : end] + rest, name[: match.start()]
+        if not before or before[-1] in f"/{_SEPARATORS}":
+            rest = _SEPARATOR.sub("", rest)
+        end = len(before.rstrip(_SEPARATORS) if rest[:1] in ("", "/") else before)
+    return name[:end] + rest
 
 
 def _titles(places: list[_Place], members: list[list[str]]) -> list[str]:
@@ -169,10 +177,16 @@ def _check_repeats(group: Group, question: Question) -> None:
             same = ", ".join(
                 f"{key} {value}" for key, value in zip(question.over, repeat, strict=True)
             )
+            found = {splits.divided(each, group.runs)[1] for each in group.runs}
+            remedy = (
+                "Choose a split, as with "
+                f"{question.option('split', min(found, key=splits.preference))}."
+                if len(found) > 1
+                else f"Leave one out with {question.read_option('runs')}, or add what tells them "
+                f"apart to {question.option('over')}."
+            )
             raise ValueError(
-                f"The runs {other!r} and {run!r} are one candidate with the same {same}. Leave one "
-                f"out with {question.option('runs')}, or add what tells them apart to "
-                f"{question.option('over')}."
+                f"The runs {other!r} and {run!r} are one candidate with the same {same}. {remedy}"
             )
 
 
@@ -183,32 +197,34 @@ def _cautions(
     if alone := [run for run, place in places.items() if place.decided_by == "alone"]:
         cautions.append(
             f"There is no {' or '.join(question.over)} in {some(alone)}, so each is a candidate of "
-            f"its own. Leave them out with {question.option('runs')}, or check "
+            f"its own. Leave them out with {question.read_option('runs')}, or check "
             f"{question.option('over')}."
         )
+    joined: list[str] = []
     for each in groups:
-        first = next(iter(each.runs))
         stems = {re.sub("[0-9]+", "0", places[run].rest_of_name): run for run in each.runs}
-        if places[first].decided_by == "hparams" and len(stems) > 1:
-            cautions.append(
-                f"The runs {some(stems.values())} are joined for their equal hyperparameters, but "
-                f"their names differ. If that means nothing, pass {question.option('ignore')} a "
-                "pattern for it. Otherwise log what differs."
-            )
-            break
+        if places[next(iter(each.runs))].decided_by == "hparams" and len(stems) > 1:
+            joined += stems.values()
+    if joined:
+        cautions.append(
+            f"The runs {some(joined)} are joined for their equal hyperparameters, but their names "
+            f"differ. If that means nothing, pass {question.option('ignore')} a pattern for it. "
+            "Otherwise log what differs."
+        )
     expected = {
         *_PLACES,
         *(_hparam_for(k, c.hparams) for c in curves.values() for k in question.over),
     }
+    varying: dict[str, set[str]] = {}
     for each in groups:
         keys = {key for run in each.runs for key in curves[run].hparams} - each.hparams.keys()
-        if varying := sorted(keys - expected):
-            cautions.append(
-                f"The runs {some(each.runs)} of {each.name!r} differ in {some(varying)}. If those "
-                f"are repeats too, add them to {question.option('over')}. Otherwise choose with "
-                f"{question.option('where')}."
-            )
-            break
+        varying |= {each.name: keys - expected} if keys - expected else {}
+    if varying:
+        cautions.append(
+            f"The runs of {some(varying)} differ in "
+            f"{some(sorted(set().union(*varying.values())))}. If those are repeats too, add them "
+            f"to {question.option('over')}. Otherwise choose with {question.option('where')}."
+        )
     return cautions
 
 

@@ -84,6 +84,10 @@ class Question:
             "" if value is None or value is True else f" {value}"
         )
 
+    def read_option(self, name: str, value: object = None) -> str:
+        """Spells an argument that in Python is `read`'s."""
+        return self.option(name, value) + ("" if self.from_command else " in read()")
+
     def logs_from(self, source: Logs | Logdir) -> Logs:
         """Returns logs as they are, or reads the tags that are asked about."""
         return source if isinstance(source, Logs) else read(source, tags=[self.tag, *self.show])

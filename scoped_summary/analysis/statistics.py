@@ -4,6 +4,7 @@ SciPy is imported only where there are repeats, since that takes longer than a p
 """
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Sample(NamedTuple):
             return cls(sum(values), math.nan, size)
         if size == 1 or all(each == first for each in values):
             return cls(first, 0.0 if size > 1 else math.nan, size)
-        mean = math.fsum(each / size for each in values)
+        mean = statistics.mean(values)  # It is exact, so equal sums tie and none overflows.
         return cls(mean, math.hypot(*(each - mean for each in values)) / math.sqrt(size - 1), size)
 
 

@@ -4,12 +4,15 @@ import collections
 import dataclasses
 import html
 import math
+import re
 from typing import Any
 
 from scoped_summary.analysis.question import some
 from scoped_summary.analysis.tables import Table
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.names import printable
+
+_LEAST_DIGITS, _MOST_DIGITS = 4, 9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,8 +77,8 @@ class Verdict:
     @property
     def winner(self) -> Candidate | None:
         """The first candidate, if every other is ruled out."""
-        left = [each for each in self.candidates if each.could_be_best]
-        return left[0] if len(left) == 1 else None
+        first, *others = self.candidates
+        return first if first.could_be_best and not any(c.could_be_best for c in others) else None
 
     @property
     def sentence(self) -> str:
@@ -86,7 +89,7 @@ class Verdict:
             return f"No winner: no candidate has a finite {self.tag}."
         if len(self.candidates) == 1:
             return f"{left[0].name!r} is the only candidate."
-        if len(left) == 1:
+        if self.winner:
             return f"{left[0].name!r} wins: every other candidate is ruled out {level}."
         if all(len(each.runs) == 1 for each in self.candidates):
             return "No clear winner: with one run each, a lead cannot be told from luck."
@@ -103,12 +106,12 @@ class Verdict:
 
     def table(self) -> Table:
         """Returns the candidates as text. A `*` marks those that could be best."""
-        shown = self.shown_headings()
+        shown, form = self.shown_headings(), f".{self._digits()}g"
         rows = [
             [
                 *(place, "*" if each.could_be_best else "", each.name, str(len(each.runs))),
-                f"{each.mean:.4g}",
-                f"{each.low:.4g} to {each.high:.4g}" if math.isfinite(each.low) else "-",
+                f"{each.mean:{form}}",
+                f"{each.low:{form}} to {each.high:{form}}" if math.isfinite(each.low) else "-",
                 *(f"{number:.4g}" for number in each.shown.values()),
             ]
             for place, each in zip(self.places(), self.candidates, strict=True)
@@ -158,6 +161,15 @@ class Verdict:
         rows = [cells("th", table.headings), *(cells("td", row) for row in table.rows)]
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         return f"<table>{body}</table>{cells('p', self._closing_lines())}"
+
+    def _digits(self) -> int:
+        """Returns enough to tell the first two apart, and to spell whole numbers out."""
+        numbers = {c.mean for c in self.candidates[:2] if math.isfinite(c.mean)}
+        for digits in range(_LEAST_DIGITS, _MOST_DIGITS):
+            texts = {f"{number:.{digits}g}" for number in numbers}
+            if len(texts) == len(numbers) and not any(re.search(r"e\+0[0-6]", t) for t in texts):
+                return digits
+        return _MOST_DIGITS
 
     def _closing_lines(self) -> list[str]:
         return [self.sentence, *(f"Caution: {each}" for each in self.cautions)]

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from scoped_summary.analysis import comparison
+from scoped_summary.analysis import comparison, splits
 from scoped_summary.analysis.question import Question, some
 from scoped_summary.cli import loading, output, rank
 from scoped_summary.errors import NotFoundError, damage_message
-from scoped_summary.reader import Curve
+from scoped_summary.reader import Curve, Series
 from scoped_summary.reader.logs import Logs, read
 
 _PAUSE_SECS = 1.0
@@ -29,8 +29,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("--watch shows a table. Drop it, or drop --json and --format csv.")
     asked = loading.question(args)
     with contextlib.suppress(KeyboardInterrupt), loading.quietly(), _screen() as show:
-        runs, tags = loading.run_globs(args, asked), [asked.tag, *asked.show]
-        logs = read(args.logdir, runs=runs, tags=tags, merge=args.merge)
+        # All tags, since a run that is busy between two validations has not finished.
+        logs = read(args.logdir, runs=loading.run_globs(args, asked), merge=args.merge)
         view, shown, has_changed, pause = _View(logs, asked, args), "", True, _PAUSE_SECS
         while True:
             if (has_changed or view.is_stale()) and (text := view.text()) != shown:
@@ -55,7 +55,7 @@ class _View:
 
     def __init__(self, logs: Logs, asked: Question, args: argparse.Namespace) -> None:
         self._logs, self._asked, self._args = logs, asked, args
-        self._ends: dict[str, tuple[int, float]] | None = None
+        self._counts: dict[str, int] | None = None
         self._grew_at: dict[str, float] = {}
         self._valid_until, self._width = math.inf, 0
 
@@ -70,7 +70,7 @@ class _View:
                 verdict = comparison.answer(logs, asked)
                 table, notes = rank.render(logs, verdict, asked, self._args)
             except (NotFoundError, ValueError) as error:  # The runs may only just have begun.
-                self._ends = self._ends or {}
+                self._counts = self._counts or {}
                 return output.wrapped(f"Waiting. {error}")
             growing = self._growing(logs.curves(asked.tag, split=asked.split))
         ranked = [run for each in verdict.candidates for run in each.runs]
@@ -85,20 +85,31 @@ class _View:
 
     def _growing(self, curves: dict[str, Curve]) -> set[str]:
         """Returns the runs with no status whose next point is not overdue yet."""
-        now, growing = time.time(), set()
-        ends = {run: (len(each), float(each.wall_times[-1])) for run, each in curves.items()}
-        for run, curve in curves.items():
-            if self._ends is not None and self._ends.get(run) != ends[run]:
+        now, growing, counts = time.time(), set(), {}
+        for run, series in self._series_by_trial(curves).items():
+            counts[run] = sum(map(len, series))
+            if self._counts is not None and self._counts.get(run) != counts[run]:
                 self._grew_at[run] = now
-            patience = 3 * float(np.diff(curve.wall_times[-20:]).max(initial=0))
-            due = ends[run][1] + patience
+            times = max(series, key=len).wall_times
+            patience = 3 * float(np.diff(times[-20:]).max(initial=0))
+            due = float(times[-1]) + patience
             if run in self._grew_at:  # Our own clock counts, if it has seen a point come.
                 due = self._grew_at[run] + max(patience, _LEAST_PATIENCE_SECS)
-            if curve.status is None and now < due:
+            if curves[run].status is None and now < due:
                 growing.add(run)
                 self._valid_until = min(self._valid_until, due)
-        self._ends = ends
+        self._counts = counts
         return growing
+
+    def _series_by_trial(self, curves: dict[str, Curve]) -> dict[str, list[Series]]:
+        """Returns all the scalars of each ranked run and of its splits."""
+        found: dict[str, list[Series]] = {run: [curve] for run, curve in curves.items()}
+        for folder in self._logs.runs:
+            trial = folder if folder in curves else splits.divided(folder, curves)[0]
+            if trial in found:
+                tags = (tag for tag, kind in self._logs.tags(folder).items() if kind == "scalar")
+                found[trial] += (self._logs.scalars(folder, tag) for tag in tags)
+        return found
 
 
 @contextlib.contextmanager

@@ -367,6 +367,11 @@ def read(
     return Logs(Loader(logdir, runs, tags, mode), progress)
 
 
+def has_scalar(logs: Logs, run: str, tag: str) -> bool:
+    """Tells whether a folder has a scalar, even if `runs=` left that folder out."""
+    return logs._tree.has_scalar(run, tag)
+
+
 def _unopened(loader: Loader) -> list[str]:
     """Returns the archives that have no unpacked file beside them."""
     archives = [path for path in loader.passed_over if path.endswith(filenames.ARCHIVE_SUFFIXES)]

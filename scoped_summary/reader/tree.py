@@ -98,6 +98,10 @@ class RunTree:
                 break
         return found
 
+    def has_scalar(self, run: str, tag: str) -> bool:
+        """Tells whether a folder has a scalar, be it a chosen run or not."""
+        return self._find(run, tag) is not None
+
     def _find(self, name: str | None, tag: str) -> Source | None:
         if name is None or name not in self._loader.listed:
             return None

@@ -106,6 +106,7 @@ class StatisticsTest(TestCase):
         ({"a": [0.1] * 3, "b": [0.1] * 7}, "ab", None),
         ({"a": [1, 1], "b": [2, 2]}, "a", "a"),
         ({"a": [math.nan]}, "", None),
+        ({"a": [0, -math.inf], "b": [5, 6]}, "b", "b"),
     )
     def test_edges(self, candidates, left, winner):
         self.seeds(**candidates)
@@ -113,6 +114,20 @@ class StatisticsTest(TestCase):
         self.assertEqual("".join(c.name for c in verdict.candidates if c.could_be_best), left)
         self.assertEqual(verdict.winner and verdict.winner.name, winner)
         self.assertEqual(bool(verdict.cautions), candidates != {"a": [1, 2]})
+
+    def test_pairs_with_no_noise_get_a_caution(self):
+        self.seeds(a=[1, 2], b=[1.25, 2.25])
+        self.assertCautions(self.compare(over="seed", paired=True), "'a' leads 'b' by the same")
+
+    def test_equal_sums_tie(self):
+        self.seeds(a=[2, 2, 3], b=[1, 3, 3])
+        self.assertEqual(self.compare(over="seed").places(), ["1=", "1="])
+
+    @parameterized.parameters((0.99991, 0.99994), (12378, 12381), (120000, 250000))
+    def test_the_table_has_digits_enough(self, *means):
+        self.seeds(a=[means[0]] * 2, b=[means[1]] * 2)
+        rows = self.compare(over="seed").table().rows
+        self.assertEqual([row[4] for row in rows], list(map(str, means)))
 
     def test_a_notebook_shows_names_as_text(self):
         self.write({"a": 1, "b": 1}, {"a": {"seed": 0, "x": "<b>"}, "b": {"seed": 0, "x": "i"}})
@@ -173,6 +188,9 @@ class GroupingTest(TestCase):
         ("seed_{}_Pendulum/SAC_1", {}, "Pendulum/SAC_1"),
         ("lr=0.1, seed={}, wide", {}, "lr=0.1, wide"),
         ("reseed7_seed{}", {}, "reseed7"),
+        ("shift/-1/seed={}_-2", {}, "shift/-1/-2"),
+        ("net/dropout=0.{}", {"over": "dropout"}, "net"),
+        ("PPO_{}/a", {"ignore": r"\d*", "over": None}, "PPO/a"),
         ("dqn_seed{0}_v2_04-07_21-4{0}", {"ignore": r"_\d\d-\d\d.*"}, "dqn_v2"),
         ("env__ppo__{0}__17410000{0}", {"ignore": r"__\d+", "over": None}, "env__ppo"),
     )
@@ -249,6 +267,37 @@ class CautionTest(TestCase):
         self.assertCautions(self.compare(split="train"), 'Training values.*split="valid"')
         self.assertCautions(self.compare(split="valid"))
 
+    @parameterized.parameters("valid", "holdout", "eval_0", "unseen")
+    def test_a_split_beneath_the_training_values(self, split):
+        self.write({"overfit": 0.01, f"overfit/{split}": 0.9, "good": 0.2, f"good/{split}": 0.25})
+        self.assertCautions(self.compare(), f'ranked together.*split="{split}"')
+
+    def test_a_split_that_was_not_read(self):
+        self.write({"a": 0.01, "a/valid": 0.9})
+        verdict = ss.compare(ss.read(self.logdir, runs="a"), "loss", mode="min")
+        self.assertCautions(verdict, 'Training values.*split="valid"')
+
+    def test_trials_that_are_named_like_splits(self):
+        self.write({"dev_model": 1, "big_model": 2, "test_3": 3})
+        self.assertCautions(self.compare())
+
+    def test_splits_are_not_taken_for_repeats(self):
+        self.write({"v0": 1, "v0/test": 2}, {"v0": {"seed": 0}})
+        self.assertRaisesRegex(ValueError, 'split="test"', self.compare, over="seed")
+
+    def test_runs_that_log_at_other_intervals(self):
+        with ss.Writer(self.logdir) as writer:
+            writer.run("seldom").series("loss", [9, 3, 1], [0, 100, 200])
+            writer.run("often").series("loss", [9, 4, 2], [0, 100, 190])
+        self.assertCautions(self.compare(), "the first at 190. Pass")
+        self.assertCautions(self.compare(at="common"), "'seldom' logged less lately.*at 100")
+        self.assertCautions(self.compare(at=100))
+
+    @parameterized.parameters({"window": 2}, {"at": 1})
+    def test_a_nan_that_the_run_recovered_from(self, **options):
+        self.write({"good": [1, math.nan, 0.1], "bad": [9, 9, 9]})
+        self.assertCautions(self.compare(**options), "deciding value of 'good' is not finite")
+
     def test_how_runs_ended(self):
         self.write({"done": 1, "pruned": 1, "failed": 1, "live": 1, "nan": math.nan})
         self.write({"done": 2})
@@ -268,6 +317,7 @@ class CautionTest(TestCase):
             "'nan' diverged",
             "1 point.*'done' are hidden.*merge=True",
         )
+        self.assertCautions(self.compare(at=0), "'failed'.*disqualifies", "diverged", "hidden")
 
     def test_a_plain_ranking_does_not_load_scipy(self):
         self.write({"a": 1, "b": 2})

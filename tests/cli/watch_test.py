@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from absl.testing import absltest
+from tensorboard.compat.proto.event_pb2 import Event
 
 from tests import support
 
@@ -40,6 +41,16 @@ class WatchTest(support.TestCase):
         writer.run("a").finish()
         wait_for(lambda frame: "Provisional" not in frame and "0.25" in frame)
         self.assertEndsCleanly(process)
+
+    def test_a_run_that_is_busy_between_two_validations(self):
+        run, path = self.open_writer().run("a"), self.top / "output"
+        run.add_event(Event(wall_time=1, summary={"value": [{"tag": "loss", "simple_value": 1}]}))
+        run.flush()
+        with path.open("w") as file:
+            self.watch(file)
+        self.assertNotIn("Provisional", support.wait_until(path.read_text))
+        run.split("train").scalar("rate", 0.1, 1)
+        support.wait_until(lambda: "Provisional: 'a'" in path.read_text())
 
     def test_a_terminal_is_redrawn_in_place(self):
         writer, (ours, theirs), seen = self.open_writer(), pty.openpty(), bytearray()

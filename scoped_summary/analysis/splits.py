@@ -1,0 +1,42 @@
+"""Tells a trial's splits, such as `valid`, from trials, by how folders are usually named."""
+
+import posixpath
+import re
+from collections.abc import Container
+
+# The one that is best to select on comes first.
+HELD_OUT = ("validation", "valid", "val", "dev", "eval", "evaluation", "holdout", "test")
+
+_TRAINING = ("train", "training")
+_QUALIFIED = re.compile(rf"({'|'.join(HELD_OUT)})[_-].*", re.I)
+
+
+def is_training(split: str) -> bool:
+    """Tells whether a split is named for the training data."""
+    return split.lower() in _TRAINING
+
+
+def preference(split: str) -> tuple[int, str]:
+    """Sorts splits by how fit they seem to select on."""
+    first_word = re.split("[_-]", split.lower())[0]
+    order = (*HELD_OUT, None, *_TRAINING, "")
+    return order.index(first_word if first_word in order else None), split
+
+
+def divided(run: str, runs: Container[str]) -> tuple[str, str]:
+    """Returns a folder's trial and split, which is `""` for a trial's own folder.
+
+    Args:
+        run: The folder.
+        runs: Those with like values. Beneath one of them, `eval_big` is a split and no trial.
+    """
+    above, name = posixpath.split(run)
+    is_numbered = any(map(str.isdigit, name))
+    if name.lower() in (*HELD_OUT, *_TRAINING):
+        is_split = True
+    elif _QUALIFIED.fullmatch(name):
+        has_training = (above or ".") in runs or posixpath.join(above, "train") in runs
+        is_split = has_training and bool(above or not is_numbered)
+    else:
+        is_split = above in runs and not is_numbered
+    return (above or ".", name) if is_split else (run, "")
