@@ -23,7 +23,7 @@ lint: .venv/.dev
 bazel-test: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch run //:scoped-summary -- --version
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors \
-		--test_tag_filters=-graph,-keras,-writer //:all
+		--test_env=QUICK=1 --test_tag_filters=-graph,-keras,-writer //:all
 
 # At the lowest versions that setup.cfg allows. TensorFlow 2.15 needs Python 3.10 or 3.11.
 test-oldest: .venv-oldest/.installed
@@ -57,7 +57,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv-oldest
 	$(PYTHON) tools/requirements.py --lowest plot pandas remote > .venv-oldest/wanted.txt
 	.venv-oldest/bin/python -m pip install -q -r .venv-oldest/wanted.txt \
-		"setuptools<81" hypothesis pytest pytest-xdist tf-slim
+		"setuptools<81" hypothesis joblib pytest pytest-xdist tf-slim
 	touch $@
 
 .venv-newest/.installed: setup.cfg

@@ -11,9 +11,8 @@ from typing import Any
 
 from scoped_summary import errors
 from scoped_summary.kinds import hparams
-from scoped_summary.kinds.hparams import HParams, HParamsKind
 from scoped_summary.torch.summary_writer import on_run
-from scoped_summary.writer.run import Run, location_of
+from scoped_summary.writer.run import Run, location_of, recorder_of
 
 try:
     from lightning.pytorch.loggers.logger import Logger, rank_zero_experiment
@@ -47,7 +46,7 @@ class SummaryLogger(Logger):
             )
         super().__init__()
         self.run = run
-        self._hparams: HParams = {}
+        self._steps: dict[str, int] = {}
         self._owners: dict[tuple[str, str], str] = {}
 
     @property
@@ -82,23 +81,23 @@ class SummaryLogger(Logger):
         epoch = {"epoch": metrics["epoch"]} if "epoch" in metrics else {}
         self.run.reopen()
         for split, numbers in (by_split or {"": {}}).items():
+            before, self._steps[split] = self._steps.get(split, 0), step or 0
+            if self._steps[split] < before:
+                errors.warn(
+                    f"The {split or 'training'} metrics of {self.run!r} go back from step {before} "
+                    f"to {step or 0}, which hides the later ones. Give a new Trainer its own run."
+                )
             (self.run.split(split) if split else self.run).scalars(numbers | epoch, step or 0)
 
     @rank_zero_only
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """Logs hyperparameters, together with those of earlier calls."""
-        merged = self._hparams | hparams.from_mapping(params)
-        if merged == self._hparams:
-            return
-        if self._hparams:
+        self.run.reopen()
+        if not self.run.skip and recorder_of(self.run).add_hparams(hparams.from_mapping(params)):
             errors.warn(
                 f"{self.run!r} got more hyperparameters. Comparisons use them all, but TensorBoard "
                 "shows only the first set. Pass them in one call."
             )
-        self.experiment.file_writer.add_encoded(
-            HParamsKind(), hparams.HPARAMS_TAG, {"value": merged}, 0, None
-        )
-        self._hparams = merged
 
     @rank_zero_only
     def finalize(self, status: str) -> None:

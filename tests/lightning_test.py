@@ -56,6 +56,20 @@ class SummaryLoggerTest(support.TestCase):
         self.assertEmpty(ss.compare(logs, "loss", mode="min", split="valid").cautions)
         self.assertLen(list(self.logdir.glob("net/checkpoints/*.ckpt")), 1)
 
+    def test_the_runs_own_hparams_stay(self):
+        self.logger.run.hparams({"seed": 1})
+        with self.assertWarnsOnce("more hyperparameters"):
+            self.trainer(self.logger).fit(self.module(), self.batches, self.batches)
+        verdict = ss.compare(self.logdir, "loss", mode="min", split="valid")
+        self.assertEqual(
+            (verdict.winner.hparams, verdict.cautions), ({"rate": 0.25, "seed": 1}, [])
+        )
+
+    def test_a_step_that_goes_back_is_told_of(self):
+        self.logger.log_metrics({"val_loss": 1}, 5)
+        with self.assertWarnsOnce("valid metrics .* from step 5 to 0"):
+            self.logger.log_metrics({"val_loss": 1}, 0)
+
     def test_a_failure(self):
         with self.assertRaises(FloatingPointError):
             self.trainer(self.logger).fit(self.module(fails_at=1), self.batches, self.batches)
@@ -75,6 +89,7 @@ class SummaryLoggerTest(support.TestCase):
         self.trainer(logger).fit(self.module(), self.batches, self.batches)
         logs = ss.read(self.logdir)
         self.assertEqual(logs.hparams("own"), {"rate": 0.25})
+        self.assertIsNone(logs.status("own"))  # It writes "success" before it trains.
         self.assertLen(logs.scalars("own", "train_loss"), 4)
 
 

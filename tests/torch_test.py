@@ -1,5 +1,6 @@
 """The stand-in, against PyTorch's own writer as TensorBoard's loader sees them."""
 
+import enum
 import inspect
 import io
 import json
@@ -53,11 +54,14 @@ CALLS = {
         writer.add_image("beyond", PICTURES[0] * 4 - 2, 1),
         writer.add_images("many", PICTURES, 1),
         writer.add_images("few", PICTURES[:3, :1], 1),
-        writer.add_image_with_boxes("boxes", np.zeros((3, 20, 30)), np.array([[2, 3, 9, 12]]), 1),
+        writer.add_image_with_boxes(
+            "boxes", np.zeros((3, 20, 30)), np.array([[2, 3, 9, 12, 0.5]]), 1
+        ),
     ),
     "sound_and_text": lambda writer, torch: (
         writer.add_audio("tone", torch.tensor(SCORES[None]) - 0.5, 1, sample_rate=8000),
         writer.add_text("note", "Some *téxt*.", 1),
+        writer.add_text(enum.Enum("Tag", {"A": "a"}, type=str).A, "", 1),
     ),
     "dashboards": lambda writer, torch: (
         writer.add_pr_curve("pr", SCORES[::-1] > 0.6, SCORES, 1),
@@ -72,7 +76,7 @@ CALLS = {
             {"camera": {"fov": 75}},
         ),
         writer.add_custom_scalars(
-            {"A": {"l": ["Multiline", ["a.*", "b"]], "m": ["Margin", ["a b", "c", "d"]]}}
+            {"A": {"l": ["multiline", ["a.*", "b"]], "m": ["Margin", ["a b", "c", "d"]]}}
         ),
         writer.add_custom_scalars_multilinechart(["a", "b"]),
         writer.add_custom_scalars_marginchart(["a", "b", "c"], title="band"),

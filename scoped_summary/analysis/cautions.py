@@ -55,9 +55,11 @@ def about_hidden(curves: dict[str, Curve], question: Question) -> Iterator[str]:
     """Tells of points that the curves leave out."""
     if runs := [run for run, each in curves.items() if each.hidden]:
         remedy = question.read_option("merge", True)
+        raw = "'export --raw'" if question.from_command else "raw=True"
         yield (
             f"{sum(curves[run].hidden for run in runs):,} point(s) of {some(runs)} are hidden, "
-            f"because their steps go back or repeat. {remedy} keeps a point for each step."
+            f"because their steps go back or repeat. {remedy} keeps a point for each step, and "
+            f"{raw} keeps all."
         )
 
 

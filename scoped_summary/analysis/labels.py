@@ -55,23 +55,8 @@ def clipped(text: str, width: int) -> str:
 def shortened(names: Sequence[str], width: int) -> list[str]:
     """Fits names into a width. What they share goes first, and different names stay different."""
     labels = {name: printable(name) for name in names}
-    words = {name: _WORD.findall(label) for name, label in labels.items()}
-    counts = collections.Counter(
-        w for each in words.values() for w in dict.fromkeys(map(_bare, each))
-    )
-    dropped: set[str] = set()
-    # Everything that all share goes at once, so that the labels stay alike in form.
-    shared = {word for word, count in counts.items() if count == len(labels)}
-    common = (
-        {word} for word, count in counts.most_common(_MOST_WORDS_TRIED) if 1 < count < len(labels)
-    )
-    for more in (shared, *common) if len(labels) > 1 else ():
-        if max(map(cell_len, labels.values())) <= width:
-            break
-        attempt = {name: _without(each, dropped | more) for name, each in words.items()}
-        if len(set(attempt.values())) == len(attempt) and all(attempt.values()):
-            labels, dropped = attempt, dropped | more
-
+    if len(labels) > 1 and max(map(cell_len, labels.values())) > width:
+        labels = dict(zip(labels, _without_words(list(labels.values()), width), strict=True))
     cut = {name: clipped(label, width) for name, label in labels.items()}
     repeats = collections.Counter(cut.values())
     for number, (name, label) in enumerate(cut.items(), start=1):
@@ -80,10 +65,47 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
     return [cut[name] for name in names]
 
 
+def _without_words(labels: list[str], width: int) -> list[str]:
+    words = [_WORD.findall(label) for label in labels]
+    counts = collections.Counter(w for each in words for w in set(map(_bare, each)))
+    shared = {word for word, count in counts.items() if count == len(labels)}
+    own = [_trimmed([_GAP if _bare(word) in shared else word for word in each]) for each in words]
+    # A name's end is its most specific part, so the start goes next if that will do.
+    for attempt in (list(map(_joined, own)), [_ending(each, width) for each in own]):
+        if _are_distinct(attempt) and max(map(cell_len, attempt)) <= width:
+            return attempt
+    if not _are_distinct(list(map(_joined, own))):
+        return labels
+    common = sorted(counts.keys() - shared, key=lambda word: (-counts[word], word))
+    for word in common[:_MOST_WORDS_TRIED]:
+        fewer = [
+            [_GAP if _bare(w) == word else w for w in each]
+            if cell_len(_joined(each)) > width
+            else each
+            for each in own
+        ]
+        own = fewer if counts[word] > 1 and _are_distinct(list(map(_joined, fewer))) else own
+    return list(map(_joined, own))
+
+
+def _ending(words: list[str], width: int) -> str:
+    first = max(0, len(words) - _MOST_WORDS_TRIED)
+    tails = (_joined([_GAP] * bool(n) + words[n:]) for n in range(first, len(words)))
+    return next((tail for tail in tails if cell_len(tail) <= width), "")
+
+
+def _trimmed(words: list[str]) -> list[str]:
+    kept = [place for place, word in enumerate(words) if word != _GAP]
+    return words[kept[0] : kept[-1] + 1] if kept else []
+
+
+def _joined(words: list[str]) -> str:
+    return _bare(re.sub(f"[/_, ]*{_GAP}+", _GAP, "".join(words)))
+
+
+def _are_distinct(labels: list[str]) -> bool:
+    return len(set(labels)) == len(labels) and all(label.strip(_GAP) for label in labels)
+
+
 def _bare(word: str) -> str:
     return word.rstrip("/_, ")
-
-
-def _without(words: list[str], dropped: set[str]) -> str:
-    text = "".join(_GAP if _bare(word) in dropped else word for word in words)
-    return re.sub(f"[/_, ]*{_GAP}+", _GAP, text).strip(_GAP)

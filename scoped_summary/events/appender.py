@@ -75,7 +75,7 @@ class Appender:
             if current and preceding <= current.name < following:
                 return current
             name = filenames.name_before(following, names)
-        elif current and not (last > current.name and self._should_move_past(last)):
+        elif current and not (last > current.name and self._should_move(current.name, names)):
             return current
         else:
             moved, owed = current is not None, bool(handovers)
@@ -87,10 +87,11 @@ class Appender:
         self._header = records.frame(version.SerializeToString())
         return self._sink
 
-    def _should_move_past(self, last: str) -> bool:
+    def _should_move(self, current: str, names: list[str]) -> bool:
         # TensorBoard's Python loader follows only the last file. Two live writers would
         # leapfrog for ever, so each waits twice as long before it answers the other's move.
-        if not filenames.is_moved(last):
+        # A newcomer is answered at once, since it may have put a restart marker after our file.
+        if not all(filenames.is_moved(name) for name in names if name > current):
             return True
         if time.monotonic() - self._moved_at < self._patience:
             return False

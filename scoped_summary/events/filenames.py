@@ -5,9 +5,12 @@ import re
 import time
 from collections.abc import Collection, Iterable
 
-ARCHIVE_SUFFIXES = (".bz2", ".gz", ".tar", ".tgz", ".xz", ".zip", ".zst")
+ARCHIVE_SUFFIXES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst")
 
-_SIDE_SUFFIXES = (".crc", "Zone.Identifier", *ARCHIVE_SUFFIXES)
+_SIDE_SUFFIXES = (
+    *(".crc", ".md5", ".sha1", ".sha256", ".sha512", ".dvc", ".metadata", ".csv"),
+    *("Zone.Identifier", *ARCHIVE_SUFFIXES),
+)
 _MOVED = "-moved"
 _OURS = re.compile(
     rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?"
@@ -23,13 +26,19 @@ def is_event_file(name: str) -> bool:
 
 
 def is_side_file(name: str) -> bool:
-    """Tells what macOS, Hadoop, Windows or an archiver has put beside an event file."""
+    """Tells what a system, an archiver or some other tool has put beside an event file."""
     return name.startswith("._") or name.endswith(_SIDE_SUFFIXES)
 
 
 def is_ours(name: str) -> bool:
     """Tells whether this library named a file, so that the name gives its place in the run."""
     return bool(_OURS.fullmatch(name))
+
+
+def original_of(name: str) -> str | None:
+    """Returns one of our names without what somebody put before it, if they did."""
+    start = name.find("events.out.tfevents.")
+    return name[start:] if start > 0 and is_ours(name) else None
 
 
 def counted_on_from(name: str) -> str | None:

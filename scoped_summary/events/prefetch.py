@@ -61,4 +61,9 @@ class Prefetcher:
 
     def _fill(self) -> None:
         while len(self._ahead) < self._storage.concurrency and (piece := next(self._planned, None)):
-            self._ahead.append((piece, self._pool.submit(self._storage.read, *piece)))
+            try:
+                future = self._pool.submit(self._storage.read, *piece)
+            except RuntimeError:  # Pools take no work once the interpreter is ending.
+                future = concurrent.futures.Future()
+                future.set_result(self._storage.read(*piece))
+            self._ahead.append((piece, future))

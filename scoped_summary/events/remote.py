@@ -17,6 +17,9 @@ _FULL_OBJECT_BYTES = 1 << 20
 _CONCURRENT_REQUESTS = 16
 _STAMP_KEYS = ("ETag", "etag", "mtime", "created")
 
+# In a forked child, freeing a file system would close its parent's connections.
+_inherited: list[Any] = []
+
 
 class RemoteStorage:
     """The `Storage` for a URL.
@@ -50,6 +53,7 @@ class RemoteStorage:
             raise OSError(error.errno, reason, self.locate("")) from error
         with contextlib.suppress(OSError), self._request(probe) as (files, key):
             files.rm_file(key)
+        self.list_files("")  # Each flush needs to.
 
     def list_files(self, folder: str) -> list[str]:
         try:
@@ -116,6 +120,7 @@ class RemoteStorage:
     def _request(self, path: str) -> Iterator[tuple[Any, str]]:
         """Gives the file system and a path's key, and turns drivers' errors into `OSError`."""
         if self._pid != os.getpid():  # A connection does not survive a fork.
+            _inherited.append(self._files)
             self._connect()
         with drivers.errors_as_os_errors(self.locate(path)):
             yield self._files, posixpath.join(self._root, path) if path else self._root

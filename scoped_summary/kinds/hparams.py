@@ -126,12 +126,13 @@ def _simplify(name: str, value: Any) -> bool | int | float | str:
     if isinstance(value, os.PathLike):
         return str(os.fspath(value))
     if isinstance(value, set | frozenset):  # Their order differs between processes.
-        return f"{{{', '.join(sorted(map(repr, value)))}}}"
+        return _text(f"{{{', '.join(sorted(map(repr, value)))}}}")
     if isinstance(value, type) or inspect.isroutine(value):
         return str(value.__name__)
     if value is None or isinstance(value, list | tuple):
-        return str(value)
-    item = value if isinstance(value, str) else to_array(value, f"hparam {name!r}").tolist()
+        return _text(value)
+    is_array = hasattr(value, "dtype") and not isinstance(value, str)
+    item = to_array(value, f"hparam {name!r}").tolist() if is_array else value
     if isinstance(item, bool | str):
         return item
     # The dashboard's numbers are JSON's: finite doubles.
@@ -141,5 +142,9 @@ def _simplify(name: str, value: Any) -> bool | int | float | str:
         return float(item) if math.isfinite(item) else str(item)
     if type(value) is object:
         raise TypeError(f"hparam {name!r} is a bare object(), which tells nothing. Pass a name.")
-    # The default text holds an address, which would differ between equal runs.
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(item))
+    return _text(item)
+
+
+def _text(value: object) -> str:
+    """An object's default text holds an address, which would differ between equal runs."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))

@@ -52,7 +52,7 @@ class LayoutKind(tensor.PluginKind):
         match chart:
             case ["Margin", [str(), str(), str()] as tags]:
                 return {"margin": {"series": [dict(zip(_BAND, tags, strict=True))]}}
-            case ["Multiline", [*patterns]] if _are_strings(patterns):
+            case [str(), [*patterns]] if chart[0] != "Margin" and _are_strings(patterns):
                 return {"multiline": {"tag": patterns}}
             case [_, *_] if _are_strings(chart):
                 # The dashboard takes patterns, and would match `loss` to `loss_scale` too.

@@ -49,6 +49,7 @@ class PluginKind(Kind):
     @classmethod
     def check(cls, value: Summary.Value) -> None:
         TensorKind.check(value)
+        cls.decode(value)
 
 
 def to_proto(value: Any, label: str) -> TensorProto:

@@ -79,10 +79,11 @@ class Marker(NamedTuple):
 
 
 class Status(NamedTuple):
-    """How a run ended, with where that is recorded and whether `Run.finish` did so."""
+    """How a run ended, where and at which step that stands, and whether `Run.finish` said so."""
 
     name: str | None
     offset: int
+    step: int
     is_ours: bool
 
 
@@ -102,6 +103,8 @@ class FileData:
         hparam_texts: Text that may hold them, by tag.
         status: The last that it records.
         last_offset: Where its last record with a summary or a marker starts, or -1.
+        last_step: That record's step, if it follows a status.
+        leans_on_others: Whether the kind of a value was looked for in earlier files.
         started_at: The wall time of its first event.
     """
 
@@ -119,6 +122,8 @@ class FileData:
         self.hparam_texts: dict[str, str] = {}
         self.status: Status | None = None
         self.last_offset = -1
+        self.last_step = 0
+        self.leans_on_others = False
         self.started_at: float | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from scoped_summary import errors, names
 from scoped_summary.events import filenames
@@ -100,15 +100,19 @@ class Loader:
         self._runs.update((run, RunData(ordered, self._mode)) for run, ordered in files.items())
 
 
-def _reusable(before: RunData | None, listed: Iterable[FileInfo]) -> list[FileData]:
+def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:
     """Returns a run's files, with what was read of those that can only have grown."""
     known = {file.path: file for file in before.files} if before else {}
-    files = []
+    read_as = {file.info or FileInfo(path, 0, None) for path, file in known.items()}
+    changed, files = {info.path for info in read_as.symmetric_difference(listed)}, []
     for info in listed:
         file = known.get(info.path)
         # Where damage ends depends on what follows it, so such a file is read again.
         has_grown = file and file.info and info.size > file.info.size and not file.damage
-        files.append(file if file and (has_grown or file.info == info) else FileData(info.path))
+        is_valid = file and (has_grown or file.info == info)
+        if file and file.leans_on_others and changed - {info.path}:
+            is_valid = False
+        files.append(file if file and is_valid else FileData(info.path))
     return sort_files(files)
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import posixpath
 from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -61,7 +62,7 @@ class Curve(Series):
     Attributes:
         folder: The run that holds it, which may be a split of the one that it stands for.
         hidden: As from `Logs.hidden`.
-        status: As from `Logs.status`, of that folder or else the run that it stands for.
+        status: As from `Logs.status`, of that folder or else the run that it lies in.
         hparams: As from `Logs.hparams` with `inherit=True`.
         has_changed_hparams: Whether an earlier start had others.
     """
@@ -178,11 +179,12 @@ class Logs:
         tree, curves = self._tree, {}
         for name, (run, stored) in tree.sources(tag, split).items():
             data, folder = self._loader.run(run), tree.owner_of(run)
+            above = posixpath.dirname(folder) if split is None else name
             curves[name] = Curve(
                 **vars(data.series(stored)),
                 folder=folder,
                 hidden=data.history((stored, ScalarKind)).hidden,
-                status=tree.status(folder) or (tree.status(name) if name != folder else None),
+                status=tree.status(folder) or (tree.status(above) if above else None),
                 hparams=tree.inherited_hparams(folder),
                 has_changed_hparams=any(map(tree.has_changed_hparams, tree.lineage(folder))),
             )
@@ -236,7 +238,7 @@ class Logs:
         run = self._name(run)
         if inherit:
             return self._inherited([run])[0]
-        changed = list(filter(self._tree.has_changed_hparams, [run]))
+        changed = [run] if len(self.hparam_sets(run)) > 1 else []
         warn_of_changed_hparams(changed, "The first are given, as in TensorBoard")
         return dict(next(iter(self._loader.run(run).hparam_sets()), {}))
 

@@ -1,6 +1,7 @@
 """Parses batches of records into the data of their files."""
 
 import collections
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -108,7 +109,12 @@ class _Rest:
         while last_with_data in without_data:
             last_with_data -= 1
         if last_with_data in part.records:
-            file.last_offset = part.offset + self._batch.starts.item(last_with_data) - HEADER.size
+            start = self._batch.starts.item(last_with_data)
+            file.last_offset = part.offset + start - HEADER.size
+            if file.status:
+                with contextlib.suppress(DecodeError, UnicodeDecodeError):
+                    end = start + self._batch.lengths.item(last_with_data)
+                    file.last_step = Event.FromString(data[start:end]).step
 
     def _add_event(self, part: Part, record: int, offset: int) -> bool:
         """Adds the parsed event's values, and tells whether all made sense."""
@@ -136,7 +142,7 @@ class _Rest:
                 file.hparam_sets += HParamsKind.decode(value)
             elif tag == STATUS_TAG:
                 (name,) = StatusKind.decode(value)
-                file.status = Status(name, offset, StatusKind.is_ours(value))
+                file.status = Status(name, offset, self._event.step, StatusKind.is_ours(value))
             return
         if kind is TextKind and tag in hparams.TEXT_TAGS:
             file.hparam_texts[tag] = str(TextKind.decode(value)[0])
@@ -160,6 +166,7 @@ class _Rest:
         for records in self._matched.get(tag, ()):
             if records.searchsorted(record) > records.searchsorted(part.records.start):
                 return ScalarKind
+        part.file.leans_on_others = True
         for file in (part.file, *reversed(part.earlier)):
             if tag in file.kinds or (tag, ScalarKind) in file.columns:
                 return file.kinds.get(tag, ScalarKind)

@@ -26,7 +26,7 @@ class RunData:
     """
 
     def __init__(self, files: list[FileData], mode: Mode) -> None:
-        self.files = files
+        self.files = _without_renamed_copies(files) if len(files) > 1 else files
         self._mode = mode
         self._histories: dict[Key, History] = {}
         self._kinds: dict[str, list[type[Kind]]] | None = None
@@ -82,6 +82,15 @@ class RunData:
         """Returns each set of hyperparameters that was logged, oldest first, repeats included."""
         return [each for file in self._by_start() for each in file.hparam_sets]
 
+    def has_changed_hparams(self) -> bool:
+        """Tells whether there are different sets, other than by adding to one in the same file."""
+        found = set()
+        for file in self.files:
+            # As text, NaN is NaN.
+            sets = [frozenset(map(repr, each.items())) for each in file.hparam_sets]
+            found |= {each for each in sets if not each < sets[-1]}
+        return len(found) > 1
+
     def hparams_in_text(self) -> HParams:
         """Returns the latest that another tool logged as text, if any."""
         texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
@@ -92,9 +101,12 @@ class RunData:
         file = next((each for each in reversed(self._by_start()) if each.last_offset >= 0), None)
         if file is None or file.status is None:
             return None
-        # PyTorch writes its metrics after the status.
-        went_on = file.status.is_ours and file.last_offset > file.status.offset
-        return None if went_on else file.status.name
+        # PyTorch's metrics follow its status at the same step. Lightning's whole training does.
+        status = file.status
+        went_on = file.last_offset > status.offset and (
+            status.is_ours or file.last_step > status.step
+        )
+        return None if went_on else status.name
 
     def _by_start(self) -> list[FileData]:
         # An early copy of a file starts with it, and ends before it.
@@ -107,6 +119,13 @@ def sort_files(files: list[FileData]) -> list[FileData]:
     if len(files) == 1:
         return files
     return _with_ours_by_name(sorted(files, key=lambda file: names.natural_key(file.name)))
+
+
+def _without_renamed_copies(files: list[FileData]) -> list[FileData]:
+    """A copy such as `old_events…` would pass for our latest file. Its token gives it away."""
+    whole = {file.name: file.position for file in files if not file.damage}
+    originals = ((file, filenames.original_of(file.name)) for file in files)
+    return [file for file, name in originals if whole.get(name or "", -1) < file.position]
 
 
 def _with_ours_by_name(files: list[FileData]) -> list[FileData]:

@@ -73,9 +73,7 @@ class RunTree:
 
     def has_changed_hparams(self, run: str) -> bool:
         """Tells whether a run was started with different sets."""
-        if run not in self._loader.listed:
-            return False
-        return len(set(map(repr, self._loader.run(run).hparam_sets()))) > 1  # As text, NaN is NaN.
+        return run in self._loader.listed and self._loader.run(run).has_changed_hparams()
 
     def sources(self, tag: str, split: str | None) -> dict[str, Source]:
         """Finds a scalar in each chosen run that has it, or in each one's split."""

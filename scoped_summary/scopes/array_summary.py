@@ -30,7 +30,7 @@ _REMEMBERED = 4096
 class _Entry(NamedTuple):
     field: Field
     arrays: dict[str, Any]
-    is_traced: bool
+    trace: Any
     is_passed_over: bool = False
 
 
@@ -93,7 +93,8 @@ class ArraySummary(BaseSummary[None]):
         self._name_scope = _NameScope()
         tags = ScopeTags(self._folder, numbers_repeats=False)
         self._assign = functools.lru_cache(_REMEMBERED)(tags.assign)
-        self._entries: dict[tuple[str, str, bool], _Entry] = {}
+        # Each tag may have a value in each open trace.
+        self._entries: dict[tuple[str, str], list[_Entry]] = {}
         self._is_wanted: Callable[[], bool] | None = None
 
     def _declare(
@@ -104,14 +105,21 @@ class ArraySummary(BaseSummary[None]):
         label = f"{kind.name} {name!r:.200}"
         kind = self._checked(kind, label, family, description)
         names.check_name(name)
-        recorded = self._holds()
-        arrays = {} if recorded is False else _to_arrays(kind, inputs, label)
+        recorded, traces = self._holds(), [*frameworks.open_traces(), None]
+        is_traced = traces[0] is not None
+        arrays = {} if recorded is False else _to_arrays(kind, inputs, label, is_traced)
         scope = "/".join(self._name_scope.parts)
         field = self._assign(Request(kind, name, family, scope, description))
-        if recorded is not False:
-            arrays |= {} if recorded is True else {RECORDED: frameworks.snapshot(recorded)}
-            is_traced = frameworks.is_tracing()
-            self._entries[kind.name, field.tag, is_traced] = _Entry(field, arrays, is_traced)
+        if recorded is False:
+            return
+        earlier = self._entries.get((kind.name, field.tag), ())
+        if recorded is not True:
+            arrays[RECORDED] = frameworks.snapshot(recorded)
+            for each in earlier:
+                if each.trace == traces[0]:
+                    arrays = _unless_false(arrays, each.arrays, label, is_traced)
+        outer = [each for each in earlier if each.trace in traces[1:]]
+        self._entries[kind.name, field.tag] = [*outer, _Entry(field, arrays, traces[0])]
 
     def _holds(self) -> Any:
         unknown = []
@@ -124,33 +132,39 @@ class ArraySummary(BaseSummary[None]):
         return functools.reduce(operator.and_, unknown) if unknown else True
 
     def _pack(self, only: names.Globs, *, forget: bool) -> Nest:
-        patterns, is_tracing = names.glob_list(only), frameworks.is_tracing()
+        patterns, traces = names.glob_list(only), [*frameworks.open_traces(), None]
         chosen, stranded = {}, []
-        for key, entry in list(self._entries.items()):
-            if is_tracing and not entry.is_traced:
-                continue
-            has_ended = entry.is_traced and not is_tracing
-            if has_ended or any(map(frameworks.is_stranded, entry.arrays.values())):
+        for key, entries in list(self._entries.items()):
+            entry = entries[-1]  # The others are from further out.
+            is_stranded = any(map(frameworks.is_stranded, entry.arrays.values()))
+            if is_stranded or entry.trace not in traces:
                 is_missed = entry.field.is_selected(patterns) and not entry.is_passed_over
                 stranded += [entry.field.tag] if is_missed else []
-                del self._entries[key]
-            elif entry.field.is_selected(patterns):
-                chosen[key] = entry
+                entries.pop()
+            if not (entries and entries[-1].trace == traces[0]):
+                continue
+            if entry.field.is_selected(patterns):
+                chosen[key] = entries
             elif forget:  # Losing what was left out on purpose is no error.
-                self._entries[key] = entry._replace(is_passed_over=True)
+                entries[-1] = entries[-1]._replace(is_passed_over=True)
         if stranded:
+            self._forget_empty()
             raise ValueError(
-                f"{', '.join(map(repr, stranded))} was declared in a jit, vmap, scan or grad that "
-                "has ended, so its value is gone. Call collect() inside that function and return "
-                "the result: from a loss, with has_aux=True."
+                f"{', '.join(map(repr, stranded))} was declared in a jit, vmap, scan, cond or grad "
+                "that has ended, so its value is gone. Call collect() inside that function and "
+                "return the result: from a loss, with has_aux=True."
             )
         packed: Nest = {}
-        for key, (field, arrays, *_) in chosen.items():
+        for entries in chosen.values():
+            field, arrays, *_ = entries.pop() if forget else entries[-1]
             shapes = tuple(zip(arrays, map(frameworks.shape_of, arrays.values()), strict=True))
             packed.update(zip(_keys(field, shapes), arrays.values(), strict=True))
-            if forget:
-                self._entries.pop(key, None)
-        return frameworks.alike(packed)
+        self._forget_empty()
+        return frameworks.returnable(packed, traces[0])
+
+    def _forget_empty(self) -> None:
+        for key in [key for key, entries in self._entries.items() if not entries]:
+            del self._entries[key]
 
     @contextlib.contextmanager
     def _listening(self, rename_scopes: Any, is_wanted: Callable[[], bool]) -> Iterator[None]:
@@ -176,14 +190,37 @@ def _checked(condition: Any) -> Any:
     return condition
 
 
-def _to_arrays(kind: Kind, inputs: Inputs, label: str) -> dict[str, Any]:
+def _unless_false(new: dict[str, Any], old: dict[str, Any], label: str, is_traced: bool) -> Any:
+    """A repeat under a condition replaces the earlier value only where that condition holds."""
+    condition = new[RECORDED]
+    if not is_traced:
+        return new if condition else old
+    old = {RECORDED: np.array(True), **old}
+    shapes = [
+        {role: frameworks.shape_of(array) for role, array in each.items() if role != RECORDED}
+        for each in (old, new)
+    ]
+    if shapes[0] != shapes[1]:
+        raise ValueError(
+            f"{label} is declared again under a traced condition, with the shapes {shapes[1]} "
+            f"after {shapes[0]}. Give the two one shape, or a name each."
+        )
+    chosen = {role: frameworks.where(condition, new[role], old[role]) for role in shapes[0]}
+    return {**chosen, RECORDED: frameworks.where(condition, condition, old[RECORDED])}
+
+
+def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool) -> dict[str, Any]:
     arrays = {}
     for role, given in inputs.items():
         described = label if role == "value" else f"{role} of {label}"
         array = frameworks.as_array(given, described)
         is_numpy = not frameworks.owner(array)
-        if is_numpy and array.dtype.kind in "OSU" and type(kind) in (TextKind, tensor.TensorKind):
-            # No transform can return strings, but all can return their bytes.
+        # No transform can return strings, and JAX would cut 64 bits to 32. All can return bytes.
+        is_wide = is_numpy and is_traced and array.dtype.itemsize > 4
+        is_text = is_numpy and array.dtype.kind in "OSU"
+        if (type(kind) is TextKind and is_text) or (
+            type(kind) is tensor.TensorKind and (is_text or is_wide)
+        ):
             packed = tensor.to_proto(given, described).SerializeToString()
             arrays[PACKED] = np.frombuffer(packed, np.uint8).copy()
             continue
@@ -191,6 +228,8 @@ def _to_arrays(kind: Kind, inputs: Inputs, label: str) -> dict[str, Any]:
             raise TypeError(f"{label} must be strings, but got dtype {array.dtype}.")
         if is_numpy and type(kind) is not tensor.TensorKind:
             array = to_real_array(given, described)
+            if is_wide and array.dtype.kind in "iu" and (array.astype(np.int32) != array).any():
+                array = array.astype(float)
             if role == "weight":
                 arguments.to_weight(array, described)
         if type(kind) is ScalarKind and _size(array) != 1:
@@ -206,3 +245,8 @@ def _to_arrays(kind: Kind, inputs: Inputs, label: str) -> dict[str, Any]:
 def _size(array: Any) -> int:
     shape = frameworks.shape_of(array)
     return math.prod(1 if size is None else size for size in shape) if shape else 1
+
+
+# Without this mark, AutoGraph rewrites all that they call, slowly and not always rightly.
+for _method in (ArraySummary._declare, ArraySummary._pack):
+    vars(_method)["autograph_info__"] = None

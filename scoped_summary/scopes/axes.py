@@ -5,8 +5,6 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from scoped_summary import names
 from scoped_summary.scopes.nest import Parcel, Shape
 from scoped_summary.values import arguments
@@ -127,7 +125,10 @@ def _to_folders(members: Any) -> list[str]:
         raise TypeError(f"members takes a list with a name for each, but got {members!r:.60}.")
     folders: dict[str, None] = {}
     for member in members:
-        folder = names.run_folder(str(member) if isinstance(member, int | np.integer) else member)
+        name = member if isinstance(member, str) else to_array(member, "A member")
+        if not isinstance(name, str) and (name.ndim or name.dtype.kind not in "biuf"):
+            raise TypeError(f"members takes names or numbers, but got {member!r:.60} among them.")
+        folder = names.run_folder(str(name))
         if not folder or folder in folders:
             raise ValueError(
                 f"The member {member!r} is empty or stands twice. Give each its own name."

@@ -56,7 +56,10 @@ def to_frames(given: Any, subject: Subject) -> Array:
 
 def with_boxes(picture: Array, boxes: Any, labels: Any, rescale: float, subject: Subject) -> Array:
     """Draws (left, top, right, bottom) boxes in red, with their labels, and then scales."""
-    corners = to_real_array(boxes, f"box_tensor of {subject.label}").reshape(-1, 4).tolist()
+    rows = np.atleast_2d(to_real_array(boxes, f"box_tensor of {subject.label}"))
+    if rows.size and (rows.ndim != 2 or rows.shape[1] < 4):
+        raise ValueError(f"box_tensor of {subject.label} has shape {rows.shape}. Pass (boxes, 4).")
+    corners = rows[:, :4].tolist() if rows.size else []  # A score or a class may follow.
     texts = (
         [labels] if isinstance(labels, str) else [""] * len(corners) if labels is None else labels
     )

@@ -145,7 +145,7 @@ class SummaryWriter:
     ) -> None:
         """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay."""
         for key, number in tag_scalar_dict.items():
-            writer = self._beneath(f"{main_tag.replace('/', '_')}_{key}")
+            writer = self._beneath(f"{main_tag.replace('/', '_')}_{_spelled(key)}")
             writer.add_encoded(ScalarKind(), main_tag, {"value": number}, global_step, walltime)
 
     def add_hparams(
@@ -159,7 +159,8 @@ class SummaryWriter:
         """Logs hyperparameters and their results in a sub-folder, by default named for the time."""
         if not (isinstance(hparam_dict, Mapping) and isinstance(metric_dict, Mapping)):
             raise TypeError("add_hparams takes two dicts: the hyperparameters and the metrics.")
-        subject = self.file_writer.subject("hparams", run_name := run_name or str(time.time()))
+        run_name = _spelled(run_name or time.time())
+        subject = self.file_writer.subject("hparams", run_name)
         records = sessions.records(hparam_dict, metric_dict, hparam_domain_discrete or {}, subject)
         writer = self._beneath(run_name)
         for record in records:
@@ -303,7 +304,7 @@ class SummaryWriter:
         self, tag: str, text_string: str, global_step: Any = None, walltime: Any = None
     ) -> None:
         """Logs Markdown as `tag/text_summary`."""
-        inputs, tag = {"value": [text_string]}, f"{tag}/text_summary"
+        inputs, tag = {"value": [text_string]}, f"{_spelled(tag)}/text_summary"
         self.file_writer.add_encoded(TextKind(), tag, inputs, global_step, walltime)
 
     def add_onnx_graph(self, prototxt: Any) -> None:
@@ -335,6 +336,7 @@ class SummaryWriter:
     ) -> None:
         """Saves vectors for the projector, with labels, or rows of them under a header."""
         subject = self.file_writer.subject("embedding", tag)
+        metadata = list(metadata) if isinstance(metadata, Mapping) else metadata  # A vocabulary.
         if metadata is not None and metadata_header:
             if any(len(row) != len(metadata_header) for row in metadata):
                 raise ValueError(f"{subject.label} needs a label for each of {metadata_header}.")
@@ -389,13 +391,13 @@ class SummaryWriter:
         self, tags: Any, category: str = "default", title: str = "untitled"
     ) -> None:
         """Sets a layout of one chart, with a line for each tag that fits one of some patterns."""
-        self.add_custom_scalars({category: {title: ["Multiline", tags]}})
+        self.add_custom_scalars({category: {title: ["Multiline", list(tags)]}})
 
     def add_custom_scalars_marginchart(
         self, tags: Any, category: str = "default", title: str = "untitled"
     ) -> None:
         """Sets a layout of one band, from the tags of its value, lower bound and upper bound."""
-        self.add_custom_scalars({category: {title: ["Margin", tags]}})
+        self.add_custom_scalars({category: {title: ["Margin", list(tags)]}})
 
     def add_custom_scalars(self, layout: Any) -> None:
         """See `Run.layout`."""
@@ -414,6 +416,8 @@ class SummaryWriter:
     ) -> None:
         """Logs (batch, count, 3) vertices, with colours up to 255 and faces."""
         kind = MeshKind(json.dumps(config_dict or {}, sort_keys=True), color_range=(0, 255))
+        if colors is not None:  # The dashboard has no use for alpha.
+            colors = np.atleast_1d(to_array(colors, f"colors of mesh {tag!r}"))[..., :3]
         inputs = {"value": vertices, "faces": faces, "colors": colors}
         values = kind.encode(inputs, self.file_writer.subject("mesh", tag))
         kind.put_tags(values, tag)
@@ -449,6 +453,11 @@ class SummaryWriter:
             else:
                 self.all_writers[key] = FileWriter(self.run.split(name))
         return self.all_writers[key]
+
+
+def _spelled(name: object) -> str:
+    """Formatting an enum of strings would give its class's name."""
+    return str.__str__(name) if isinstance(name, str) else str(name)
 
 
 def on_run(run: Run) -> SummaryWriter:

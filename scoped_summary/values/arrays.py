@@ -20,6 +20,7 @@ Array = npt.NDArray[Any]
 
 # Small enough to stay in the processor's cache between passes.
 _BLOCK_SIZE = 40_000
+_MAX_DENSE_SIZE = 1_000_000_000
 _PLAIN = (np.ndarray, np.generic, float, int)
 
 
@@ -37,15 +38,15 @@ def to_array(value: Any, label: str) -> Array:
     if isinstance(value, _loaded_class("keras", "Variable")):
         value = value.value
     if isinstance(value, _loaded_class("torch", "Tensor")):
-        return _from_torch(value)
+        return _from_torch(value, label)
     if isinstance(value, _loaded_class("jax.core", "Tracer")):
         raise TypeError(f"{label} is being traced by JAX. Return it, and log it outside jit.")
     if isinstance(value, _loaded_class("keras", "KerasTensor")):
         raise _symbolic(label)
     if isinstance(value, _loaded_class("jax.experimental.sparse", "JAXSparse")):
-        return np.asarray(value.todense())
+        return np.asarray(_within_reach(value, label).todense())
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
-        return np.asarray(value.toarray())
+        return np.asarray(_within_reach(value, label).toarray())
     tf = sys.modules.get("tensorflow")
     if tf and type(value).__name__ == "ShardedVariable":
         value = tf.convert_to_tensor(value)
@@ -91,6 +92,16 @@ def blocks(array: Array) -> Iterator[Array]:
     yield from walker
 
 
+def _within_reach(sparse: Any, label: str) -> Any:
+    """Returns a sparse value, unless it would take too much memory as a dense one."""
+    if math.prod(size or 0 for size in sparse.shape or ()) > _MAX_DENSE_SIZE:
+        raise ValueError(
+            f"{label} is sparse with shape {tuple(sparse.shape)}, which is over "
+            f"{_MAX_DENSE_SIZE:,} numbers. Log its stored values instead."
+        )
+    return sparse
+
+
 def _loaded_class(module: str, name: str) -> Any:
     return getattr(sys.modules.get(module), name, ())
 
@@ -118,13 +129,13 @@ def _from_sequence(items: list[Any] | tuple[Any, ...], label: str) -> Array:
     return np.asarray(arrays)
 
 
-def _from_torch(tensor: Any) -> Array:
+def _from_torch(tensor: Any, label: str) -> Array:
     torch = sys.modules["torch"]
     tensor = tensor.detach()
     if hasattr(tensor, "full_tensor"):  # A DTensor, which is gathered from all its ranks.
         tensor = tensor.full_tensor()
     if tensor.layout != torch.strided:
-        tensor = tensor.to_dense()
+        tensor = _within_reach(tensor, label).to_dense()
     if tensor.is_quantized:
         tensor = tensor.dequantize()
     if tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float16:
@@ -143,7 +154,7 @@ def _from_tensorflow(tf: Any, value: Any, label: str) -> Array:
         np.add.at(dense, indices, rows)
         return dense
     if isinstance(value, tf.SparseTensor):
-        value = tf.sparse.to_dense(tf.sparse.reorder(value))
+        value = tf.sparse.to_dense(tf.sparse.reorder(_within_reach(value, label)))
     if isinstance(value, tf.RaggedTensor):
         raise TypeError(f"{label} is ragged. Pass its to_tensor(), or log it as a histogram.")
     if tf.is_symbolic_tensor(value):

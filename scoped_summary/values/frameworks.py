@@ -10,6 +10,8 @@ import numpy as np
 
 from scoped_summary.values.arrays import to_array
 
+_JAX_GRADIENTS = ("JVPTrace", "LinearizeTrace")
+
 _owners: dict[type, Any] = {}
 
 
@@ -26,9 +28,21 @@ def as_array(value: Any, label: str) -> Any:
         return value
     if hasattr(value, "trainable") and owner(getattr(value, "value", None)):
         return value.value  # A Keras variable.
-    if isinstance(value, list | tuple) and value and (module := owner(value[0])):
-        return module.stack(list(value))
+    if isinstance(value, list | tuple) and (module := next(filter(None, map(owner, value)), None)):
+        items = [each if owner(each) else to_array(each, label) for each in value]
+        if len(shapes := set(map(shape_of, items))) > 1:
+            raise ValueError(
+                f"{label} mixes items of shapes {list(shapes)[:4]}. Give them one shape, or "
+                "flatten and join them."
+            )
+        return module.stack(_for(module, items))
     return to_array(value, label)
+
+
+def where(condition: Any, chosen: Any, other: Any) -> Any:
+    """Picks one of two arrays of one shape, by a framework's array of one bool."""
+    module = owner(condition)
+    return module.where(module.reshape(condition, ()), *_for(module, [chosen, other]))
 
 
 def snapshot(array: Any) -> Any:
@@ -51,13 +65,28 @@ def shape_of(array: Any) -> tuple[int | None, ...] | None:
     return None if shape.rank is None else tuple(shape.as_list())
 
 
-def is_tracing() -> bool:
-    """Tells whether this code runs once, to be replayed without Python."""
-    if (tf := sys.modules.get("tensorflow")) and tf.inside_function():
-        return True
-    # JAX has no public way to ask. Without this one, only its tracers give a trace away.
-    context = getattr(sys.modules.get("jax._src.core"), "trace_ctx", None)
-    return not getattr(context, "is_top_level", lambda: True)()
+def open_traces() -> list[Any]:
+    """Returns a token for each `jit`, `vmap`, loop or branch around this code, innermost first.
+
+    A `grad` within one of them is a part of it: it runs its function once, and adds no axis.
+    """
+    modules = sys.modules
+    found = []
+    if (tf := modules.get("tensorflow")) and tf.inside_function():
+        graph = tf.compat.v1.get_default_graph()
+        while graph.building_function:
+            found.append(graph)
+            graph = graph.outer_graph
+    # Neither has a public way to ask. Without these, only their arrays give a trace away.
+    trace: Any = getattr(getattr(modules.get("jax._src.core"), "trace_ctx", None), "trace", None)
+    while hasattr(trace, "parent_trace"):
+        is_within = hasattr(trace.parent_trace, "parent_trace")
+        found += [] if is_within and type(trace).__name__ in _JAX_GRADIENTS else [trace]
+        trace = trace.parent_trace
+    stack = getattr(modules.get("torch._C._functorch"), "get_interpreter_stack", None)
+    if stack and not modules["torch"].compiler.is_compiling():
+        found += [each.level() for each in (stack() or ())[::-1] if each.key().name == "Vmap"]
+    return found
 
 
 def is_stranded(array: Any) -> bool:
@@ -76,10 +105,10 @@ def is_stranded(array: Any) -> bool:
     return False
 
 
-def alike(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Makes NumPy's arrays PyTorch's if any other is, since its `vmap` returns no other."""
+def returnable(arrays: dict[str, Any], trace: Any) -> dict[str, Any]:
+    """Makes NumPy's arrays PyTorch's if any other is, or in its `vmap`, which returns no other."""
     torch = sys.modules.get("torch")
-    if not torch or torch not in map(owner, arrays.values()):
+    if not (torch and (isinstance(trace, int) or torch in map(owner, arrays.values()))):
         return arrays
     return {key: each if owner(each) else torch.as_tensor(each) for key, each in arrays.items()}
 
@@ -101,6 +130,16 @@ def measures(array: Any) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         norm = total(wide * wide) ** 0.5
         return {"avg": total(wide) / size, "norm": norm, "ratio": total(positive) / size}
+
+
+def _for(module: Any, arrays: list[Any]) -> list[Any]:
+    """Returns arrays that a framework's functions take together."""
+    if module.__name__ == "torch":
+        device = next((each.device for each in arrays if owner(each)), None)
+        return [module.as_tensor(each, device=device) for each in arrays]
+    if module.__name__ == "tensorflow" and len({module.as_dtype(a.dtype) for a in arrays}) > 1:
+        return [module.cast(each, module.float64) for each in arrays]
+    return arrays
 
 
 def _find_owner(value: Any) -> Any:

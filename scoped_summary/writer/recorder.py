@@ -144,6 +144,15 @@ class Recorder:
                 f"would ignore {hparams}. Pass them all in one call."
             )
 
+    def add_hparams(self, more: HParams) -> bool:
+        """Logs hyperparameters with any earlier ones. Tells whether that makes a second set."""
+        before = self._hparams
+        if (merged := (before or {}) | more) == (before or {}):
+            return False
+        self._hparams = None
+        self.log_hparams(merged)
+        return before is not None
+
     def subject(self, label: str) -> Subject:
         """Returns the subject for a summary, which warns of each thing once."""
         return Subject(label, functools.partial(self._notify_once, label))

@@ -85,6 +85,47 @@ class HistoryTest(support.TestCase):
                 run.add_event(point(step, wall_time))
         self.assertEqual(ss.read(self.logdir).scalars(".", "loss").values.tolist(), [0, 1, 2, 3])
 
+    def test_a_marker_spares_what_live_writers_log_after_it(self):
+        workers, chief = [self.open_writer().run() for _ in range(2)], self.open_writer().run()
+        for run in workers:
+            run.text("hello", "", 0)
+            run.flush()
+        chief.resume(0)
+        chief.flush()
+        for number, run in enumerate(workers):
+            run.scalar(f"loss{number}", 1, 0)
+            run.flush()
+        self.assertEqual(list(ss.read(self.logdir).tags(".")), ["loss0", "loss1"])
+
+    def test_a_renamed_copy_is_not_our_latest_file(self):
+        for rate in (1, 2):
+            with ss.Writer(self.logdir).run() as run:
+                run.scalar("loss", rate, 0)
+                run.finish("done" if rate == 1 else "pruned")
+        first = support.event_files(self.logdir)[0]
+        shutil.copy(first, self.logdir / f"old_{first.name}")
+        (curve,) = ss.read(self.logdir).curves("loss").values()
+        self.assertEqual((curve.values.tolist(), curve.status), ([2], "pruned"))
+
+    def test_refresh_finds_the_kind_in_a_file_that_came_late(self):
+        def tensor(step, plugin):
+            value = {"tag": "loss", "tensor": {"dtype": "DT_FLOAT", "float_val": [1]}}
+            value["metadata"] = {"plugin_data": {"plugin_name": plugin}}
+            return event_pb2.Event(step=step, wall_time=step, summary={"value": [value]})
+
+        self.write(2, tensor(2, ""))
+        logs = ss.read(self.logdir)
+        self.write(1, tensor(1, "scalars"))
+        logs.refresh()
+        self.assertEqual(logs.scalars(".", "loss").steps.tolist(), [1, 2])
+
+    def test_a_pr_curve_of_the_wrong_shape_is_a_problem(self):
+        value = {"tag": "pr", "metadata": {"plugin_data": {"plugin_name": "pr_curves"}}}
+        value["tensor"] = {"dtype": "DT_FLOAT", "float_val": [1]}
+        self.write(1, event_pb2.Event(summary={"value": [value]}))
+        with self.assertWarnsOnce("damaged"):
+            self.assertEmpty(ss.read(self.logdir).tags("."))
+
     def test_side_files_are_passed_over(self):
         path = self.write(1, point(0, 1), tail=b"torn")
         self.write("2.profile-empty", event_pb2.Event(wall_time=2, file_version="brain.Event:2"))
@@ -136,6 +177,20 @@ class DescriptionTest(support.TestCase):
             {run: logs.status(run) for run in logs.runs if logs.status(run)},
             {"done": "done", "pruned": "pruned", "failed": "failed"},
         )
+
+    def test_a_split_has_its_runs_status(self):
+        run = self.open_writer().run("a")
+        run.split("valid").scalar("loss", 1, 0)
+        run.finish("failed")
+        self.assertEqual(ss.read(self.logdir).curves("loss")["a/valid"].status, "failed")
+
+    def test_odd_hparams_are_neither_loaded_nor_told_apart_by_address(self):
+        class Data:
+            __len__ = __getitem__ = self.fail
+
+        with ss.Writer(self.logdir).run() as run:
+            run.hparams({"data": Data(), "steps": [print, lambda: 0]})
+        self.assertNotIn("0x", str(ss.read(self.logdir).hparams(".")))
 
     def test_hparams_are_inherited_and_can_be_columns(self):
         with ss.Writer(self.logdir) as writer:

@@ -176,6 +176,70 @@ class TransformsTest(tf_support.TestCase, testing.SummaryAssertions):
         self.assertRaisesRegex(ValueError, "'left' was declared.*Call collect", summary.collect)
         self.assertEmpty(summary.collect())
 
+    @parameterized.parameters("jit", "cond", "remat", "tensorflow")
+    def test_one_that_was_left_in_an_inner_trace(self, where):
+        summary = ss.ArraySummary()
+
+        def declare():
+            summary.scalar("left", 1.0)
+            return 0.0
+
+        if where == "tensorflow":
+            outer, inner = tf.function, lambda x: tf.cond(x > 0, declare, declare)
+        else:
+            outer = (jax := support.require("jax")).jit
+            inner = {
+                "jit": lambda x: jax.jit(declare)(),
+                "cond": lambda x: jax.lax.cond(x > 0, declare, declare),
+                "remat": lambda x: jax.checkpoint(declare)(),
+            }[where]
+        with self.assertRaisesRegex(ValueError, "'left' was declared"):
+            outer(lambda x: (inner(x), summary.collect()))(np.array(1.0))
+
+    @parameterized.parameters("jax", "torch")
+    def test_an_inner_collect_leaves_the_outer_values(self, framework):
+        summary, module = ss.ArraySummary(), support.require(framework)
+
+        def member(x):
+            summary.scalar("constant", 7_000_000_000)
+            return summary.collect()
+
+        def outer(x):
+            summary.scalar("rate", x[0])
+            return module.vmap(member)(x), summary.collect()
+
+        is_jax = framework == "jax"
+        inner, own = module.jit(outer)(np.ones(2)) if is_jax else outer(module.ones(2))
+        with ss.Writer(self.logdir) as writer:
+            writer.write(inner, 0, members=[0.5, np.int8(2)])
+            writer.write(own, 0)
+        rows = ss.read(self.logdir).to_pandas()[["run", "tag", "value"]].to_numpy().tolist()
+        self.assertEqual(rows, [[".", "rate", 1], ["0.5", "constant", 7e9], ["2", "constant", 7e9]])
+
+    @parameterized.product(way=["jit", "torch", "tensorflow", "tf.function"], x=[2.0, -3.0, 0.0])
+    def test_a_false_condition_keeps_the_earlier_value(self, way, x):
+        summary = ss.ArraySummary()
+
+        def declare(x):
+            with summary.record_if(x > 0):
+                summary.scalar("size", x)
+            with summary.record_if(x < 0):
+                summary.scalar("size", 3)
+            return summary.collect()
+
+        if way == "jit":
+            found = support.require("jax").jit(declare)(x)
+        elif way == "torch":
+            found = declare(support.require("torch").tensor(x))
+        else:
+            found = (tf.function(declare) if way == "tf.function" else declare)(tf.constant(x))
+        self.assertEqual(testing.parse(found), {"size": abs(x)} if x else {})
+
+    def test_wide_host_values_pass_through_jit(self):
+        summary, wide = ss.ArraySummary(), [2**40, 1]
+        found = support.require("jax").jit(lambda: summary.tensor("t", wide) or summary.collect())()
+        self.assertEqual(testing.parse(found)["t"].tolist(), wide)
+
 
 if __name__ == "__main__":
     absltest.main()

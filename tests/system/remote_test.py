@@ -93,6 +93,22 @@ class S3Test(s3_support.TestCase, testing.SummaryAssertions):
         self.assertLogged(self.logdir, "parent", "loss", {0: 1})
         self.assertLogged(self.logdir, "child", "loss", {0: 2})
 
+    def test_a_child_leaves_its_parents_connection_alone_and_exit_can_read(self):
+        result = self.run_python("""
+            import atexit, multiprocessing
+
+            run = ss.Writer(logdir).run()
+            run.scalar("loss", 1, 0)
+            fork = multiprocessing.get_context("fork")
+            child = fork.Process(target=run.scalar, args=("loss", 1, 1))
+            child.start()
+            child.join()
+            run.scalar("loss", 1, 2)
+            run.flush()
+            atexit.register(lambda: print(ss.read(logdir).scalars(".", "loss").steps))
+        """)
+        self.assertEqual((result.stdout, result.stderr), ("[0 1 2]\n", ""))
+
     def test_logging_while_python_ends(self):
         self.run_python("""
             import atexit, threading
@@ -127,8 +143,11 @@ class S3Test(s3_support.TestCase, testing.SummaryAssertions):
     def test_the_probe_is_removed_and_a_read_only_bucket_fails_at_once(self):
         ss.Writer(self.logdir)
         self.assertEmpty(self.objects())
-        self.relay.refuse = lambda method, path: method == "PUT" and (403, "AccessDenied")
-        self.assertRaisesRegex(PermissionError, self.logdir, ss.Writer, self.logdir)
+        for refused in ("PUT", "GET"):  # A flush also needs a listing.
+            self.relay.refuse = lambda method, path, r=refused: (
+                method == r and (403, "AccessDenied")
+            )
+            self.assertRaisesRegex(PermissionError, self.logdir, ss.Writer, self.logdir)
 
     def test_a_cache_in_the_url_makes_no_bucket_and_hides_no_point(self):
         self.assertRaises(FileNotFoundError, ss.Writer, "simplecache::s3://mistyped/logs")

@@ -114,6 +114,10 @@ class ValueTest(tf_support.TestCase):
         traced = support.require("jax").jit(lambda x: self.open_writer().run().scalar("x", x, 0))
         self.assertRaisesRegex(TypeError, "outside jit", traced, 1.0)
 
+    def test_a_huge_sparse_value_is_refused_before_it_is_made_dense(self):
+        huge = support.require("scipy.sparse").eye(10**6)
+        self.assertRaisesRegex(ValueError, "'h' is sparse", self.logged, "histogram", "h", huge, 0)
+
 
 if __name__ == "__main__":
     absltest.main()
