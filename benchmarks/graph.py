@@ -127,7 +127,7 @@ def function_steps():
         return timed(step, lambda *_: None, lambda: None)
 
     rivals = {"ours": ours, "tf.summary": tf_summary, "no summaries": bare}
-    harness.report("A tf.function step of 40 scalars", harness.race(rivals), steps, "us")
+    harness.report("A tf.function step of 40 scalars", harness.race(rivals, rounds=9), steps, "us")
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def stand_in():
         ("floats, flushed at every step", floats, True),
     ):
         rivals = {name: through(cls, rows, flushes) for name, cls in classes.items()}
-        harness.report(f"SummaryWriter, 10 {title}", harness.race(rivals), STEPS, "us")
+        harness.report(f"SummaryWriter, 10 {title}", harness.race(rivals, rounds=9), STEPS, "us")
 
 
 def histograms():

@@ -4,7 +4,9 @@ import contextlib
 import errno
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from scoped_summary.events.filenames import is_event_file
 from scoped_summary.events.storage import FileInfo
@@ -12,6 +14,16 @@ from scoped_summary.events.storage import FileInfo
 # Unlike no buffer at all, the least one still reads on until it has all that was asked for.
 _NO_READ_AHEAD = 2
 _WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
+_TICK_NANOS = 20_000_000
+# Some mounts never change a folder's time.
+_TRUSTED_NANOS = 100_000_000
+
+
+class _Listing(NamedTuple):
+    path: str
+    changed: int
+    made: int
+    names: list[str]
 
 
 class LocalStorage:
@@ -23,6 +35,7 @@ class LocalStorage:
 
     def __init__(self, root: str) -> None:
         self._root = os.path.abspath(os.path.expanduser(root))
+        self._last_listing: _Listing | None = None
 
     def locate(self, path: str) -> str:
         return os.path.join(self._root, *path.split("/")) if path else self._root
@@ -35,10 +48,19 @@ class LocalStorage:
         tempfile.TemporaryFile(dir=self._root).close()
 
     def list_files(self, folder: str) -> list[str]:
+        """See `Storage.list_files`. A loop that flushes at every step asks again and again."""
+        path, now, last = self.locate(folder), time.time_ns(), self._last_listing
         try:
-            return list(filter(is_event_file, os.listdir(self.locate(folder))))
+            changed = os.stat(path).st_mtime_ns
+            if last and last[:2] == (path, changed) and 0 <= now - last.made < _TRUSTED_NANOS:
+                return last.names
+            names = list(filter(is_event_file, os.listdir(path)))
         except FileNotFoundError:
             return []
+        # A second change within one tick, or second, of the folder's clock would not show.
+        if now - changed > _TICK_NANOS and changed % 10**9:
+            self._last_listing = _Listing(path, changed, now, names)
+        return names
 
     def make_folder(self, folder: str) -> None:
         os.makedirs(self.locate(folder), exist_ok=True)

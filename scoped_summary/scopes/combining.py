@@ -60,6 +60,15 @@ def combine_scalars(parcel: Parcel, steps: tuple[int, ...] = ()) -> tuple[Array,
     return scalar.reduce_rows(values, weights, reduce), weights.sum(axis=0)
 
 
+def plain_scalars(parcel: Parcel) -> list[float] | None:
+    """Returns a stack's numbers, if they need no converting, combining or weighing."""
+    (header, replicas), value = parcel, parcel.replicas[0].get("value")
+    if type(value) is not np.ndarray or len(replicas) > 1 or value.dtype.kind != "f":
+        return None
+    is_plain = header.shapes == (("value", value.shape),) and header.is_stack
+    return value.ravel().tolist() if is_plain else None
+
+
 def is_recorded(parcel: Parcel) -> bool:
     """Tells whether a parcel gives any point."""
     role = "weight" if parcel.header.is_stack else RECORDED

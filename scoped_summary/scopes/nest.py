@@ -12,6 +12,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from scoped_summary import errors, kinds, names
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
@@ -131,6 +133,9 @@ def unpack(nest: Any) -> list[Parcel]:
     found: list[Parcel] = []
     partial: dict[str, list[Inputs]] = {}
     for spelled, header, inputs in _walk(nest):
+        if not header.is_partial and type(inputs.get("value")) is np.ndarray:
+            found.append(Parcel(header, [inputs]))
+            continue
         columns = zip(*map(_per_replica, inputs.values()), strict=True)
         replicas: list[Inputs] = [dict(zip(inputs, each, strict=True)) for each in columns]
         if not header.is_partial:
@@ -152,7 +157,7 @@ def holds_collected(nest: Any) -> bool:
 def _walk(nest: Any, depth: int = 0) -> Iterator[tuple[str, Header, Inputs]]:
     if depth > MAX_DEPTH:
         raise ValueError(f"Writer.write got a nest that holds itself, or is over {MAX_DEPTH} deep.")
-    if isinstance(nest, Mapping):
+    if type(nest) is dict or isinstance(nest, Mapping):
         by_header: dict[str, tuple[str, Header, dict[str, Any]]] = {}
         for key, value in nest.items():
             if is_key(key):

@@ -1,7 +1,7 @@
 """Hands what was collected to the runs that it belongs to."""
 
 import collections
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,12 @@ def deliver(parcels: Iterable[Parcel], axes: Axes, recorder_for: Callable[[str],
         TypeError, ValueError: The first refusal, once all the others are logged.
     """
     delivery = _Delivery(recorder_for)
+    is_plain = axes.members is None and isinstance(axes.steps, int)
     for parcel in parcels:
+        if is_plain and (numbers := combining.plain_scalars(parcel)):  # Most are, at every step.
+            for fields, place in parcel.header.by_folder:
+                delivery.add_numbers(fields[0].folder, fields, numbers[place], axes.steps)
+            continue
         for member, part, steps in delivery.attempt(axes.split, parcel) or ():
             add = delivery.add_step if isinstance(steps, int) else delivery.add_steps
             delivery.attempt(add, member, part, steps)
@@ -45,14 +50,21 @@ class _Delivery:
             self._refusals.append(refusal)
             return None
 
+    def add_numbers(
+        self, folder: str, fields: Sequence[Field], numbers: list[float], step: Any
+    ) -> None:
+        if len(fields) == 1:
+            self._points.setdefault((folder, step), []).append((fields[0], numbers[0]))
+            return
+        try:
+            self._recorder_for(folder).log_scalars(fields, numbers, step)
+        except (TypeError, ValueError) as refusal:
+            self._refusals.append(refusal)
+
     def add_step(self, member: str, parcel: Parcel, step: int) -> None:
         if parcel.header.is_stack:
             for fields, numbers in combining.scalars_by_folder(parcel):
-                folder = _folder(fields[0], member)
-                if len(fields) == 1:
-                    self._points.setdefault((folder, step), []).append((fields[0], numbers[0]))
-                else:
-                    self.attempt(self._recorder_for(folder).log_scalars, fields, numbers, step)
+                self.add_numbers(_folder(fields[0], member), fields, numbers, step)
         elif (inputs := combining.combine_inputs(parcel)) is not None:
             (field,) = parcel.header.fields
             self._recorder_for(_folder(field, member)).log(field, inputs, step, field.label)
