@@ -12,6 +12,7 @@ from scoped_summary.events.block import Block
 from scoped_summary.events.records import FOOTER, HEADER, OVERHEAD
 
 BLOCK_BYTES = 1 << 20
+_SHORT_BLOCK_BYTES = 1 << 14
 
 # Given an offset and a size, returns up to that many bytes of one file.
 Read = Callable[[int, int], bytes]
@@ -68,6 +69,7 @@ class Scanner:
         self._read_file = read
         self._size = size
         self._block, self._block_offset = Block(b""), position
+        self._short_until = -1
 
     def scan(self) -> Iterator[Batch]:
         """Yields all sound records, those of a block together."""
@@ -107,6 +109,8 @@ class Scanner:
         end = start + OVERHEAD + (length or 0)
         if length is not None and end <= self._size and self._is_sound(start + HEADER.size, length):
             self.position = end
+            # Another is likely to follow, and searching through it for headers would be wasted.
+            self._short_until = end + _SHORT_BLOCK_BYTES if length > BLOCK_BYTES // 2 else -1
             data = self._read(start, end - start)
             return Batch(data, np.array([HEADER.size]), np.array([length]), start)
         is_whole = end == self._size or (end < self._size and self._length_at(end) is not None)
@@ -139,7 +143,10 @@ class Scanner:
         return self._block_offset + found
 
     def _load_block(self, offset: int) -> None:
-        size = min(BLOCK_BYTES, self._size - offset)
+        is_short = offset < self._short_until
+        size = min(
+            BLOCK_BYTES, self._size - offset, _SHORT_BLOCK_BYTES if is_short else BLOCK_BYTES
+        )
         self._block, self._block_offset = Block(self._read(offset, size)), offset
         if len(self._block.data) < size:  # The file has shrunk since it was listed.
             self._size = offset + len(self._block.data)
