@@ -27,6 +27,8 @@ def with_static_options(kind: Kind) -> Kind:
 
 def to_tensor(value: Any, label: str, dtype_hint: tf.DType | None = None) -> tf.Tensor:
     """Returns a dense tensor. A variable is read."""
+    if type(value).__name__ == "EagerTensor" and tf.executing_eagerly():
+        return value
     if isinstance(value, tf.SparseTensor):
         value = tf.sparse.to_dense(tf.sparse.reorder(value))
     elif isinstance(value, tf.RaggedTensor):
