@@ -12,7 +12,7 @@ from scoped_summary.reader import ranking
 from scoped_summary.reader.logs import Logs, read
 from scoped_summary.values import arguments
 
-_EXAMPLES = 3
+_EXAMPLES, _LONGEST_EXAMPLES = 3, 150
 
 
 @dataclasses.dataclass
@@ -105,5 +105,6 @@ def some(items: Iterable[object]) -> str:
     """Names a few things for a message, and counts the rest."""
     listed = [repr(each) for each in items]
     if len(listed) > _EXAMPLES + 1:
-        listed[_EXAMPLES:] = [f"{len(listed) - _EXAMPLES:,} more"]
+        count = 1 if sum(map(len, listed[:_EXAMPLES])) > _LONGEST_EXAMPLES else _EXAMPLES
+        listed[count:] = [f"{len(listed) - count:,} more"]
     return " and ".join(filter(None, (", ".join(listed[:-1]), listed[-1])))
