@@ -18,7 +18,7 @@ Progress = Callable[[int, int], None]
 
 # A record's end is its checksum, so these bytes all but identify it.
 _LAST_BYTES = 16
-_SCRATCH_BYTES = 16 * scanner.BLOCK_BYTES
+_SCRATCH_BYTES = 6 * scanner.BLOCK_BYTES
 _SMALL_BYTES = scanner.BLOCK_BYTES // 4
 
 
@@ -39,12 +39,14 @@ def ingest(
     storage: Storage, parser: Parser, jobs: list[Job], progress: Progress | None
 ) -> list[Job]:
     """Does the jobs, and returns those whose files are no longer what was read before."""
-    # Having freed this much at once, glibc reuses each block's scratch arrays instead of giving
-    # them back to the system. Faulting them in again can take longer than the work on them.
-    np.empty(_SCRATCH_BYTES, np.uint8)
     spans = [(job.info.path, job.start, job.info.size) for job in jobs]
+    total = sum(end - start for _, start, end in spans)
+    if total > _SCRATCH_BYTES:
+        # Having freed this much at once, glibc reuses each block's scratch arrays instead of giving
+        # them back to the system. Faulting them in again can take longer than the work on them.
+        np.empty(_SCRATCH_BYTES, np.uint8)
     with Prefetcher(storage, spans) as source:
-        reading = _Reading(source, parser, progress, sum(end - start for _, start, end in spans))
+        reading = _Reading(source, parser, progress, total)
         for job in jobs:
             try:
                 reading.add(job)
