@@ -9,7 +9,7 @@ BIN := .venv/bin
 demo: .venv/.examples
 	$(BIN)/python examples/ensemble_search.py
 
-# With REQUIRE_FRAMEWORKS=1, also the tests that need what `make frameworks` installs.
+# With REQUIRE_FRAMEWORKS=1, also the slowest tests and those that need what `make frameworks` installs.
 test: .venv/.dev
 	QUICK=1 $(BIN)/python -m pytest -q -n 2
 

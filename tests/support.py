@@ -45,6 +45,12 @@ SEEDED = hypothesis.settings(
 )
 
 
+slow = unittest.skipIf(
+    os.environ.get("QUICK") and not os.environ.get("REQUIRE_FRAMEWORKS"),
+    "It is slow. Set REQUIRE_FRAMEWORKS=1",
+)
+
+
 def require(module):
     """Imports an optional framework. Where CI has installed them all, a missing one fails."""
     package = module.partition(".")[0]

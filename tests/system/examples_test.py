@@ -8,6 +8,7 @@ import scoped_summary as ss
 from tests import support
 
 
+@support.slow
 class ExamplesTest(support.TestCase):
     def command(self, name, *flags):
         return [sys.executable, support.ROOT / "examples" / name, f"--logdir={self.logdir}", *flags]

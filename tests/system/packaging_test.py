@@ -19,6 +19,7 @@ with ss.Writer("logs") as writer:
 """
 
 
+@support.slow
 class PackagingTest(support.TestCase):
     def setUp(self):
         super().setUp()
