@@ -119,9 +119,8 @@ def _record(
         if not target.skip_summary:
             array = frameworks.as_array(value, f"histogram {name!r}")
             target.histogram(name, array)
-            found = frameworks.measures(array)
-            for measure in measures:
-                target.scalar(f"{name}/{measure}", found[measure])
+            for measure, number in frameworks.measures(array, measures).items():
+                target.scalar(f"{name}/{measure}", number)
     elif not isinstance(target, Run):
         from scoped_summary.graph.measures import declare
 

@@ -27,13 +27,12 @@ def declare(
         name = summary._declarations.name_scopes.strip_from_variables(name, value)
         tensor = conversions.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
-        found = frameworks.measures(tensor)
-        for measure in measures:
+        for measure, number in frameworks.measures(tensor, measures).items():
             options: dict[str, Any] = {}
             if is_batch and current_replica():
                 is_norm = measure == "norm"
                 options = {"reduce": REDUCE_NORMS} if is_norm else {"weight": tf.size(tensor)}
-            summary.scalar(f"{name}/{measure}", found[measure], **options)
+            summary.scalar(f"{name}/{measure}", number, **options)
 
 
 @plain_python

@@ -3,7 +3,10 @@
 A framework that made a value is loaded already, so it is found in `sys.modules`.
 """
 
+import functools
+import operator
 import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -113,23 +116,27 @@ def returnable(arrays: dict[str, Any], trace: Any) -> dict[str, Any]:
     return {key: each if owner(each) else torch.as_tensor(each) for key, each in arrays.items()}
 
 
-def measures(array: Any) -> dict[str, Any]:
-    """Returns the mean, the L2 norm and the share above zero, in the widest float at hand."""
+def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
+    """Returns some of `avg`, the L2 `norm` and the `ratio` above 0, in the widest float at hand."""
     module = owner(array) or np
+    widened: Callable[[Any], Any]
     if module.__name__ == "tensorflow":
-        wide = module.cast(array, module.float64)
-        positive, total = module.cast(wide > 0, wide.dtype), module.reduce_sum
-        size = module.cast(module.size(wide), wide.dtype)
+        widened = functools.partial(module.cast, dtype=module.float64)
+        total, size = module.reduce_sum, widened(module.size(array))
     elif module.__name__ == "torch":
         # Apple's devices have no float64.
-        wide = array.detach().to(module.float32 if array.is_mps else module.float64)
-        positive, total, size = (wide > 0).to(wide.dtype), module.sum, wide.numel()
+        widened = operator.methodcaller("to", module.float32 if array.is_mps else module.float64)
+        array, total, size = array.detach(), module.sum, array.numel()
     else:
-        wide = array.astype(float)
-        positive, total, size = (wide > 0).astype(float), module.sum, wide.size
+        widened, total, size = operator.methodcaller("astype", float), module.sum, array.size
+    wide = widened(array)
+    formulas: dict[str, Callable[[], Any]] = {
+        "avg": lambda: total(wide) / size,
+        "norm": lambda: total(wide * wide) ** 0.5,
+        "ratio": lambda: total(widened(wide > 0)) / size,
+    }
     with np.errstate(all="ignore"):
-        norm = total(wide * wide) ** 0.5
-        return {"avg": total(wide) / size, "norm": norm, "ratio": total(positive) / size}
+        return {name: formulas[name]() for name in wanted}
 
 
 def _for(module: Any, arrays: list[Any]) -> list[Any]:
