@@ -148,6 +148,11 @@ def split_folder(name: str) -> str:
     raise ValueError(f"The split {name!r} names no folder. Pass a name such as 'valid'.")
 
 
+def parent_run(path: str) -> str:
+    """Returns the run that a file or another run lies in. The top one is `"."`."""
+    return path.rpartition("/")[0] or "."
+
+
 def spellings(name: str, as_stored: Callable[[str], str]) -> list[str]:
     """Returns a name as it was given, and then as a writer would have stored it."""
     with contextlib.suppress(TypeError, ValueError):

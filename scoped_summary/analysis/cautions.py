@@ -2,12 +2,12 @@
 
 import collections
 import math
-import posixpath
 import re
 from collections.abc import Iterator
 
 import numpy as np
 
+from scoped_summary import names
 from scoped_summary.analysis import grouping, splits
 from scoped_summary.analysis.question import Question, some
 from scoped_summary.analysis.verdict import Candidate
@@ -150,13 +150,9 @@ def _held_out(logs: Logs, trials: set[str], question: Question) -> str | None:
     return None
 
 
-def _parent(run: str) -> str:
-    return posixpath.dirname(run) or "."
-
-
 def _lineage(run: str) -> list[str]:
     """Returns a folder and those above it, ending with the top one."""
     found = [run]
     while found[-1] != ".":
-        found.append(_parent(found[-1]))
+        found.append(names.parent_run(found[-1]))
     return found

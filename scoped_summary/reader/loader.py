@@ -49,7 +49,7 @@ class Loader:
         is_new = listed != self.listed
         self.listed = listed
         self.chosen = dict.fromkeys(sorted(filter(self._is_chosen, listed)))
-        self.passed_over = [path for path in side_files if self._is_chosen(_run_of(path))]
+        self.passed_over = [path for path in side_files if self._is_chosen(names.parent_run(path))]
         for name in changed:
             if name not in listed:
                 del self._runs[name]
@@ -93,7 +93,7 @@ class Loader:
             ]
             replaced = ingest(self.storage, self._parser, jobs, progress) if jobs else []
             for job in replaced:
-                ordered = files[_run_of(job.file.path)]
+                ordered = files[names.parent_run(job.file.path)]
                 ordered[ordered.index(job.file)] = FileData(job.file.path)
             if not replaced:
                 break
@@ -114,10 +114,6 @@ def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:
             is_valid = False
         files.append(file if file and is_valid else FileData(info.path))
     return sort_files(files)
-
-
-def _run_of(path: str) -> str:
-    return path.rpartition("/")[0] or "."
 
 
 def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list[str] | None:

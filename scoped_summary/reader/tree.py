@@ -31,7 +31,7 @@ class RunTree:
         timestamped = collections.defaultdict(list)
         for run in loader.listed:
             if _TIMESTAMP.fullmatch(run.rpartition("/")[2]):
-                timestamped[_parent(run)].append(run)
+                timestamped[names.parent_run(run)].append(run)
         self._lone = {parent: runs[0] for parent, runs in timestamped.items() if len(runs) == 1}
         self._own: dict[str, HParams] = {}
         self._sanitized: SizedCache[str, str] = SizedCache(
@@ -45,7 +45,7 @@ class RunTree:
 
     def owner_of(self, run: str) -> str:
         """Returns the run that such a sub-folder belongs to, or else the run itself."""
-        parent = _parent(run) if self._lone else run
+        parent = names.parent_run(run) if self._lone else run
         return parent if self._lone.get(parent) == run and self.annex_of(parent) else run
 
     def inherited_hparams(self, run: str) -> HParams:
@@ -69,7 +69,7 @@ class RunTree:
                 yield run
             if run == ".":
                 return
-            run = _parent(run)
+            run = names.parent_run(run)
 
     def has_changed_hparams(self, run: str) -> bool:
         """Tells whether a run was started with different sets."""
@@ -132,7 +132,3 @@ def warn_of_changed_hparams(runs: list[str], given: str) -> None:
             f"The hparams of {len(runs):,} run(s), such as {runs[0]!r}, changed between starts. "
             f"{given}. Give each setting its own scope."
         )
-
-
-def _parent(run: str) -> str:
-    return run.rpartition("/")[0] or "."
