@@ -1,5 +1,6 @@
 """Chooses which file of a run to append to, so that TensorBoard keeps following it."""
 
+import errno
 import time
 from collections.abc import Callable, Collection
 
@@ -50,11 +51,13 @@ class Appender:
         Raises:
             SinkEndedError: If some are stored, and the rest need another call.
         """
-        sink = self._choose_sink(later_handovers)
+        previous, sink = self._sink, self._choose_sink(later_handovers)
         self._is_retry, self.is_synced = True, False
         try:
             sink.append(self._header + data)
         except SinkEndedError as ended:
+            if sink is not previous:  # Asking at once for yet another might never end.
+                raise OSError(errno.ESTALE, "A new event file was removed or changed") from None
             raise SinkEndedError(max(0, ended.stored - len(self._header))) from None
         self._header, self._is_retry = b"", False
 
@@ -70,7 +73,7 @@ class Appender:
             return current
         names, handovers = self.storage.list_files(self.folder), later_handovers()
         last = max(names, default="")
-        if following := filenames.first_following(names, handovers):
+        if handovers and (following := filenames.first_following(names, handovers)):
             preceding = max((name for name in names if name < following), default="")
             if current and preceding <= current.name < following:
                 return current

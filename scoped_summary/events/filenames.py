@@ -72,7 +72,7 @@ def name_after(last: str, *, moved: bool = False, owed: bool = False, follows: s
 
 def first_following(names: Iterable[str], handovers: Collection[str]) -> str | None:
     """Returns the first file of any process that went on from one of some handovers."""
-    found = filter(None, map(_OURS.fullmatch, names)) if handovers else ()
+    found = filter(None, map(_OURS.fullmatch, names))
     return min((each[0] for each in found if each["handover"] in handovers), default=None)
 
 

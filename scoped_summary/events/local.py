@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from scoped_summary.events.filenames import is_event_file
-from scoped_summary.events.storage import FileInfo
+from scoped_summary.events.storage import FileInfo, SinkEndedError
 
 # Unlike no buffer at all, the least one still reads on until it has all that was asked for.
 _NO_READ_AHEAD = 2
@@ -117,29 +117,31 @@ def _walk(
 class LocalSink:
     """The `Sink` for a file."""
 
-    __slots__ = ("_is_torn", "_path", "_size", "_synced", "name")
+    __slots__ = ("_is_ended", "_is_torn", "_path", "_size", "_synced", "name")
 
     def __init__(self, folder: str, name: str) -> None:
         self.name = name
         self._path = os.path.join(folder, name)
         self._size = self._synced = 0
-        self._is_torn = False
+        self._is_torn = self._is_ended = False
         open(self._path, "xb").close()
 
     def can_append(self) -> bool:
-        try:
-            size = os.path.getsize(self._path)
-        except FileNotFoundError:
-            return False
-        return size >= self._size if self._is_torn else size == self._size
+        return not self._is_ended
 
     def append(self, data: bytes) -> None:
-        self._is_torn = True
-        # A retry starts where the failed attempt did. That completes a torn record, which
-        # TensorBoard then reads, whereas it would lose anything written after one.
-        descriptor = os.open(self._path, _WRITING)  # A file object would cost as much as the rest.
         try:
-            os.lseek(descriptor, self._size, os.SEEK_SET)
+            descriptor = os.open(self._path, _WRITING)  # A file object would double the cost.
+        except FileNotFoundError:
+            raise self._end() from None
+        try:
+            if (size := os.lseek(descriptor, 0, os.SEEK_END)) != self._size:
+                if size < self._size or not self._is_torn:
+                    raise self._end()
+                # A retry starts where the failed attempt did. That completes a torn record, which
+                # TensorBoard then reads, whereas it would lose anything written after one.
+                os.lseek(descriptor, self._size, os.SEEK_SET)
+            self._is_torn = True
             written = os.write(descriptor, data)
             while written < len(data):
                 written += os.write(descriptor, data[written:])
@@ -156,6 +158,11 @@ class LocalSink:
             if not self._synced and os.name == "posix":
                 _fsync(os.path.dirname(self._path), os.O_RDONLY)
         self._synced = self._size
+
+    def _end(self) -> SinkEndedError:
+        """Gives up a file that somebody has deleted, cut or added to."""
+        self._is_ended = True
+        return SinkEndedError(0)
 
 
 def _fsync(path: str, flags: int) -> None:

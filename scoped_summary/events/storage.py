@@ -33,13 +33,16 @@ class Sink(Protocol):
     name: str
 
     def can_append(self) -> bool:
-        """Tells whether the file is as this writer left it, and has room for more."""
+        """Tells whether the file takes more, as far as is known without asking the storage."""
 
     def append(self, data: bytes) -> None:
         """Adds bytes, so that they survive this process.
 
         After a failure, the next call must start with the same bytes. They are then stored
         once, however far the failed call got.
+
+        Raises:
+            SinkEndedError: If the file turns out to take no more, or is not as it was left.
         """
 
     def sync(self) -> None:

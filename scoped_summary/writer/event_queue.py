@@ -144,14 +144,14 @@ class EventQueue:
             del self._records[0]
 
     def _keep(self, framed: list[bytes]) -> None:
-        if not framed:
+        if not (data := b"".join(framed)):
             return
-        self.backlog += sum(map(len, framed))
+        self.backlog += len(data)
         last = self._records[-1] if self._records else None
         if isinstance(last, bytes) and len(last) < _BYTES_WORTH_COPYING:
-            self._records[-1] = b"".join((last, *framed))
+            self._records[-1] = last + data
         else:
-            self._records.append(b"".join(framed))
+            self._records.append(data)
 
     def _handovers(self) -> list[str]:
         return [each for each in (*self._records, *self._entries) if isinstance(each, str)]

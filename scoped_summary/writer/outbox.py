@@ -178,7 +178,9 @@ class Outbox:
                 self._warn(self._stall_error(f"Waiting for up to {patience:g} seconds in all."))
             return silence < patience
 
-        return keep_waiting() and self._worker.run(job, keep_waiting, is_last=is_last)
+        if self._answered_at and not keep_waiting():  # A stall is under way already.
+            return False
+        return self._worker.run(job, keep_waiting, is_last=is_last)
 
     def _is_full(self, queue: EventQueue, size: int) -> bool:
         # What is queued and not yet framed may take up to a batch more.
@@ -242,7 +244,7 @@ class Outbox:
         self._note_answer()
         threads.for_each(write_one, list(queues), self.storage.concurrency)
         self._answered_at, self._has_told_of_stall = None, False
-        self._backlog = sum(queue.backlog for queue in self._failures)
+        self._backlog = sum(queue.backlog for queue in self._failures) if self._failures else 0
         if failures and was_healthy:
             self._warn(self._error(*failures[0], "The data is kept, and writing is retried."))
         return failures

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from scoped_summary import errors
 from scoped_summary.events import bulk, wire
@@ -52,11 +52,12 @@ class Recorder:
         self._stacks: dict[int, tuple[Sequence[Field], list[str], list[bytes]]] = {}
         self._hparams: HParams | None = None
 
-    def with_splits(self) -> Iterator["Recorder"]:
-        """Yields this run and all that were split from it."""
-        yield self
-        for split in list(self.splits):
-            yield from split.with_splits()
+    def with_splits(self) -> list["Recorder"]:
+        """Returns this run and all that were split from it."""
+        family = [self]
+        for member in family:
+            family += member.splits
+        return family
 
     def log(
         self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None

@@ -108,7 +108,7 @@ class Registry:
     def _retire_when_free(self, recorder: Recorder) -> None:
         """Keeps only the tags of a closed run and its splits, once no `Run` stands for them."""
         self._watches.pop(recorder.folder, None)
-        family = list(recorder.with_splits())
+        family = recorder.with_splits()
         if not recorder.is_closed:
             return
         if held := next(filter(None, (self.runs.get(each.folder) for each in family)), None):

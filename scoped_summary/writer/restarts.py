@@ -43,7 +43,7 @@ class Restarts:
 
     def resume(self, run: Recorder, step: int) -> None:
         """Supersedes what a run and its splits, present or future, hold from a step on."""
-        marked, now = list(run.with_splits()), time.time()
+        marked, now = run.with_splits(), time.time()
         for each in marked:
             _mark_restart(each, step)
         self._outbox.catch_up()

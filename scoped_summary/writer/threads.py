@@ -5,7 +5,6 @@ interrupt can leave one in either state, and its pools refuse work once Python b
 """
 
 import _thread
-import queue
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -13,22 +12,19 @@ _Item = TypeVar("_Item")
 
 
 class Latch:
-    """A one-off signal for one waiter."""
+    """A one-off signal for one waiter.
+
+    Attributes:
+        set: Gives the signal.
+        wait: Tells whether the signal came, within `timeout` seconds if that is passed.
+    """
+
+    __slots__ = ("set", "wait")
 
     def __init__(self) -> None:
-        self._queue: queue.SimpleQueue[None] = queue.SimpleQueue()
-
-    def set(self) -> None:
-        """Gives the signal."""
-        self._queue.put(None)
-
-    def wait(self, timeout: float | None = None) -> bool:
-        """Tells whether the signal came in time."""
-        try:
-            self._queue.get(timeout=timeout)
-        except queue.Empty:
-            return False
-        return True
+        lock = _thread.allocate_lock()
+        lock.acquire()
+        self.set, self.wait = lock.release, lock.acquire
 
 
 def start(function: Callable[[], None]) -> Latch | None:
@@ -50,6 +46,10 @@ def start(function: Callable[[], None]) -> Latch | None:
 
 def for_each(function: Callable[[_Item], None], items: Sequence[_Item], threads: int) -> None:
     """Calls a function that does not raise on each item, on this thread and some more."""
+    if threads == 1 or len(items) == 1:
+        for item in items:
+            function(item)
+        return
     remaining = iter(items)
 
     def work() -> None:

@@ -16,6 +16,8 @@ _POLL_SECS = 0.25
 
 
 class _Request:
+    __slots__ = ("done", "is_last", "is_leaving", "job")
+
     def __init__(self, job: Callable[[], object], is_last: bool) -> None:
         self.job = job
         self.is_last = is_last
@@ -77,11 +79,11 @@ class Worker:
         if self._serving_thread == threading.get_ident():  # A finalizer, in the midst of a job.
             return True
         self.wake()
-        while not request.done.wait(_POLL_SECS):
+        while not request.done.wait(timeout=_POLL_SECS):
             if not keep_waiting():
                 return False
         if request.is_leaving and self._ended:
-            self._ended.wait(_POLL_SECS)
+            self._ended.wait(timeout=_POLL_SECS)
         return True
 
     def _work(self, started: Latch) -> None:

@@ -287,6 +287,37 @@ class FilesTest(support.TestCase):
         self.assertNotEqual(support.event_files(self.logdir / "a")[-1], old)
         self.assertEqual(support.steps(self.logdir / "a"), [1])
 
+    def test_what_another_added_to_a_file_is_not_overwritten(self):
+        run = self.open_writer().run("a")
+        self.log(run, 0)
+        (old,) = support.event_files(self.logdir / "a")
+        old.write_bytes(grown := old.read_bytes() + b"junk")
+        self.log(run, 1)
+        self.assertEqual(old.read_bytes(), grown)
+        with self.assertWarnsRegex(ss.SummaryWarning, "4 damaged bytes"):
+            logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars("a", "loss").steps.tolist(), [0, 1])
+
+    def test_new_files_that_vanish_are_an_error_and_no_loss(self):
+        self.run_python("""
+            def remove_before_writing(event, arguments):
+                if is_hostile and event == "open" and arguments[1] is None:
+                    if "tfevents" in arguments[0] and os.path.exists(arguments[0]):
+                        os.remove(arguments[0])
+
+            run, is_hostile = ss.Writer(logdir).run(), True
+            sys.addaudithook(remove_before_writing)
+            run.scalar("loss", 1, 0)
+            try:
+                run.flush()
+            except OSError as error:
+                assert "removed or changed" in str(error), error
+                is_hostile = False
+            assert not is_hostile
+            run.close()
+        """)
+        self.assertEqual(support.steps(self.logdir), [0])
+
 
 class SharingTest(support.TestCase):
     def test_threads(self):
