@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pickle
+import re
 import warnings
 
 import numpy as np
@@ -97,7 +98,8 @@ CALLS = {
 def loaded(logdir):
     """Returns what TensorBoard's loader finds: steps, plugins and contents by run and tag."""
     found = {}
-    for path in sorted(logdir.rglob("*tfevents*")):
+    # PyTorch's names end in a count of its writers, in which 10 would sort before 9.
+    for path in sorted(logdir.rglob("*tfevents*"), key=lambda x: (x.stem, len(x.name), x.name)):
         for event in event_file_loader.EventFileLoader(str(path)).Load():
             when = event.wall_time if event.wall_time < 100 else "now"
             for value in event.summary.value:
@@ -185,6 +187,22 @@ class DifferentialTest(support.TestCase):
         np.testing.assert_allclose(*(np.loadtxt(x / "tensors.tsv") for x in (ours, theirs)), 1e-7)
         np.testing.assert_array_equal(*(PIL.Image.open(x / "sprite.png") for x in (ours, theirs)))
 
+    def test_an_embedding_s_step_may_be_text_or_a_fraction(self):
+        def calls(writer, torch):
+            for step in (None, "1", 1.25, 1.5, 2, "final", "end"):
+                writer.add_embedding(POINTS[0], global_step=step)
+
+        folders = self.both(calls)
+        ours, theirs = (
+            re.findall("tensor_(?:name|path): .*", (each / "projector_config.pbtxt").read_text())
+            for each in folders
+        )
+        self.assertLen(ours, 14)
+        self.assertEqual(ours, theirs)
+        logs = ss.read(folders[0])
+        self.assertIn("default:final", logs.tags("."))
+        self.assertEqual(logs.hidden(".", "default"), 0)
+
     def test_graphs(self):
         folders = self.both(lambda w, torch: w.add_graph(torch.nn.Linear(2, 1), torch.ones(2)))
         ours, theirs = (
@@ -219,6 +237,13 @@ class SummaryWriterTest(support.TestCase):
                 writer.add_histogram("w", [1, np.float32(2)], step)
         self.assertEqual(
             ss.read(self.logdir).tags("."), {"w": "scalar", "w/histogram": "histogram"}
+        )
+
+    def test_an_embedding_s_step_stays_text_in_its_path(self):
+        with SummaryWriter(self.logdir) as writer:
+            writer.add_embedding(POINTS[0], global_step="../../up")
+        self.assertEqual(
+            list(self.top.rglob("*.tsv")), [self.logdir / "..%2f..%2fup/default/tensors.tsv"]
         )
 
     def test_a_video_needs_no_moviepy(self):

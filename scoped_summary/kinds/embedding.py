@@ -4,6 +4,7 @@ The event holds only their shape. It lets readers list them, and TensorBoard see
 """
 
 import contextlib
+import dataclasses
 import hashlib
 import io
 import itertools
@@ -39,11 +40,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: globals().update(_config_lock=threading.RLock()))
 
 
+@dataclasses.dataclass(frozen=True)
 class EmbeddingKind(tensor.PluginKind):
-    """Vectors as the value, and perhaps labels and images. `Run.embedding` gives the shapes."""
+    """Vectors as the value, and perhaps labels and images. `Run.embedding` gives the shapes.
+
+    Attributes:
+        moment: Text to take the step's place in the projector. The tag ends in `:` and this.
+    """
 
     name = "embedding"
     plugin = "projector"
+
+    moment: str = ""
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         shape = tensor.to_proto(_checked(inputs, subject)[0].shape, subject.label)
@@ -53,15 +61,17 @@ class EmbeddingKind(tensor.PluginKind):
         """See `Kind.save_files`. They count once the config names them, which is written last."""
         vectors, labels, thumbnails = _checked(inputs, subject)
         np.savetxt(numbers := io.BytesIO(), vectors, "%.9g", "\t")
+        tag = place.tag.removesuffix(f":{self.moment}") if self.moment else place.tag
+        moment = self.moment or f"{place.step:05d}"
         with _config_lock:
             config = _read_config(place.storage, config_path := posixpath.join(place.run, _CONFIG))
-            folder = _unused_folder(config, place)
+            folder = _unused_folder(config, f"{_as_folder(moment)}/{_as_folder(tag)}")
 
             def saved(name: str, data: bytes) -> str:
                 place.storage.write_whole(posixpath.join(place.run, folder, name), data)
                 return f"{folder}/{name}"
 
-            name = f"{place.tag}:{place.step:05d}"
+            name = f"{tag}:{moment}"
             for replaced in [each for each in config.embeddings if each.tensor_name == name]:
                 config.embeddings.remove(replaced)
             info = config.embeddings.add(tensor_name=name, tensor_shape=vectors.shape)
@@ -151,12 +161,14 @@ def _read_config(storage: Storage, path: str) -> Any:
         raise ValueError(f"{storage.locate(path)} is damaged ({error}). Mend or move it.") from None
 
 
-def _unused_folder(config: Any, place: Place) -> str:
+def _as_folder(text: str) -> str:
+    safe = _UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02x}", text)
+    fits = len(safe.encode()) <= _MAX_FOLDER_BYTES
+    return safe if fits else hashlib.sha256(safe.encode()).hexdigest()[:16]
+
+
+def _unused_folder(config: Any, first: str) -> str:
     """Returns one that the config does not name, so that a failure leaves what it does whole."""
-    safe = _UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02x}", place.tag)
-    if len(safe.encode()) > _MAX_FOLDER_BYTES:
-        safe = hashlib.sha256(safe.encode()).hexdigest()[:16]
     taken = {posixpath.dirname(each.tensor_path).casefold() for each in config.embeddings}
-    first = f"{place.step:05d}/{safe}"
     folders = (f"{first}_{number}" if number else first for number in itertools.count())
     return next(folder for folder in folders if folder.casefold() not in taken)

@@ -334,7 +334,10 @@ class SummaryWriter:
         tag: str = "default",
         metadata_header: Any = None,
     ) -> None:
-        """Saves vectors for the projector, with labels, or rows of them under a header."""
+        """Saves vectors for the projector, with labels, or rows of them under a header.
+
+        The step may be any text here, such as `"final"`. Readers then list `tag:final`.
+        """
         subject = self.file_writer.subject("embedding", tag)
         metadata = list(metadata) if isinstance(metadata, Mapping) else metadata  # A vocabulary.
         if metadata is not None and metadata_header:
@@ -343,7 +346,10 @@ class SummaryWriter:
             metadata = dict(zip(metadata_header, zip(*metadata, strict=True), strict=True))
         images = None if label_img is None else pictures.to_batch(label_img, "NCHW", subject)
         inputs = {"value": mat, "labels": metadata, "images": images}
-        self.file_writer.add_encoded(EmbeddingKind(), tag, inputs, global_step, None)
+        moment = "" if _is_whole(global_step) else _spelled(global_step).zfill(5)
+        if moment:  # Step 0 of the plain tag would look like a restart.
+            tag, global_step = f"{_spelled(tag)}:{moment}", 0
+        self.file_writer.add_encoded(EmbeddingKind(moment), tag, inputs, global_step, None)
 
     def add_pr_curve(
         self,
@@ -458,6 +464,15 @@ class SummaryWriter:
 def _spelled(name: object) -> str:
     """Formatting an enum of strings would give its class's name."""
     return str.__str__(name) if isinstance(name, str) else str(name)
+
+
+def _is_whole(step: Any) -> bool:
+    if step is None or isinstance(step, str):
+        return step is None or step.isdecimal()
+    try:
+        return float(step).is_integer()
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
 def on_run(run: Run) -> SummaryWriter:
