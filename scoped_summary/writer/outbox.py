@@ -91,6 +91,8 @@ class Outbox:
 
     def flush(self, queues: list[EventQueue] | None = None, *, sync: bool = False) -> None:
         """Writes some queues, or all, and raises if any of them could not be written."""
+        if queues and not (sync or self._dirty) and all(queue.is_empty for queue in queues):
+            return  # Waking the worker costs more than a small write does.
         failures: _Failures = []
 
         def job() -> None:

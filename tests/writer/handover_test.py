@@ -85,6 +85,23 @@ class HandoverTest(support.TestCase):
         """)
         self.assertWhole(9)
 
+    def test_a_flush_waits_for_a_write_under_way_only_if_it_is_its_own(self):
+        told = self.run_stalled("""
+            outbox._FLUSH_SECS = 0.3
+            log(other := writer.run("other"), [0])
+            other.flush()
+            stall_at("open")
+            log(run, [0])
+            for each in (run, run, other):
+                try:
+                    each.flush()
+                except TimeoutError:
+                    print(each, "gave up", file=sys.stderr)
+            answering.set()
+        """)
+        self.assertEqual((told.count("good'> gave up"), told.count("other'> gave up")), (2, 0))
+        self.assertWhole(1)
+
     def test_no_wait_is_silent_or_endless(self):
         told = self.run_stalled("""
             stall_at("open")
