@@ -12,6 +12,7 @@ from typing import Any
 from scoped_summary import errors
 from scoped_summary.kinds import hparams
 from scoped_summary.torch.summary_writer import on_run
+from scoped_summary.writer.filewriter import to_step
 from scoped_summary.writer.run import Run, location_of, recorder_of
 
 try:
@@ -79,21 +80,30 @@ class SummaryLogger(Logger):
                 by_split[split][name] = value
         # Lightning adds it to every call. A later `test` at step 0 must not hide training's.
         epoch = {"epoch": metrics["epoch"]} if "epoch" in metrics else {}
+        step = to_step(step)
         self.run.reopen()
         for split, numbers in (by_split or {"": {}}).items():
-            before, self._steps[split] = self._steps.get(split, 0), step or 0
-            if self._steps[split] < before:
+            before, self._steps[split] = self._steps.get(split, 0), step
+            if step < before:
                 errors.warn(
                     f"The {split or 'training'} metrics of {self.run!r} go back from step {before} "
-                    f"to {step or 0}, which hides the later ones. Give a new Trainer its own run."
+                    f"to {step}, which hides the later ones. Give a new Trainer its own run."
                 )
-            (self.run.split(split) if split else self.run).scalars(numbers | epoch, step or 0)
+            (self.run.split(split) if split else self.run).scalars(numbers | epoch, step)
 
     @rank_zero_only
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
         """Logs hyperparameters, together with those of earlier calls."""
+        if (args[0] if args else kwargs.get("metrics")) is not None:
+            errors.warn(
+                f"{self.run!r} leaves out the metrics passed to log_hyperparams, since a "
+                "placeholder could pass for its best value. The HParams dashboard lists every "
+                "scalar without them. Pass real results to log_metrics."
+            )
         self.run.reopen()
-        if not self.run.skip and recorder_of(self.run).add_hparams(hparams.from_mapping(params)):
+        if self.run.skip or params is None:
+            return
+        if recorder_of(self.run).add_hparams(hparams.from_mapping(params)):
             errors.warn(
                 f"{self.run!r} got more hyperparameters. Comparisons use them all, but TensorBoard "
                 "shows only the first set. Pass them in one call."

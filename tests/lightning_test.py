@@ -70,6 +70,16 @@ class SummaryLoggerTest(support.TestCase):
         with self.assertWarnsOnce("valid metrics .* from step 5 to 0"):
             self.logger.log_metrics({"val_loss": 1}, 0)
 
+    def test_arguments_that_lightnings_own_logger_takes(self):
+        self.logger.log_hyperparams(None)
+        with self.assertWarnsOnce("leaves out the metrics"):
+            self.logger.log_hyperparams({"rate": 1}, {"train_loss": 0})
+        self.logger.log_metrics({"train_loss": 3}, 10 / 5)
+        self.logger.finalize("success")
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.hparams("net"), {"rate": 1})
+        self.assertEqual(logs.scalars("net", "loss").steps.tolist(), [2])
+
     def test_a_failure(self):
         with self.assertRaises(FloatingPointError):
             self.trainer(self.logger).fit(self.module(fails_at=1), self.batches, self.batches)
