@@ -1,5 +1,6 @@
 """The stand-in, against PyTorch's own writer as TensorBoard's loader sees them."""
 
+import copy
 import enum
 import inspect
 import io
@@ -40,6 +41,13 @@ CALLS = {
         writer.add_scalar("a", 2, 1),
         writer.add_scalars("m", {"a": 2}, 1),
     ),
+    "another_folder": lambda writer, torch: (
+        writer.add_scalar("a", 1, 0),
+        writer.close(),
+        setattr(writer, "log_dir", f"{writer.log_dir}/next"),
+        writer.add_scalar("a", 2, 1),
+        writer.add_scalars("m", {"a": 2}, 1),
+    ),
     "histograms": lambda writer, torch: (
         writer.add_histogram("default", torch.tensor(NUMBERS), 1),
         writer.add_histogram("constant", np.zeros(5), 1),
@@ -47,6 +55,8 @@ CALLS = {
         writer.add_histogram("fewer", NUMBERS, 1, bins=100, max_bins=20),
         writer.add_histogram("edges", NUMBERS, 1, bins=[-9, -5, 0, 1, 9]),
         writer.add_histogram_raw("raw", 0, 2, 3, 4, 6, [1, 2], [1, 2], 1),
+        writer.add_histogram_raw("views", 0, 1, 3, 2, 2, {1: 3}.keys(), {1: 3}.values(), 1),
+        writer.add_histogram("roomy", NUMBERS, 1, bins=10, max_bins=1e3),
     ),
     "images": lambda writer, torch: (
         writer.add_image("one", torch.tensor(PICTURES[0]), 1),
@@ -91,6 +101,7 @@ CALLS = {
             global_step=4,
         ),
         writer.add_hparams({"rate": 1}, {"loss": 2}, run_name="."),
+        writer.add_hparams({"rate": 2}, {"loss": 3}, run_name="./second/"),
     ),
 }
 
@@ -187,6 +198,30 @@ class DifferentialTest(support.TestCase):
         np.testing.assert_allclose(*(np.loadtxt(x / "tensors.tsv") for x in (ours, theirs)), 1e-7)
         np.testing.assert_array_equal(*(PIL.Image.open(x / "sprite.png") for x in (ours, theirs)))
 
+    def test_a_figure_ignores_the_settings_for_saved_files(self):
+        matplotlib = support.require("matplotlib")
+
+        def calls(writer, torch):
+            figure = support.require("matplotlib.figure").Figure((1, 1), facecolor="black")
+            figure.add_subplot().plot([1, 2])
+            with matplotlib.rc_context({"savefig.transparent": True, "savefig.facecolor": "red"}):
+                writer.add_figure("chart", figure, 1)
+
+        charts = (ss.read(each).images(".", "chart")[0].value for each in self.both(calls))
+        np.testing.assert_array_equal(*(each.to_array() for each in charts))
+
+    def test_labels_of_other_types(self):
+        def calls(writer, torch):
+            for step, labels in enumerate(["abcd", np.float32([0.1, 0.2, 1, 2]), np.arange(4)]):
+                writer.add_embedding(POINTS[0], labels, global_step=step)
+
+        ours, theirs = (
+            [path.read_text() for path in sorted(each.rglob("metadata.tsv"))]
+            for each in self.both(calls)
+        )
+        self.assertLen(ours, 3)
+        self.assertEqual(ours, theirs)
+
     def test_an_embedding_s_step_may_be_text_or_a_fraction(self):
         def calls(writer, torch):
             for step in (None, "1", 1.25, 1.5, 2, "final", "end"):
@@ -246,6 +281,50 @@ class SummaryWriterTest(support.TestCase):
             list(self.top.rglob("*.tsv")), [self.logdir / "..%2f..%2fup/default/tensors.tsv"]
         )
 
+    def test_a_repeated_heading_and_large_images_are_kept(self):
+        images = np.zeros((4, 1, 2, 5000), np.uint8)
+        with self.assertWarnsOnce("shrunk 2-fold"), SummaryWriter(self.logdir) as writer:
+            writer.add_embedding(POINTS[0], [("a", "b")] * 4, images, metadata_header=["x", "x"])
+        folder = self.logdir / "00000/default"
+        self.assertEqual((folder / "metadata.tsv").read_text(), "x\tx_1\n" + "a\tb\n" * 4)
+        with PIL.Image.open(folder / "sprite.png") as sprite:
+            self.assertEqual(sprite.width, 5000)
+
+    def test_a_subclass_keeps_its_own_names(self):
+        class Subclass(SummaryWriter):
+            _open = _attach = _writer = None
+
+            def __init__(self, folder):
+                self.run = "first"
+                super().__init__(folder, purge_step=0)
+
+            def add_image(self, tag, picture, step=None, walltime=None, **options):
+                super().add_image(f"{self.run}/{len(picture)}", picture, step, walltime, **options)
+
+        with Subclass(self.logdir) as writer:
+            writer.add_scalar("loss", 1)
+            writer.add_scalars("loss", {"a": 1})
+            writer.add_figure("chart", support.require("matplotlib.figure").Figure((1, 1)))
+        self.assertEqual(ss.read(self.logdir).tags("."), {"loss": "scalar", "first/3": "image"})
+
+    def test_a_copy_whose_file_writers_are_unset_opens_its_own(self):
+        class Subclass(SummaryWriter):
+            def __getstate__(self):
+                return vars(self) | {"file_writer": None, "all_writers": None}
+
+        with Subclass(self.logdir) as writer:
+            writer.add_scalar("loss", 0, 0)
+            with copy.deepcopy(writer) as second:
+                second.flush()
+                second.add_scalar("loss", 1, 1)
+        self.assertEqual(support.steps(self.logdir), [0, 1])
+
+    def test_a_layout_takes_a_dicts_keys(self):
+        with SummaryWriter(self.logdir) as writer:
+            writer.add_custom_scalars({"all": {"losses": ["Multiline", {"a": 1, "b": 2}.keys()]}})
+        (point,) = ss.read(self.logdir).points(".", "custom_scalars__config__", "layout")
+        self.assertEqual(point.value, {"all": {"losses": ["Multiline", ["a", "b"]]}})
+
     def test_a_video_needs_no_moviepy(self):
         with SummaryWriter(self.logdir) as writer:
             writer.add_video("clip", PICTURES[:10].reshape(5, 2, 3, 4, 5))
@@ -256,8 +335,8 @@ class SummaryWriterTest(support.TestCase):
         with SummaryWriter(self.logdir) as writer:
             writer.add_scalar("top 1", 0, 0)
             writer.run.scalar("top 1", 1, 1)
-            with pickle.loads(pickle.dumps(writer)) as copy:
-                copy.add_scalar("top 1", 2, 2)
+            with pickle.loads(pickle.dumps(writer)) as second:
+                second.add_scalar("top 1", 2, 2)
         self.assertEqual(support.steps(self.logdir, "top 1"), [0, 1, 2])
 
     def test_a_bad_number_is_explained_whether_or_not_the_tag_is_new(self):

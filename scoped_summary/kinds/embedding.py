@@ -84,6 +84,11 @@ class EmbeddingKind(tensor.PluginKind):
             place.storage.write_whole(config_path, text_format.MessageToString(config).encode())
 
 
+def longest_side(count: int) -> int:
+    """Returns the most pixels that a side of each of so many thumbnails may have."""
+    return _MAX_SPRITE_SIDE // _across(count)
+
+
 def _checked(inputs: Inputs, subject: Subject) -> tuple[Array, bytes | None, Array | None]:
     label, labels, images = subject.label, inputs.get("labels"), inputs.get("images")
     vectors = to_real_array(inputs["value"], label).astype(np.float32, copy=False)
@@ -113,10 +118,12 @@ def _table(labels: Any, count: int, label: str) -> bytes:
 
 
 def _listed(column: Any, label: str) -> Any:
-    return column if isinstance(column, list | tuple) else to_array(column, label).tolist()
+    return column if isinstance(column, list | tuple) else to_array(column, label)
 
 
 def _cell(item: Any) -> str:
+    if isinstance(item, np.floating):  # As a Python float, float32's 0.1 has 17 digits.
+        return str(item)
     item = item.tolist() if hasattr(item, "tolist") else item
     item = item.numpy() if hasattr(item, "numpy") else item
     text = item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
@@ -132,10 +139,10 @@ def _thumbnails(images: Any, count: int, label: str) -> Array:
             f"{label} have shape {array.shape}. Pass ({count}, height, width), or that with 1 to "
             "4 channels last."
         )
-    if _across(count) * max(array.shape[1:3]) > _MAX_SPRITE_SIDE:
+    if max(array.shape[1:3]) > longest_side(count):
         raise ValueError(
             f"{label} would tile to over {_MAX_SPRITE_SIDE} pixels a side, which the projector "
-            f"cannot load. Shrink them to {_MAX_SPRITE_SIDE // _across(count)} pixels."
+            f"cannot load. Shrink them to {longest_side(count)} pixels."
         )
     return array
 

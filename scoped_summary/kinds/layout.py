@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping, ValuesView
 from typing import Any
 
 from tensorboard.plugins.custom_scalar import layout_pb2
@@ -49,6 +49,10 @@ class LayoutKind(tensor.PluginKind):
 
     def _content(self, chart: Any, title: str) -> dict[str, Any]:
         clean = names.sanitize if self.sanitizes else names.strip_slashes
+        if isinstance(chart, list | tuple):
+            chart = [
+                list(each) if isinstance(each, KeysView | ValuesView) else each for each in chart
+            ]
         match chart:
             case ["Margin", [str(), str(), str()] as tags]:
                 return {"margin": {"series": [dict(zip(_BAND, tags, strict=True))]}}

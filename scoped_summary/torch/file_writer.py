@@ -5,23 +5,54 @@ from collections.abc import Sequence
 from typing import Any
 
 from scoped_summary import names
+from scoped_summary.events.logdir import open_storage
 from scoped_summary.events.protos import Event, Summary
-from scoped_summary.kinds import kind_of
+from scoped_summary.kinds import kind_of, scalar
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.values import arguments, messages
 from scoped_summary.writer.filewriter import to_step
-from scoped_summary.writer.run import Run, recorder_of
+from scoped_summary.writer.registry import Registry, Settings
+from scoped_summary.writer.run import Run, recorder_of, run_in
+
+_LEAST_FLUSH_SECS = 0.01
+
+
+def open_run(folder: Any, flush_secs: float, filename_suffix: str) -> Run:
+    """Returns the run for a folder, with a writer of its own that sanitizes nothing."""
+    storage = open_storage(folder)
+    storage.prepare()
+    flush_secs = max(_LEAST_FLUSH_SECS, min(flush_secs, storage.flush_secs))
+    suffix = filename_suffix and f"+{filename_suffix}"
+    return run_in(
+        Registry(Settings(storage.locate(""), False, flush_secs, False, False, suffix)), ""
+    )
 
 
 class FileWriter:
-    """What PyTorch's `SummaryWriter` has as `file_writer`. Logging reopens a closed run."""
+    """What PyTorch's `SummaryWriter` has as `file_writer`. Logging reopens a closed run.
+
+    Attributes:
+        run: Where it logs.
+        known_scalars: The encoded start of each scalar tag that needs no more checks.
+        put_scalars: Queues such a start, with its number, at a step.
+    """
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self.run = run
+        self.known_scalars: dict[str, bytes] = {}
+        self.put_scalars = recorder_of(run).queue.put_scalars
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileWriter, (self.run,)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether nothing was logged since `close`."""
+        return recorder_of(self.run).is_closed
 
     def get_logdir(self) -> str:
         """Returns the run's folder."""
-        return self._run.get_logdir()
+        return self.run.get_logdir()
 
     def add_summary(self, summary: Any, global_step: Any = None, walltime: Any = None) -> None:
         """Logs a `Summary` proto."""
@@ -38,8 +69,8 @@ class FileWriter:
         )
         if step is not None:
             stamped.step = to_step(step)
-        self._run.reopen()
-        self._run.add_event(stamped)
+        self.run.reopen()
+        self.run.add_event(stamped)
 
     def add_graph(self, graph_profile: Any, walltime: Any = None) -> None:
         """Logs a `GraphDef` and its `RunMetadata`."""
@@ -54,33 +85,40 @@ class FileWriter:
 
     def flush(self) -> None:
         """See `Run.flush`."""
-        self._run.flush()
+        self.run.flush()
 
     def close(self) -> None:
         """See `Run.close`."""
-        self._run.close()
+        self.known_scalars.clear()  # So that the next call reopens the run.
+        self.run.close()
 
     def reopen(self) -> None:
         """See `Run.reopen`."""
-        self._run.reopen()
+        self.run.reopen()
 
     def subject(self, what: str, tag: str) -> Subject:
         """Checks a tag, and returns how errors and warnings name it."""
         names.check_name(tag, "tag")
         names.utf8(tag, "tag")
-        return recorder_of(self._run).subject(f"{what} {tag!r}")
+        return recorder_of(self.run).subject(f"{what} {tag!r}")
 
     def add_encoded(self, kind: Kind, tag: str, inputs: Inputs, step: Any, walltime: Any) -> str:
         """Logs inputs of a kind, under a tag with none of that kind's suffixes. Returns the tag."""
         subject, step = self.subject(kind.name, tag), to_step(step)
-        if self._run.skip:
+        if self.run.skip:
             return tag
         (value,) = kind.checked(subject.label).encode(inputs, subject)
         value.tag = tag
         self._keep_kinds_apart(value)
-        kind.save_files(inputs, subject, recorder_of(self._run).place(value.tag, step))
+        kind.save_files(inputs, subject, recorder_of(self.run).place(value.tag, step))
         self.add_values([value], step, walltime)
         return str(value.tag)
+
+    def add_number(self, tag: str, number: Any, step: Any, walltime: Any) -> None:
+        """Logs a scalar, and remembers its tag."""
+        tag_used = self.add_encoded(scalar.ScalarKind(), tag, {"value": number}, step, walltime)
+        if not self.run.skip:
+            self.known_scalars[tag] = scalar.prefix(tag_used)
 
     def add_values(self, values: Sequence[Summary.Value], step: Any, walltime: Any) -> None:
         """Logs values that have their tags."""
@@ -91,7 +129,7 @@ class FileWriter:
 
     def _keep_kinds_apart(self, value: Summary.Value) -> None:
         """Renames where a `Run` would refuse, since PyTorch's writer lets this pass."""
-        recorder = recorder_of(self._run)
+        recorder = recorder_of(self.run)
         held = recorder.tags.kind_of(value.tag)
         if held and held is not (kind := kind_of(value, held)):
             wanted, value.tag = value.tag, f"{value.tag}/{kind.name}"

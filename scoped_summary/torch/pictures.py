@@ -83,9 +83,10 @@ def from_figures(figures: Sequence[Any]) -> Array:
     """Returns matplotlib figures as a batch, each at the top left of a white sheet of one size."""
     rendered = []
     for figure in figures:
-        # The user's settings for saved files would crop or rescale it.
+        # The user's settings for saved files would crop, rescale or recolour it.
+        as_shown = {"dpi": figure.dpi, "bbox_inches": figure.bbox_inches, "transparent": False}
         figure.savefig(
-            buffer := io.BytesIO(), format="png", dpi=figure.dpi, bbox_inches=figure.bbox_inches
+            buffer := io.BytesIO(), format="png", facecolor="auto", edgecolor="auto", **as_shown
         )
         rendered.append(np.asarray(PIL.Image.open(buffer).convert("RGB")))
     batch = np.full((len(rendered), *np.max([each.shape for each in rendered], 0)), 255, np.uint8)

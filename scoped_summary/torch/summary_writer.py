@@ -2,17 +2,17 @@
 
 import json
 import os
+import posixpath
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import KeysView, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
 
-from scoped_summary.events.logdir import open_storage
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import figure as figures
-from scoped_summary.kinds import pr_curve, scalar, tensor
+from scoped_summary.kinds import pr_curve, tensor
 from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.embedding import EmbeddingKind
 from scoped_summary.kinds.histogram import Histogram, HistogramKind
@@ -23,16 +23,13 @@ from scoped_summary.kinds.scalar import ScalarKind, pack_float32
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
-from scoped_summary.torch import histograms, pictures, sessions
-from scoped_summary.torch.file_writer import FileWriter
+from scoped_summary.torch import embeddings, histograms, pictures, sessions
+from scoped_summary.torch.file_writer import FileWriter, open_run
 from scoped_summary.values import arguments
 from scoped_summary.values.arguments import MAX_STEP, MIN_STEP
 from scoped_summary.values.arrays import to_array, to_real_array
 from scoped_summary.writer.filewriter import to_step
-from scoped_summary.writer.registry import Registry, Settings
-from scoped_summary.writer.run import Run, recorder_of, run_in
-
-_LEAST_FLUSH_SECS = 0.01
+from scoped_summary.writer.run import Run
 
 
 class SummaryWriter:
@@ -50,14 +47,16 @@ class SummaryWriter:
         filename_suffix: The end of the event files' names.
 
     Attributes:
-        run: The `Run` that it logs to.
+        run: The `Run` that it logs to, unless a subclass has a `run` of its own.
 
     Example:
         >>> with SummaryWriter("runs/dnn") as writer:
         ...     writer.add_scalar("Loss/train", 0.5, 1)
     """
 
-    _put_scalars: Callable[[int, bytes], None]
+    run: Run
+    file_writer: FileWriter
+    all_writers: dict[str, FileWriter]
 
     def __init__(
         self,
@@ -74,9 +73,10 @@ class SummaryWriter:
         self.log_dir = log_dir or os.path.join("runs", default)
         self.purge_step, self.max_queue = purge_step, max_queue
         self.flush_secs, self.filename_suffix = flush_secs, filename_suffix
-        self._attach(self._open(self.log_dir))
+        self.default_bins = histograms.DEFAULT_EDGES.tolist()
+        _attach(self, run := open_run(self.log_dir, flush_secs, filename_suffix))
         if purge_step is not None:
-            self.run.resume(to_step(purge_step))
+            run.resume(to_step(purge_step))
 
     def __enter__(self) -> "SummaryWriter":
         return self
@@ -84,22 +84,18 @@ class SummaryWriter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_known_scalars": {}, "_put_scalars": None}
-
     def get_logdir(self) -> Any:
         """Returns `log_dir`."""
         return self.log_dir
 
     def flush(self) -> None:
         """Writes what was logged, so that it survives this process being killed."""
-        for writer in list(self.all_writers.values()):
+        for writer in list((self.all_writers or {}).values()):
             writer.flush()
 
     def close(self) -> None:
         """Flushes, and syncs to disk."""
-        self._known_scalars.clear()  # So that the next call reopens the run.
-        for writer in list(self.all_writers.values()):
+        for writer in list((self.all_writers or {}).values()):
             writer.close()
 
     def add_scalar(
@@ -114,7 +110,8 @@ class SummaryWriter:
         """Logs one number, as float32 unless both `new_style` and `double_precision` are set."""
         if walltime is None and not double_precision:
             try:
-                prefix = self._known_scalars[tag]
+                writer = self.file_writer
+                prefix = writer.known_scalars[tag]
                 if type(scalar_value) is not float:
                     scalar_value = arguments.to_float(scalar_value, tag)
                 data = prefix + pack_float32(scalar_value)
@@ -123,30 +120,26 @@ class SummaryWriter:
             else:
                 if type(global_step) is not int or not MIN_STEP <= global_step <= MAX_STEP:
                     global_step = to_step(global_step)
-                self._put_scalars(global_step, data)
+                writer.put_scalars(global_step, data)
                 return
-        subject = self.file_writer.subject("scalar", tag)
+        writer = self.__writer
+        subject = writer.subject("scalar", tag)
         number = arguments.to_float(scalar_value, subject.label)
         if new_style and double_precision:
             subject.notify("is float64, which TensorBoard shows only with --load_fast=false")
             proto = tensor.to_proto(number, subject.label)
             value = Summary.Value(tag=tag, metadata=ScalarKind.metadata(), tensor=proto)
-            self.file_writer.add_values([value], global_step, walltime)
-            return
-        tag_used = self.file_writer.add_encoded(
-            ScalarKind(), tag, {"value": number}, global_step, walltime
-        )
-        if not self.run.skip:
-            self._put_scalars = recorder_of(self.run).queue.put_scalars
-            self._known_scalars[tag] = scalar.prefix(tag_used)
+            writer.add_values([value], global_step, walltime)
+        else:
+            writer.add_number(tag, number, global_step, walltime)
 
     def add_scalars(
         self, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, walltime: Any = None
     ) -> None:
         """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay."""
         for key, number in tag_scalar_dict.items():
-            writer = self._beneath(f"{main_tag.replace('/', '_')}_{_spelled(key)}")
-            writer.add_encoded(ScalarKind(), main_tag, {"value": number}, global_step, walltime)
+            writer = self.__beneath(f"{main_tag.replace('/', '_')}_{_spelled(key)}")
+            writer.add_number(main_tag, number, global_step, walltime)
 
     def add_hparams(
         self,
@@ -160,13 +153,13 @@ class SummaryWriter:
         if not (isinstance(hparam_dict, Mapping) and isinstance(metric_dict, Mapping)):
             raise TypeError("add_hparams takes two dicts: the hyperparameters and the metrics.")
         run_name = _spelled(run_name or time.time())
-        subject = self.file_writer.subject("hparams", run_name)
+        subject = self.__writer.subject("hparams", run_name)
         records = sessions.records(hparam_dict, metric_dict, hparam_domain_discrete or {}, subject)
-        writer = self._beneath(run_name)
+        writer = self.__beneath(run_name)
         for record in records:
             writer.add_values([record], global_step, None)
         for tag, number in metric_dict.items():
-            writer.add_encoded(ScalarKind(), tag, {"value": number}, global_step, None)
+            writer.add_number(tag, number, global_step, None)
         writer.flush()
 
     def add_tensor(
@@ -176,7 +169,7 @@ class SummaryWriter:
         metadata = TensorKind.metadata()
         metadata.plugin_data.plugin_name = "tensor"
         kind = TensorKind(metadata.SerializeToString().hex())
-        self.file_writer.add_encoded(kind, tag, {"value": tensor}, global_step, walltime)
+        self.__writer.add_encoded(kind, tag, {"value": tensor}, global_step, walltime)
 
     def add_histogram(
         self,
@@ -189,9 +182,9 @@ class SummaryWriter:
     ) -> None:
         """Logs a distribution, in TensorFlow's buckets or in any `bins` of `numpy.histogram`."""
         bins = self.default_bins if isinstance(bins, str) and bins == "tensorflow" else bins
-        subject = self.file_writer.subject("histogram", tag)
+        subject = self.__writer.subject("histogram", tag)
         inputs = {"value": histograms.summarize(values, bins, max_bins, subject)}
-        self.file_writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
 
     def add_histogram_raw(
         self,
@@ -207,15 +200,17 @@ class SummaryWriter:
         walltime: Any = None,
     ) -> None:
         """Logs a histogram that is counted already, with each bucket's upper limit."""
-        label = self.file_writer.subject("histogram", tag).label
-        limits, counts = (to_real_array(each, label) for each in (bucket_limits, bucket_counts))
+        label = self.__writer.subject("histogram", tag).label
+        limits, counts = (
+            to_real_array(_unviewed(each), label) for each in (bucket_limits, bucket_counts)
+        )
         if limits.shape != counts.shape:
             raise ValueError(f"{label} has {limits.size} bucket_limits for {counts.size} counts.")
         totals: Any = [
             arguments.to_float(each, label) for each in (num, min, max, sum, sum_squares)
         ]
         inputs = {"value": Histogram(np.r_[totals[1], limits], counts, *totals)}
-        self.file_writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(HistogramKind(), tag, inputs, global_step, walltime)
 
     def add_image(
         self,
@@ -226,9 +221,9 @@ class SummaryWriter:
         dataformats: str = "CHW",
     ) -> None:
         """Logs a picture of uint8, or of anything else within [0, 1]."""
-        batch = pictures.to_batch(img_tensor, dataformats, self.file_writer.subject("image", tag))
+        batch = pictures.to_batch(img_tensor, dataformats, self.__writer.subject("image", tag))
         inputs = {"value": pictures.to_grid(batch)}
-        self.file_writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
 
     def add_images(
         self,
@@ -253,10 +248,10 @@ class SummaryWriter:
         labels: Any = None,
     ) -> None:
         """Logs a picture with (left, top, right, bottom) boxes drawn on it."""
-        subject = self.file_writer.subject("image", tag)
+        subject = self.__writer.subject("image", tag)
         picture = pictures.to_grid(pictures.to_batch(img_tensor, dataformats, subject))
         inputs = {"value": pictures.with_boxes(picture, box_tensor, labels, rescale, subject)}
-        self.file_writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
 
     def add_figure(
         self,
@@ -268,7 +263,10 @@ class SummaryWriter:
     ) -> None:
         """Logs a matplotlib figure, or a list of them as one picture."""
         listed = figure if isinstance(figure, list) else [figure]
-        self.add_image(tag, pictures.from_figures(listed), global_step, walltime, "NHWC")
+        # Subclasses' `add_image` expect what PyTorch would pass.
+        batch = pictures.from_figures(listed).transpose(0, 3, 1, 2)
+        picture, axes = (batch, "NCHW") if listed is figure else (batch[0], "CHW")
+        self.add_image(tag, picture, global_step, walltime, dataformats=axes)
         for each in listed if close else ():
             figures.close_figure(each)
 
@@ -281,8 +279,8 @@ class SummaryWriter:
         walltime: Any = None,
     ) -> None:
         """Logs (clips, time, channels, height, width) as one GIF."""
-        inputs = {"value": pictures.to_frames(vid_tensor, self.file_writer.subject("video", tag))}
-        self.file_writer.add_encoded(VideoKind(fps), tag, inputs, global_step, walltime)
+        inputs = {"value": pictures.to_frames(vid_tensor, self.__writer.subject("video", tag))}
+        self.__writer.add_encoded(VideoKind(fps), tag, inputs, global_step, walltime)
 
     def add_audio(
         self,
@@ -293,25 +291,25 @@ class SummaryWriter:
         walltime: Any = None,
     ) -> None:
         """Logs one channel of samples within [-1, 1]."""
-        label = self.file_writer.subject("audio", tag).label
+        label = self.__writer.subject("audio", tag).label
         samples = np.atleast_1d(to_real_array(snd_tensor, label).squeeze()).astype(float)
         if samples.ndim != 1:
             raise ValueError(f"{label} has shape {samples.shape}. Pass (1, frames).")
         inputs = {"value": samples, "sample_rate": sample_rate}
-        self.file_writer.add_encoded(AudioKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(AudioKind(), tag, inputs, global_step, walltime)
 
     def add_text(
         self, tag: str, text_string: str, global_step: Any = None, walltime: Any = None
     ) -> None:
         """Logs Markdown as `tag/text_summary`."""
         inputs, tag = {"value": [text_string]}, f"{_spelled(tag)}/text_summary"
-        self.file_writer.add_encoded(TextKind(), tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(TextKind(), tag, inputs, global_step, walltime)
 
     def add_onnx_graph(self, prototxt: Any) -> None:
         """Logs the graph of an ONNX file. It needs PyTorch and `onnx`."""
         from torch.utils.tensorboard._onnx_graph import load_onnx_graph
 
-        self.file_writer.add_onnx_graph(load_onnx_graph(prototxt))
+        self.__writer.add_onnx_graph(load_onnx_graph(prototxt))
 
     def add_graph(
         self,
@@ -323,7 +321,7 @@ class SummaryWriter:
         """Logs a module's graph, as PyTorch traces it."""
         from torch.utils.tensorboard._pytorch_graph import graph
 
-        self.file_writer.add_graph(graph(model, input_to_model, verbose, use_strict_trace))
+        self.__writer.add_graph(graph(model, input_to_model, verbose, use_strict_trace))
 
     def add_embedding(
         self,
@@ -338,18 +336,12 @@ class SummaryWriter:
 
         The step may be any text here, such as `"final"`. Readers then list `tag:final`.
         """
-        subject = self.file_writer.subject("embedding", tag)
-        metadata = list(metadata) if isinstance(metadata, Mapping) else metadata  # A vocabulary.
-        if metadata is not None and metadata_header:
-            if any(len(row) != len(metadata_header) for row in metadata):
-                raise ValueError(f"{subject.label} needs a label for each of {metadata_header}.")
-            metadata = dict(zip(metadata_header, zip(*metadata, strict=True), strict=True))
-        images = None if label_img is None else pictures.to_batch(label_img, "NCHW", subject)
-        inputs = {"value": mat, "labels": metadata, "images": images}
-        moment = "" if _is_whole(global_step) else _spelled(global_step).zfill(5)
+        subject = self.__writer.subject("embedding", tag)
+        inputs = embeddings.inputs_of(mat, metadata, metadata_header, label_img, subject)
+        moment = embeddings.moment_of(global_step)
         if moment:  # Step 0 of the plain tag would look like a restart.
             tag, global_step = f"{_spelled(tag)}:{moment}", 0
-        self.file_writer.add_encoded(EmbeddingKind(moment), tag, inputs, global_step, None)
+        self.__writer.add_encoded(EmbeddingKind(moment), tag, inputs, global_step, None)
 
     def add_pr_curve(
         self,
@@ -362,7 +354,7 @@ class SummaryWriter:
         walltime: Any = None,
     ) -> None:
         """Logs precision against recall, at up to 127 thresholds."""
-        subject = self.file_writer.subject("pr_curve", tag)
+        subject = self.__writer.subject("pr_curve", tag)
         scores, truth = (to_real_array(each, subject.label) for each in (predictions, labels))
         if ((scores < 0) | (scores > 1)).any():
             subject.notify("has predictions outside [0, 1], which are clipped. Pass probabilities")
@@ -370,7 +362,7 @@ class SummaryWriter:
             subject.notify("has labels other than 0 and 1, which count as true from 0.5 up")
         inputs = pr_curve.inputs_of(truth >= 0.5, scores.clip(0, 1), weights)
         kind = PrCurveKind(min(num_thresholds, DEFAULT_THRESHOLDS))
-        self.file_writer.add_encoded(kind, tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(kind, tag, inputs, global_step, walltime)
 
     def add_pr_curve_raw(
         self,
@@ -391,7 +383,7 @@ class SummaryWriter:
         rows = *positives, true_negative_counts, false_negative_counts, precision, recall
         inputs = {"value": PrCurve(*(to_array(row, f"pr_curve {tag!r}") for row in rows))}
         kind = PrCurveKind(min(num_thresholds, DEFAULT_THRESHOLDS))
-        self.file_writer.add_encoded(kind, tag, inputs, global_step, walltime)
+        self.__writer.add_encoded(kind, tag, inputs, global_step, walltime)
 
     def add_custom_scalars_multilinechart(
         self, tags: Any, category: str = "default", title: str = "untitled"
@@ -407,8 +399,8 @@ class SummaryWriter:
 
     def add_custom_scalars(self, layout: Any) -> None:
         """See `Run.layout`."""
-        self.run.reopen()
-        self.run.layout(layout)
+        self.__writer.reopen()
+        self.__writer.run.layout(layout)
 
     def add_mesh(
         self,
@@ -425,59 +417,63 @@ class SummaryWriter:
         if colors is not None:  # The dashboard has no use for alpha.
             colors = np.atleast_1d(to_array(colors, f"colors of mesh {tag!r}"))[..., :3]
         inputs = {"value": vertices, "faces": faces, "colors": colors}
-        values = kind.encode(inputs, self.file_writer.subject("mesh", tag))
+        values = kind.encode(inputs, self.__writer.subject("mesh", tag))
         kind.put_tags(values, tag)
-        self.file_writer.add_values(values, global_step, walltime)
+        self.__writer.add_values(values, global_step, walltime)
 
     def _get_file_writer(self) -> FileWriter:
+        return self.__writer
+
+    # These two have mangled names, since users' subclasses know nothing of them.
+    @property
+    def __writer(self) -> FileWriter:
+        """As in PyTorch, it is made anew if it was unset, or closed and given another folder."""
+        writer: FileWriter | None = self.file_writer
+        if not (writer and self.all_writers) or (
+            writer.is_closed and str(self.log_dir) not in self.all_writers
+        ):
+            _attach(self, open_run(self.log_dir, self.flush_secs, self.filename_suffix))
         return self.file_writer
 
-    def _open(self, folder: Any) -> Run:
-        storage = open_storage(folder)
-        storage.prepare()
-        flush_secs = max(_LEAST_FLUSH_SECS, min(self.flush_secs, storage.flush_secs))
-        suffix = self.filename_suffix and f"+{self.filename_suffix}"
-        settings = Settings(storage.locate(""), False, flush_secs, False, False, suffix)
-        return run_in(Registry(settings), "")
-
-    def _attach(self, run: Run) -> None:
-        self.run = run
-        self.file_writer = FileWriter(run)
-        self.all_writers = {str(self.log_dir): self.file_writer}
-        self.default_bins = histograms.DEFAULT_EDGES.tolist()
-        self._known_scalars: dict[str, bytes] = {}
-        self._put_scalars = recorder_of(run).queue.put_scalars
-
-    def _beneath(self, name: str) -> FileWriter:
-        if name.strip("/") == ".":
-            return self.file_writer
+    def __beneath(self, name: str) -> FileWriter:
+        own = self.__writer
+        if posixpath.normpath(name.strip("/")) == ".":
+            return own
+        name = posixpath.normpath(name)
         key = f"{self.log_dir}/{name}"
         if key not in self.all_writers:
-            if os.path.isabs(name):  # A common way to keep `add_hparams` in the run's own folder.
-                is_own = os.path.realpath(name) == os.path.realpath(self.run.get_logdir())
-                self.all_writers[key] = self.file_writer if is_own else FileWriter(self._open(name))
+            if not os.path.isabs(name):
+                writer = FileWriter(own.run.split(name))
+            elif os.path.realpath(name) == os.path.realpath(own.get_logdir()):
+                writer = own  # A common way to keep `add_hparams` in the run's own folder.
             else:
-                self.all_writers[key] = FileWriter(self.run.split(name))
+                writer = FileWriter(open_run(name, self.flush_secs, self.filename_suffix))
+            self.all_writers[key] = writer
         return self.all_writers[key]
-
-
-def _spelled(name: object) -> str:
-    """Formatting an enum of strings would give its class's name."""
-    return str.__str__(name) if isinstance(name, str) else str(name)
-
-
-def _is_whole(step: Any) -> bool:
-    if step is None or isinstance(step, str):
-        return step is None or step.isdecimal()
-    try:
-        return float(step).is_integer()
-    except (TypeError, ValueError, OverflowError):
-        return False
 
 
 def on_run(run: Run) -> SummaryWriter:
     """Returns a writer for a run that exists already."""
     writer = SummaryWriter.__new__(SummaryWriter)
-    writer.log_dir, writer.flush_secs, writer.filename_suffix = run.get_logdir(), 120, ""
-    writer._attach(run)
+    writer.log_dir, writer.purge_step, writer.max_queue = run.get_logdir(), None, 10
+    writer.flush_secs, writer.filename_suffix = 120, ""
+    writer.default_bins = histograms.DEFAULT_EDGES.tolist()
+    _attach(writer, run)
     return writer
+
+
+def _attach(writer: SummaryWriter, run: Run) -> None:
+    writer.file_writer = FileWriter(run)
+    writer.all_writers = {str(writer.log_dir): writer.file_writer}
+    # A subclass may have a `run` of its own.
+    if not hasattr(type(writer), "run") and isinstance(getattr(writer, "run", run), Run):
+        writer.run = run
+
+
+def _unviewed(items: Any) -> Any:
+    return list(items) if isinstance(items, KeysView | ValuesView) else items
+
+
+def _spelled(name: object) -> str:
+    """Formatting an enum of strings would give its class's name."""
+    return str.__str__(name) if isinstance(name, str) else str(name)
