@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import KeysView, Mapping, ValuesView
+from collections.abc import Mapping
 from typing import Any
 
 from tensorboard.plugins.custom_scalar import layout_pb2
@@ -11,6 +11,7 @@ from scoped_summary import names
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import tensor, tensor_protos
 from scoped_summary.kinds.kind import Inputs, Subject
+from scoped_summary.values import arguments
 
 LAYOUT_TAG = "custom_scalars__config__"
 
@@ -50,9 +51,7 @@ class LayoutKind(tensor.PluginKind):
     def _content(self, chart: Any, title: str) -> dict[str, Any]:
         clean = names.sanitize if self.sanitizes else names.strip_slashes
         if isinstance(chart, list | tuple):
-            chart = [
-                list(each) if isinstance(each, KeysView | ValuesView) else each for each in chart
-            ]
+            chart = list(map(arguments.unviewed, chart))
         match chart:
             case ["Margin", [str(), str(), str()] as tags]:
                 return {"margin": {"series": [dict(zip(_BAND, tags, strict=True))]}}

@@ -1,5 +1,6 @@
 """PyTorch's arguments for the projector."""
 
+import contextlib
 import math
 from collections.abc import Mapping, Set
 from typing import Any
@@ -23,14 +24,12 @@ def inputs_of(vectors: Any, labels: Any, header: Any, images: Any, subject: Subj
 
 def moment_of(step: Any) -> str:
     """Returns how PyTorch spells a step that no event can hold, and nothing for any other."""
-    if step is None:
-        return ""
     if isinstance(step, str):
         return "" if step.isdecimal() else step.zfill(5)
-    try:
-        return "" if float(step).is_integer() else str(step).zfill(5)
-    except (TypeError, ValueError, OverflowError):
-        return str(step).zfill(5)
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if step is None or float(step).is_integer():
+            return ""
+    return str(step).zfill(5)
 
 
 def _columns(rows: Any, header: Any, subject: Subject) -> dict[str, Any]:

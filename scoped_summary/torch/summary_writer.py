@@ -5,7 +5,7 @@ import os
 import posixpath
 import socket
 import time
-from collections.abc import KeysView, Mapping, ValuesView
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -139,7 +139,7 @@ class SummaryWriter:
         """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay."""
         for key, number in tag_scalar_dict.items():
             writer = self.__beneath(f"{main_tag.replace('/', '_')}_{_spelled(key)}")
-            writer.add_number(main_tag, number, global_step, walltime)
+            writer.add_encoded(ScalarKind(), main_tag, {"value": number}, global_step, walltime)
 
     def add_hparams(
         self,
@@ -159,7 +159,7 @@ class SummaryWriter:
         for record in records:
             writer.add_values([record], global_step, None)
         for tag, number in metric_dict.items():
-            writer.add_number(tag, number, global_step, None)
+            writer.add_encoded(ScalarKind(), tag, {"value": number}, global_step, None)
         writer.flush()
 
     def add_tensor(
@@ -202,7 +202,8 @@ class SummaryWriter:
         """Logs a histogram that is counted already, with each bucket's upper limit."""
         label = self.__writer.subject("histogram", tag).label
         limits, counts = (
-            to_real_array(_unviewed(each), label) for each in (bucket_limits, bucket_counts)
+            to_real_array(arguments.unviewed(each), label)
+            for each in (bucket_limits, bucket_counts)
         )
         if limits.shape != counts.shape:
             raise ValueError(f"{label} has {limits.size} bucket_limits for {counts.size} counts.")
@@ -468,10 +469,6 @@ def _attach(writer: SummaryWriter, run: Run) -> None:
     # A subclass may have a `run` of its own.
     if not hasattr(type(writer), "run") and isinstance(getattr(writer, "run", run), Run):
         writer.run = run
-
-
-def _unviewed(items: Any) -> Any:
-    return list(items) if isinstance(items, KeysView | ValuesView) else items
 
 
 def _spelled(name: object) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,11 @@ def to_steps(steps: Any, label: str) -> Array:
         )
     to_step(int(array.max(initial=0)), label)
     return array.astype(np.int64, copy=False)
+
+
+def unviewed(items: Any) -> Any:
+    """Returns a dict's keys or values as a list, and anything else as it is."""
+    return list(items) if isinstance(items, KeysView | ValuesView) else items
 
 
 def to_count(value: Any, label: str, most: float = math.inf) -> int:
