@@ -339,6 +339,21 @@ class SummaryWriterTest(support.TestCase):
                 second.add_scalar("top 1", 2, 2)
         self.assertEqual(support.steps(self.logdir, "top 1"), [0, 1, 2])
 
+    def test_a_file_writer_loads_the_state_that_checkpoints_hold(self):
+        with SummaryWriter(self.logdir) as writer:
+            loaded = object.__new__(type(writer.file_writer))
+            loaded.__setstate__({"_run": writer.run})
+            writer.file_writer = loaded
+            for step in range(2):
+                writer.add_scalar("loss", 1, step)
+        self.assertEqual(support.steps(self.logdir), [0, 1])
+
+    def test_a_bad_max_bins_is_explained(self):
+        with SummaryWriter(self.logdir) as writer:
+            for bad in ("many", float("nan")):
+                with self.assertRaisesRegex(TypeError, "max_bins must be an integer"):
+                    writer.add_histogram("w", NUMBERS, max_bins=bad)
+
     def test_a_bad_number_is_explained_whether_or_not_the_tag_is_new(self):
         with SummaryWriter(self.logdir) as writer:
             for _ in range(2):

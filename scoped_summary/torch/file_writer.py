@@ -42,8 +42,11 @@ class FileWriter:
         self.known_scalars: dict[str, bytes] = {}
         self.put_scalars = recorder_of(run).queue.put_scalars
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FileWriter, (self.run,)
+    def __getstate__(self) -> dict[str, Run]:
+        return {"_run": self.run}  # Users' checkpoints hold this key.
+
+    def __setstate__(self, state: dict[str, Run]) -> None:
+        FileWriter.__init__(self, state["_run"])
 
     @property
     def is_closed(self) -> bool:

@@ -26,10 +26,10 @@ def summarize(given: Any, bins: Any, max_bins: Any, subject: Subject) -> Histogr
         subject.notify("has values beyond its bins, which no bucket counts")
     if not counts.any():
         return histogram.EMPTY
-    if max_bins is not None and len(counts) > max_bins:
-        starts = np.arange(
-            0, len(counts), len(counts) // arguments.to_count(int(max_bins), "max_bins")
-        )
+    if isinstance(max_bins, float) and max_bins.is_integer():
+        max_bins = int(max_bins)
+    if max_bins is not None and len(counts) > arguments.to_count(max_bins, "max_bins"):
+        starts = np.arange(0, len(counts), len(counts) // max_bins)
         counts, edges = np.add.reduceat(counts, starts), np.append(edges[starts], edges[-1])
     first, last = np.flatnonzero(counts)[[0, -1]]
     # Only right edges are stored, so an empty bucket carries the first left one.

@@ -84,6 +84,9 @@ class SummaryWriter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))  # A copy, since a subclass may delete from it.
+
     def get_logdir(self) -> Any:
         """Returns `log_dir`."""
         return self.log_dir
