@@ -1,5 +1,6 @@
 """How the library reports trouble that should not stop training."""
 
+import importlib
 import sys
 import warnings
 from collections.abc import Sequence
@@ -42,6 +43,14 @@ def warn(message: str, line: Line | None = None) -> None:
     seen = frame.f_globals.setdefault("__warningregistry__", {})
     module = frame.f_globals.get("__name__", "<unknown>")
     warnings.warn_explicit(message, SummaryWarning, *(line or _line_of(frame)), module, seen)
+
+
+def import_optional(module: str, needed_by: str) -> Any:
+    """Imports a package of one of the extras, or says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(f"{needed_by} needs {module}: pip install {module}") from error
 
 
 def damage_message(problems: Sequence[Any]) -> str:

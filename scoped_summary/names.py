@@ -153,6 +153,14 @@ def parent_run(path: str) -> str:
     return path.rpartition("/")[0] or "."
 
 
+def lineage(run: str) -> list[str]:
+    """Returns a folder and those above it, ending with the top one."""
+    found = [run]
+    while found[-1] != ".":
+        found.append(parent_run(found[-1]))
+    return found
+
+
 def spellings(name: str, as_stored: Callable[[str], str]) -> list[str]:
     """Returns a name as it was given, and then as a writer would have stored it."""
     with contextlib.suppress(TypeError, ValueError):

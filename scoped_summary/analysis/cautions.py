@@ -12,7 +12,7 @@ from scoped_summary.analysis import grouping, splits
 from scoped_summary.analysis.question import Question, some
 from scoped_summary.analysis.verdict import Candidate
 from scoped_summary.reader import Curve
-from scoped_summary.reader.logs import Logs, has_scalar
+from scoped_summary.reader.logs import Logs, tree_of
 from scoped_summary.values.arrays import Array
 
 _PYTORCH_ANNEX = re.compile(r"/?\d{9,}\.\d+$")
@@ -145,7 +145,7 @@ def _held_out(logs: Logs, trials: set[str], question: Question) -> str | None:
     for split in sorted({*splits.HELD_OUT, *seen}, key=splits.preference):
         folders = (f"{trial}/{split}".removeprefix("./") for trial in trials)
         is_held_out = splits.preference(split)[0] < len(splits.HELD_OUT)
-        if is_held_out and any(has_scalar(logs, each, question.tag) for each in folders):
+        if is_held_out and any(tree_of(logs).find(each, question.tag) for each in folders):
             return split
     return None
 

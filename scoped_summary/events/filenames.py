@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterable
 
 ARCHIVE_SUFFIXES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst")
 
-_SIDE_SUFFIXES = (
+# Lightning, Ray Tune, ultralytics and Hydra write these.
+_SIDE_FILES = ("/hparams.yaml", "/params.json", "/args.yaml", "/.hydra/config.yaml")
+_LOOKALIKE_SUFFIXES = (
     *(".crc", ".md5", ".sha1", ".sha256", ".sha512", ".dvc", ".metadata", ".csv"),
     *("Zone.Identifier", *ARCHIVE_SUFFIXES),
 )
@@ -25,9 +27,24 @@ def is_event_file(name: str) -> bool:
     return "tfevents" in name
 
 
-def is_side_file(name: str) -> bool:
+def is_side_file(path: str) -> bool:
+    """Tells whether a file holds the settings of the runs in and beneath its folder."""
+    return f"/{path}".endswith(_SIDE_FILES)
+
+
+def described_folder(side_file: str) -> str:
+    """Returns the folder that a side file describes. The top one is `"."`."""
+    return side_file.removesuffix(".hydra/config.yaml").rpartition("/")[0] or "."
+
+
+def is_read(path: str) -> bool:
+    """Tells whether the reader needs to know of a file."""
+    return is_event_file(path.rpartition("/")[2]) or is_side_file(path)
+
+
+def is_lookalike(name: str) -> bool:
     """Tells what a system, an archiver or some other tool has put beside an event file."""
-    return name.startswith("._") or name.endswith(_SIDE_SUFFIXES)
+    return name.startswith("._") or name.endswith(_LOOKALIKE_SUFFIXES)
 
 
 def is_ours(name: str) -> bool:

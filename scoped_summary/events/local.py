@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from scoped_summary.events.filenames import is_event_file
 from scoped_summary.events.storage import FileInfo, SinkEndedError
+from scoped_summary.events.walk import walk
 
 # Unlike no buffer at all, the least one still reads on until it has all that was asked for.
 _NO_READ_AHEAD = 2
@@ -87,31 +88,12 @@ class LocalStorage:
                 os.remove(draft)
 
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
-        return _walk("", (os.path.realpath(self._root),), on_error)
+        return walk(self._root, on_error)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         with open(self.locate(path), "rb", buffering=_NO_READ_AHEAD) as file:
             file.seek(offset)
             return file.read(size)
-
-
-def _walk(
-    prefix: str, real_folders: tuple[str, ...], on_error: Callable[[OSError], None]
-) -> Iterator[FileInfo]:
-    """Lists the last of `real_folders`, which lies within the others."""
-    for entry in list(os.scandir(real_folders[-1])):
-        try:
-            if entry.is_dir():
-                real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                if real not in real_folders:  # Links are followed, so they may form a loop.
-                    yield from _walk(f"{prefix}{entry.name}/", (*real_folders, real), on_error)
-            elif is_event_file(entry.name) and entry.is_file():
-                found = entry.stat()
-                yield FileInfo(prefix + entry.name, found.st_size, found.st_mtime_ns)
-        except FileNotFoundError:
-            pass  # A live job may delete things, such as temporary checkpoints, as we go.
-        except OSError as error:
-            on_error(error)
 
 
 class LocalSink:

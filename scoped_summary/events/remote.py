@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary.events import drivers
-from scoped_summary.events.filenames import is_event_file
+from scoped_summary.events.filenames import is_event_file, is_read
 from scoped_summary.events.storage import FileInfo, SinkEndedError
 
 # An object grows by being uploaded again, whole. These bound what that costs.
@@ -98,9 +98,9 @@ class RemoteStorage:
             if top in found and len(found) == 1:
                 raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         for key, info in found.items():
-            if is_event_file(posixpath.basename(key)):
+            if is_read(path := key[len(self._root) :].lstrip("/")):
                 stamp = next(filter(None, map(info.get, _STAMP_KEYS)), None)
-                yield FileInfo(key[len(self._root) :].lstrip("/"), info["size"], stamp)
+                yield FileInfo(path, info["size"], stamp)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
         # An object only ever grows, so ranges from two of its versions still fit together.

@@ -9,11 +9,19 @@ from typing import NamedTuple, Protocol
 
 
 class FileInfo(NamedTuple):
-    """An event file, as it was listed. Its stamp changes whenever it is written."""
+    """An event file or a side file, as it was listed.
+
+    Attributes:
+        path: Its path in the logdir.
+        size: Its length in bytes.
+        stamp: A value that changes whenever the file is written.
+        target: Its real path, if it was reached through a link.
+    """
 
     path: str
     size: int
     stamp: object
+    target: str | None = None
 
 
 class SinkEndedError(Exception):
@@ -84,7 +92,7 @@ class Storage(Protocol):
         """Stores or replaces a file, and its folder. A failure leaves the old one, or none."""
 
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
-        """Yields every event file. What cannot be listed is passed to `on_error`, and stepped over.
+        """Yields every event file and side file. What cannot be listed is passed to `on_error`.
 
         Raises:
             NotADirectoryError: If the logdir is a file.

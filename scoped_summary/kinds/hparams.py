@@ -32,6 +32,8 @@ from scoped_summary.values.nesting import MAX_DEPTH, check_depth
 HParams = dict[str, bool | int | float | str]
 
 HPARAMS_TAG = "_hparams_/session_start_info"
+# The dashboard has no null, so writers log this text for `None`.
+NULL = "None"
 _TABLE_TAG = "hyperparameters/text_summary"
 TEXT_TAGS = ("args/text_summary", _TABLE_TAG)
 
@@ -69,10 +71,14 @@ class HParamsKind(Kind):
         for name, stored in sorted(data.session_start_info.hparams.items()):
             field = stored.WhichOneof("kind")
             item = getattr(stored, field) if field and field != "null_value" else None
-            if isinstance(item, float) and item.is_integer() and abs(item) <= _MAX_EXACT_INT:
-                item = int(item)
+            item = whole_as_int(item) if isinstance(item, float) else item
             hparams[name] = item if isinstance(item, bool | int | float | str) else str(item)
         return [hparams]
+
+
+def whole_as_int(number: float) -> int | float:
+    """Returns a whole number as an `int`, if a float holds it exactly."""
+    return int(number) if abs(number) <= _MAX_EXACT_INT and number == int(number) else number
 
 
 def from_text(tag: str, text: str) -> HParams:

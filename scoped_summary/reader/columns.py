@@ -103,6 +103,7 @@ class FileData:
         hparam_texts: Text that may hold them, by tag.
         status: The last that it records.
         last_offset: Where its last record with a summary or a marker starts, or -1.
+        last_time: That record's wall time.
         last_step: That record's step, if it follows a status.
         leans_on_others: Whether the kind of a value was looked for in earlier files.
         started_at: The wall time of its first event.
@@ -122,6 +123,7 @@ class FileData:
         self.hparam_texts: dict[str, str] = {}
         self.status: Status | None = None
         self.last_offset = -1
+        self.last_time = 0.0
         self.last_step = 0
         self.leans_on_others = False
         self.started_at: float | None = None

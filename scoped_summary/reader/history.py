@@ -27,7 +27,8 @@ class History(NamedTuple):
 
     Attributes:
         kept: Its places in what `all_rows` returns, or `None` for all in that order.
-        hidden: How many points are left out, other than copies and what a marker superseded.
+        hidden: How many points are left out, other than copies, repeats of a value at its
+            step, and what a marker superseded.
     """
 
     kept: Array | None
@@ -55,14 +56,25 @@ def resolve(files: list[FileData], key: Key, mode: Mode) -> History:
     steps, is_point = items["step"], items["row"] != _MARKER
     is_current = is_point & ~_is_undercut(steps, ~is_point)
     if mode is Mode.FINAL:
-        kept = items["row"][is_point & ~_is_undercut(steps, np.ones(len(steps), bool))]
+        final = items[is_point & ~_is_undercut(steps, np.ones(len(steps), bool))]
     else:
         # From the end, so that the first of each step is its last.
         _, lasts = np.unique(steps[is_current][::-1], return_index=True)
-        kept = items["row"][is_current][::-1][lasts]
+        final = items[is_current][::-1][lasts]
+    kept = final["row"].copy()
     total = sum(len(file.columns.get(key, ())) for file in files)
     is_everything = len(kept) == total and (kept[1:] > kept[:-1]).all()
-    return History(None if is_everything else kept, int(is_current.sum()) - len(kept))
+    return History(None if is_everything else kept, _count_lost(items[is_current], final))
+
+
+def _count_lost(points: Array, final: Array) -> int:
+    """Counts the points whose step and value the final series lacks."""
+    if len(points) == len(final) or not len(final):
+        return len(points) - len(final)
+    nearest = final[final["step"].searchsorted(points["step"]).clip(max=len(final) - 1)]
+    # As bits, NaN equals NaN.
+    is_same = nearest["value"].view("i8") == points["value"].view("i8")
+    return len(points) - int((is_same & (nearest["step"] == points["step"])).sum())
 
 
 def _is_undercut(steps: Array, counts: Array) -> Array:

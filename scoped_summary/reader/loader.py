@@ -1,40 +1,62 @@
 """Finds a logdir's runs, and keeps the chosen ones up to date with their files."""
 
 import collections
-import functools
+import contextlib
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from scoped_summary import errors, names
-from scoped_summary.events import filenames
+from scoped_summary.events import filenames, records
 from scoped_summary.events.logdir import Logdir, open_storage
+from scoped_summary.events.protos import DecodeError, Event
 from scoped_summary.events.storage import FileInfo
 from scoped_summary.reader.columns import FileData
 from scoped_summary.reader.history import Mode
 from scoped_summary.reader.ingest import Job, Progress, ingest
 from scoped_summary.reader.parser import Parser
 from scoped_summary.reader.rundata import RunData, sort_files
+from scoped_summary.reader.sidefiles import SideFiles
+
+
+class ReadArguments(NamedTuple):
+    """What `read` was called with."""
+
+    logdir: Logdir
+    runs: list[str] | None = None
+    tags: list[str] | None = None
+    raw: bool = False
+    merge: bool = False
+    by_file: bool = False
 
 
 class Loader:
     """A logdir's runs. One that the globs left out is read only if it describes a chosen one.
 
     Attributes:
+        arguments: What to read, and how.
         storage: The logdir.
         listed: Every run's files, as they were last listed.
         chosen: The names of the chosen runs, sorted.
-        passed_over: The side files in those runs' folders.
+        passed_over: The files in those runs' folders that only look like event files.
+        side_files: The settings that lie beside the event files.
+        parser: What parses the events.
     """
 
-    def __init__(self, logdir: Logdir, runs: names.Globs, tags: names.Globs, mode: Mode) -> None:
-        self.storage = open_storage(logdir)
+    def __init__(self, arguments: ReadArguments) -> None:
+        self.arguments = arguments
+        self.storage = open_storage(arguments.logdir)
         self.listed: dict[str, list[FileInfo]] = {}
         self.chosen: dict[str, None] = {}
         self.passed_over: list[str] = []
+        self.side_files = SideFiles(self.storage, [], None)
+        self.parser = Parser(_tag_matcher(arguments.tags))
         self._only_file: str | None = None
-        self._is_chosen = names.matcher(_with_spellings(runs, names.run_folder))
-        self._parser = Parser(functools.cache(_tag_matcher(tags)))
-        self._mode = mode
+        self._is_chosen = run_matcher(arguments.runs)
+        self._mode = Mode.RAW if arguments.raw else Mode.MERGED if arguments.merge else Mode.FINAL
         self._runs: dict[str, RunData] = {}
+        self._start_times: dict[FileInfo, float] = {}
+        self._has_news = False
 
     def run(self, name: str) -> RunData:
         """Returns a listed run's data."""
@@ -42,22 +64,33 @@ class Loader:
             self._load([name], None)
         return self._runs[name]
 
+    def folder_of(self, run: str) -> str:
+        """Returns the folder that holds a run's files."""
+        return names.parent_run(run) if self.arguments.by_file else run
+
     def refresh(self, progress: Progress | None) -> bool:
         """Lists the logdir and reads what is new. Tells whether anything was."""
-        listed, side_files = self._list()
+        listed, side_files, lookalikes = self._list()
         changed = [name for name in self._runs if listed.get(name) != self.listed[name]]
-        is_new = listed != self.listed
+        # If reading fails below, the next call that succeeds still reports the news.
+        self._has_news |= listed != self.listed or side_files != self.side_files.listed
         self.listed = listed
-        self.chosen = dict.fromkeys(sorted(filter(self._is_chosen, listed)))
-        self.passed_over = [path for path in side_files if self._is_chosen(names.parent_run(path))]
+        self.side_files = SideFiles(self.storage, side_files, self.side_files)
+        chosen = (
+            run for run in listed if self._is_chosen(run) or self._is_chosen(self.folder_of(run))
+        )
+        self.chosen = dict.fromkeys(sorted(chosen))
+        self.passed_over = [path for path in lookalikes if self._is_chosen(names.parent_run(path))]
         for name in changed:
             if name not in listed:
                 del self._runs[name]
         due = {*changed, *(name for name in self.chosen if name not in self._runs)}
         self._load(sorted(due & listed.keys()), progress)
-        return is_new
+        has_news, self._has_news = self._has_news, False
+        return has_news
 
-    def _list(self) -> tuple[dict[str, list[FileInfo]], list[str]]:
+    def _list(self) -> tuple[dict[str, list[FileInfo]], list[FileInfo], list[str]]:
+        """Returns each run's event files, the side files, and those that are neither."""
         unlisted: list[OSError] = []
         try:
             found = sorted(self.storage.walk(unlisted.append))
@@ -68,36 +101,68 @@ class Loader:
             self.storage, self._only_file = open_storage(folder or "/"), name
             return self._list()
         for error in () if self._only_file else unlisted:
-            errors.warn(f"Any runs in {error.filename} are left out: {error.strerror}.")
-        listed, side_files = collections.defaultdict(list), []
+            errors.warn(f"Any logs in {error.filename} are left out: {error.strerror}.")
+        listed, side_files, lookalikes = collections.defaultdict(list), [], []
         for info in found:
-            if self._only_file not in (None, info.path):
-                continue
             folder, _, name = info.path.rpartition("/")
-            if filenames.is_side_file(name):
-                side_files.append(info.path)
+            if filenames.is_side_file(info.path):
+                side_files.append(info)
+            elif self._only_file not in (None, info.path):
+                continue
+            elif filenames.is_lookalike(name):
+                lookalikes.append(info.path)
             else:
                 listed[folder or "."].append(info)
-        return dict(listed), side_files
+        runs = self._run_for_each_file(listed) if self.arguments.by_file else dict(listed)
+        return runs, side_files, lookalikes
+
+    def _run_for_each_file(self, folders: dict[str, list[FileInfo]]) -> dict[str, list[FileInfo]]:
+        known = self._start_times
+        self._start_times = times = {
+            info: known.get(info) or self._start_time(info)
+            for files in folders.values()
+            for info in files
+        }
+        return {
+            f"{folder}/file={number}".removeprefix("./"): [info]
+            for folder, files in folders.items()
+            for number, info in enumerate(
+                sorted(files, key=lambda info: (times[info], names.natural_key(info.path)))
+            )
+        }
+
+    def _start_time(self, info: FileInfo) -> float:
+        """Returns the wall time of a file's first event. A file that has none sorts last."""
+        with contextlib.suppress(DecodeError, FileNotFoundError, UnicodeDecodeError):
+            header = self.storage.read(info.path, 0, records.HEADER.size) if info.size else b""
+            if length := records.payload_length(header):
+                payload = self.storage.read(info.path, len(header), min(length, info.size))
+                return float(Event.FromString(payload).wall_time)
+        return math.inf
 
     def _load(self, runs: list[str], progress: Progress | None) -> None:
         # They are taken out meanwhile, so that a failure leaves none half read.
         files = {run: _reusable(self._runs.pop(run, None), self.listed[run]) for run in runs}
-        infos = {info.path: info for run in runs for info in self.listed[run]}
+        places = {info.path: (run, info) for run in runs for info in self.listed[run]}
         for _ in range(2):
             jobs = [
-                Job(file, infos[file.path], ordered[:number])
+                Job(file, info, ordered[:number])
                 for ordered in files.values()
                 for number, file in enumerate(ordered)
-                if file.info != infos[file.path]
+                if file.info != (info := places[file.path][1])
             ]
-            replaced = ingest(self.storage, self._parser, jobs, progress) if jobs else []
+            replaced = ingest(self.storage, self.parser, jobs, progress) if jobs else []
             for job in replaced:
-                ordered = files[names.parent_run(job.file.path)]
+                ordered = files[places[job.file.path][0]]
                 ordered[ordered.index(job.file)] = FileData(job.file.path)
             if not replaced:
                 break
         self._runs.update((run, RunData(ordered, self._mode)) for run, ordered in files.items())
+
+
+def run_matcher(globs: names.Globs) -> Callable[[str], bool]:
+    """Returns a test for runs' names. A scope also matches the folder that it is stored as."""
+    return names.matcher(_with_spellings(globs, names.run_folder))
 
 
 def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:

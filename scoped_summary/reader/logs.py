@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-import posixpath
 from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -22,9 +21,8 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import PluginKind, TensorKind
 from scoped_summary.reader import media, ranking
 from scoped_summary.reader.columns import Key, Series
-from scoped_summary.reader.history import Mode
 from scoped_summary.reader.ingest import Progress
-from scoped_summary.reader.loader import Loader
+from scoped_summary.reader.loader import Loader, ReadArguments
 from scoped_summary.reader.lookup import find, warn_if_shared
 from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tree import RunTree, warn_of_changed_hparams
@@ -179,22 +177,21 @@ class Logs:
         tree, curves = self._tree, {}
         for name, (run, stored) in tree.sources(tag, split).items():
             data, folder = self._loader.run(run), tree.owner_of(run)
-            above = posixpath.dirname(folder) if split is None else name
             curves[name] = Curve(
                 **vars(data.series(stored)),
                 folder=folder,
                 hidden=data.history((stored, ScalarKind)).hidden,
-                status=tree.status(folder) or (tree.status(above) if above else None),
+                status=tree.inherited_status(name, folder),
                 hparams=tree.inherited_hparams(folder),
-                has_changed_hparams=any(map(tree.has_changed_hparams, tree.lineage(folder))),
+                has_changed_hparams=tree.has_changed_hparams(folder),
             )
         return curves
 
     def hidden(self, run: str, tag: str) -> int:
         """Counts the points that a step which went back, or came again, left out of a series.
 
-        Copies, and points that a restart marker superseded, do not count. `read` has the options
-        that bring the others back.
+        Copies, a value that was logged again at its step, and points that a restart marker
+        superseded do not count. `read` has the options that bring the others back.
         """
         data, key = self._find(run, tag, None)
         return data.history(key).hidden
@@ -233,7 +230,8 @@ class Logs:
             run: The run.
             inherit: Whether to give all that describes it, as rankings do: those of the folders
                 above it, overridden by its own latest set, or else by what PyTorch, transformers
-                or CleanRL logged for it. Otherwise its own first set, as TensorBoard shows.
+                or CleanRL logged for it. If the events hold none, those of side files such as
+                `hparams.yaml`. Otherwise its own first set, as TensorBoard shows.
         """
         run = self._name(run)
         if inherit:
@@ -279,10 +277,7 @@ class Logs:
         Its columns are `run`, `tag`, `step`, `wall_time` and `value`. With `hparams`, each of the
         runs' inherited hyperparameters is one too, as `hparams/step` if its name is taken.
         """
-        try:
-            import pandas as pd
-        except ImportError as error:
-            raise ImportError("to_pandas needs pandas: pip install pandas") from error
+        pd = errors.import_optional("pandas", "to_pandas")
         runs = {name: self._loader.run(name) for name in self._loader.chosen}
         found = [
             (name, tag, data.series(tag))
@@ -330,8 +325,7 @@ class Logs:
 
     def _inherited(self, runs: list[str]) -> list[HParams]:
         tree = self._tree
-        changed = [run for run in runs if any(map(tree.has_changed_hparams, tree.lineage(run)))]
-        warn_of_changed_hparams(changed, _LATEST)
+        warn_of_changed_hparams(list(filter(tree.has_changed_hparams, runs)), _LATEST)
         return list(map(tree.inherited_hparams, runs))
 
 
@@ -342,6 +336,7 @@ def read(
     tags: names.Globs = None,
     raw: bool = False,
     merge: bool = False,
+    by_file: bool = False,
     progress: Progress | None = None,
 ) -> Logs:
     """Reads the event files in a logdir, whichever tool wrote them. TensorFlow is not loaded.
@@ -358,6 +353,8 @@ def read(
             that tag's later points, and a repeated step keeps its last value.
         merge: Whether a step that goes back drops nothing. The points are sorted by step, and a
             repeated step keeps its last value. Restart markers still count.
+        by_file: Whether each event file is a run of its own, named `FOLDER/file=N`. A folder's
+            files are numbered from 0, in the order of their first wall times.
         progress: Called now and then with the bytes read so far, and their total.
 
     Raises:
@@ -365,13 +362,13 @@ def read(
     """
     if raw and merge:
         raise ValueError("read got both raw and merge. Pass one of them.")
-    mode = Mode.RAW if raw else Mode.MERGED if merge else Mode.FINAL
-    return Logs(Loader(logdir, runs, tags, mode), progress)
+    globs = names.glob_list(runs), names.glob_list(tags)
+    return Logs(Loader(ReadArguments(logdir, *globs, raw, merge, by_file)), progress)
 
 
-def has_scalar(logs: Logs, run: str, tag: str) -> bool:
-    """Tells whether a folder has a scalar, even if `runs=` left that folder out."""
-    return logs._tree.has_scalar(run, tag)
+def tree_of(logs: Logs) -> RunTree:
+    """Gives the rest of the library what `Logs` answers from. It is new after each refresh."""
+    return logs._tree
 
 
 def _unopened(loader: Loader) -> list[str]:

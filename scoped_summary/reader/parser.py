@@ -2,6 +2,8 @@
 
 import collections
 import contextlib
+import functools
+import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,6 +24,8 @@ from scoped_summary.values.arrays import Array
 
 # What a kind's decoder raises on a value that makes no sense.
 _UNDECODABLE = (DecodeError, IndexError, OverflowError, TypeError, ValueError)
+# Writers put an event's wall time first, so it can be had without parsing the rest.
+_WALL_TIME_KEY = 0x09
 
 
 class Part(NamedTuple):
@@ -41,10 +45,15 @@ class Part(NamedTuple):
 
 
 class Parser:
-    """Adds the chosen tags, and all that describes a run, to its files' data."""
+    """Adds the chosen tags, and all that describes a run, to its files' data.
+
+    Attributes:
+        skipped_scalars: The tags of the scalars that were met but not chosen.
+    """
 
     def __init__(self, is_chosen: Callable[[str], bool]) -> None:
-        self._is_chosen = is_chosen
+        self.skipped_scalars: set[str] = set()
+        self._is_chosen = functools.cache(is_chosen)
         self._layouts = LayoutMatcher()
 
     def add(self, batch: Batch, parts: list[Part]) -> None:
@@ -60,6 +69,9 @@ class Parser:
         for tag, records, rows in found:
             if self._is_chosen(tag):
                 pieces[tag, ScalarKind].append((records, rows))
+            else:
+                self.skipped_scalars.add(tag)
+        self.skipped_scalars |= rest.skipped_scalars
         for key, (numbers, listed) in rest.points.items():
             pieces[key].append((np.array(numbers), np.array(listed, row_type(key[1]))))
         # In the order first seen, which decides the kind that a tag of two is listed under.
@@ -76,11 +88,13 @@ class _Rest:
     Attributes:
         points: For each tag and kind, its records' numbers and its rows.
         markers: Each restart marker, after its part and the number of its record.
+        skipped_scalars: The tags of the scalars that were not chosen.
     """
 
     def __init__(self, batch: Batch, found: list[Found], is_chosen: Callable[[str], bool]) -> None:
         self.points: dict[Key, tuple[list[int], list[tuple[Any, ...]]]] = {}
         self.markers: list[tuple[Part, int, Marker]] = []
+        self.skipped_scalars: set[str] = set()
         self._batch = batch
         self._is_chosen = is_chosen
         self._event = Event()
@@ -111,6 +125,8 @@ class _Rest:
         if last_with_data in part.records:
             start = self._batch.starts.item(last_with_data)
             file.last_offset = part.offset + start - HEADER.size
+            if data[start] == _WALL_TIME_KEY and self._batch.lengths.item(last_with_data) > 8:
+                (file.last_time,) = struct.unpack_from("<d", data, start + 1)
             if file.status:
                 with contextlib.suppress(DecodeError, UnicodeDecodeError):
                     end = start + self._batch.lengths.item(last_with_data)
@@ -147,6 +163,8 @@ class _Rest:
         if kind is TextKind and tag in hparams.TEXT_TAGS:
             file.hparam_texts[tag] = str(TextKind.decode(value)[0])
         if not self._is_chosen(tag):
+            if kind is ScalarKind:
+                self.skipped_scalars.add(tag)
             return
         row: tuple[Any, ...] = self._event.step, self._event.wall_time
         if kind is ScalarKind:

@@ -96,17 +96,41 @@ class RunData:
         texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
         return next(filter(None, (hparams.from_text(*each) for each in texts)), {})
 
-    def status(self) -> str | None:
-        """Returns how the run ended, unless it went on afterwards."""
+    def status(self, logged_until: float = 0.0) -> str | None:
+        """Returns how the run ended, unless it went on afterwards.
+
+        Args:
+            logged_until: The last wall time of the run that this folder describes, if another.
+        """
         file = next((each for each in reversed(self._by_start()) if each.last_offset >= 0), None)
-        if file is None or file.status is None:
+        if file is None or file.status is None or _went_on(file):
             return None
-        # PyTorch's metrics follow its status at the same step. Lightning's whole training does.
-        status = file.status
-        went_on = file.last_offset > status.offset and (
-            status.is_ours or file.last_step > status.step
+        if file.status.is_ours or file.status.name != "done":
+            return file.status.name
+        # Lightning and accelerate record a success along with the hyperparameters, at the start.
+        is_premature = max(logged_until, self.last_time()) > file.last_time or any(
+            _went_on(earlier)
+            for earlier in self.files
+            if earlier.status and not earlier.status.is_ours
         )
-        return None if went_on else status.name
+        return None if is_premature else "done"
+
+    def last_time(self) -> float:
+        """Returns the wall time of the last summary, whether its tag was chosen or not."""
+        return max(file.last_time for file in self.files)
+
+    def has_only_hparams(self) -> bool:
+        """Tells whether nothing follows the hyperparameters and their status."""
+        return all(file.status and file.last_offset == file.status.offset for file in self.files)
+
+    def hidden_with_options(self, tag: str) -> dict[str, int]:
+        """Counts the points of a tag that each option of `read` would still hide."""
+        keys = [(tag, kind) for kind in self.kinds[tag]]
+        parts = [(file, key) for file in self.files for key in keys if key in file.columns]
+        return {
+            "by_file": sum(history.resolve([file], key, self._mode).hidden for file, key in parts),
+            "merge": sum(history.resolve(self.files, key, Mode.MERGED).hidden for key in keys),
+        }
 
     def _by_start(self) -> list[FileData]:
         # An early copy of a file starts with it, and ends before it.
@@ -119,6 +143,14 @@ def sort_files(files: list[FileData]) -> list[FileData]:
     if len(files) == 1:
         return files
     return _with_ours_by_name(sorted(files, key=lambda file: names.natural_key(file.name)))
+
+
+def _went_on(file: FileData) -> bool:
+    """PyTorch's metrics follow its status at the same step. Lightning's whole training does."""
+    status = file.status
+    if status is None or file.last_offset <= status.offset:
+        return False
+    return status.is_ours or file.last_step > status.step
 
 
 def _without_renamed_copies(files: list[FileData]) -> list[FileData]:

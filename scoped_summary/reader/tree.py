@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from scoped_summary import errors, names
+from scoped_summary.errors import NotFoundError
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.reader.loader import Loader
 from scoped_summary.reader.lookup import not_found, warn_if_shared
@@ -24,86 +25,148 @@ class Source(NamedTuple):
 
 
 class RunTree:
-    """A view of a loader's runs. Another is made whenever they change."""
+    """A view of a loader's runs. Another is made whenever they change.
+
+    An *annex* is the timestamped sub-folder in which PyTorch's `add_hparams` describes a run.
+    """
 
     def __init__(self, loader: Loader) -> None:
-        self._loader = loader
-        timestamped = collections.defaultdict(list)
+        self.loader = loader
+        self._timestamped: dict[str, list[str]] = collections.defaultdict(list)
         for run in loader.listed:
-            if _TIMESTAMP.fullmatch(run.rpartition("/")[2]):
-                timestamped[names.parent_run(run)].append(run)
-        self._lone = {parent: runs[0] for parent, runs in timestamped.items() if len(runs) == 1}
+            if is_timestamped(run):
+                self._timestamped[names.parent_run(run)].append(run)
+        self._annexes: dict[str, str | None] = {}
         self._own: dict[str, HParams] = {}
         self._sanitized: SizedCache[str, str] = SizedCache(
             lambda tag: names.spellings(tag, names.sanitize)[-1], limit=1 << 20
         )
 
     def annex_of(self, run: str) -> str | None:
-        """Returns the sub-folder that PyTorch's `add_hparams` made in a run, if it is alone."""
-        annex = self._lone.get(run)
-        return annex if annex and self._loader.run(annex).hparam_sets() else None
+        """Returns a run's only annex, or the latest of several that hold no metrics."""
+        if run not in self._timestamped:
+            return None
+        if run not in self._annexes:
+            folders = sorted(self._timestamped[run], key=lambda f: float(posixpath.basename(f)))
+            held = list(map(self.loader.run, folders))
+            is_one_run = len(held) == 1 or all(data.has_only_hparams() for data in held)
+            self._annexes[run] = folders[-1] if is_one_run and held[-1].hparam_sets() else None
+        return self._annexes[run]
 
     def owner_of(self, run: str) -> str:
-        """Returns the run that such a sub-folder belongs to, or else the run itself."""
-        parent = names.parent_run(run) if self._lone else run
-        return parent if self._lone.get(parent) == run and self.annex_of(parent) else run
+        """Returns the run that an annex belongs to, or else the run itself."""
+        if self._timestamped and is_timestamped(run) and self.annex_of(names.parent_run(run)):
+            return names.parent_run(run)
+        return run
+
+    def owners(self, split: str | None) -> dict[str, str]:
+        """Returns the folder of each chosen run, or of each one's split, under the run's name."""
+        owners = dict.fromkeys(map(self.owner_of, self.loader.chosen))
+        if split is None:
+            return {owner: owner for owner in owners}
+        suffix, found = f"/{names.split_folder(split)}", {}
+        for owner in owners:
+            folder, file = self.without_file(owner)
+            if f"/{folder}".endswith(suffix):
+                found[(f"/{folder}".removesuffix(suffix) + file)[1:] or "."] = owner
+        return found
+
+    def without_file(self, run: str) -> tuple[str, str]:
+        """Returns a run's folder, and the `/file=N` that `by_file` adds to that, if any."""
+        if not self.loader.arguments.by_file:
+            return run, ""
+        return names.parent_run(run), f"/{posixpath.basename(run)}"
 
     def inherited_hparams(self, run: str) -> HParams:
+        """Returns the hyperparameters that events give a run, or else those of side files."""
+        return self.logged_hparams(run) or self.side_settings(run)
+
+    def logged_hparams(self, run: str) -> HParams:
         """Returns the hyperparameters of the folders above a run, overridden by its own."""
         found: HParams = {}
-        for each in reversed(list(self.lineage(run))):
-            found |= self._own_hparams(each)
+        for above in self.lineage(run)[::-1]:
+            found |= self._own_hparams(above)
+        return found
+
+    def side_settings(self, run: str) -> HParams:
+        """Returns the settings in the side files above a run, overridden by its own."""
+        found: HParams = {}
+        if self.loader.side_files.listed:
+            for folder in names.lineage(run)[::-1]:
+                found |= self.loader.side_files.settings(folder)
         return found
 
     def status(self, run: str) -> str | None:
         """Returns how a run ended, if it or its annex says."""
-        folders = (each for each in (run, self.annex_of(run)) if each in self._loader.listed)
-        return next(
-            filter(None, (self._loader.run(each).status() for each in folders if each)), None
-        )
+        data = self.loader.run(run) if run in self.loader.listed else None
+        if status := data and data.status():
+            return status
+        annex = self.annex_of(run)
+        return annex and self.loader.run(annex).status(data.last_time() if data else 0.0)
 
-    def lineage(self, run: str) -> Iterator[str]:
-        """Yields a folder and those above it, nearest first, where they are runs."""
-        while True:
-            if run in self._loader.listed or run in self._lone:
-                yield run
-            if run == ".":
-                return
-            run = names.parent_run(run)
+    def inherited_status(self, name: str, folder: str) -> str | None:
+        """Returns the status of a ranked folder, or else that of the run that it lies in."""
+        if name == folder:
+            above, file = self.without_file(folder)
+            name = posixpath.dirname(above) and posixpath.dirname(above) + file
+        return self.status(folder) or (self.status(name) if name else None)
+
+    def lineage(self, run: str) -> list[str]:
+        """Returns a folder and those above it, nearest first, where they are runs."""
+        folder, file = self.without_file(run)
+        above = names.lineage(folder)
+        if file:  # A split's Nth file goes with the Nth file of its run.
+            above = [f"{name}{file}".removeprefix("./") for name in above]
+        return [name for name in above if name in self.loader.listed or name in self._timestamped]
 
     def has_changed_hparams(self, run: str) -> bool:
-        """Tells whether a run was started with different sets."""
-        return run in self._loader.listed and self._loader.run(run).has_changed_hparams()
+        """Tells whether a run, or one above it, was started with different sets."""
+        listed = (above for above in self.lineage(run) if above in self.loader.listed)
+        return any(self.loader.run(above).has_changed_hparams() for above in listed)
+
+    def scalar_tags(self, run: str) -> list[str]:
+        """Returns the scalars of a run and of its annex."""
+        folders = (name for name in (run, self.annex_of(run)) if name in self.loader.listed)
+        held = (self.loader.run(name) for name in folders if name)
+        return list({tag: None for data in held for tag in data.kinds if data.has_scalar(tag)})
 
     def sources(self, tag: str, split: str | None) -> dict[str, Source]:
         """Finds a scalar in each chosen run that has it, or in each one's split."""
-        suffix = "" if split is None else f"/{names.split_folder(split)}"
-        found, elsewhere = {}, set()
-        for owner in dict.fromkeys(map(self.owner_of, self._loader.chosen)):
-            source = self._find(owner, tag) or self._find(self.annex_of(owner), tag)
-            if source and f"/{owner}".endswith(suffix):
-                found[f"/{owner}".removesuffix(suffix)[1:] or "."] = source
-            elif source:
-                elsewhere.add(posixpath.basename(owner))
-        if not found and elsewhere:
-            raise not_found(f"split {split!r} with the scalar {tag!r}", split or "", elsewhere)
+        owners = self.owners(split).items()
+        found = {name: source for name, owner in owners if (source := self.find(owner, tag))}
         if not found:
-            runs = map(self._loader.run, self._loader.chosen)
-            known = {each for run in runs for each in run.kinds if run.has_scalar(each)}
-            raise not_found(f"scalar {tag!r}", tag, known)
-        for source in found.values():
-            if warn_if_shared(tag, source.tag, self._loader.run(source.run).kinds):
-                break
+            raise self.explain_missing(tag, split)
+        self.warn_if_shared(tag, iter(found.values()))
         return found
 
-    def has_scalar(self, run: str, tag: str) -> bool:
-        """Tells whether a folder has a scalar, be it a chosen run or not."""
-        return self._find(run, tag) is not None
+    def find(self, run: str, tag: str) -> Source | None:
+        """Finds a scalar in a run or its annex, be it a chosen run or not."""
+        return self._find(run, tag) or self._find(self.annex_of(run), tag)
+
+    def explain_missing(self, tag: str, split: str | None) -> NotFoundError:
+        """Returns the error for a scalar that no run has, with the nearest tags or splits."""
+        owners = self.owners(None)
+        if elsewhere := [self.without_file(run)[0] for run in owners if self.find(run, tag)]:
+            splits = set(map(posixpath.basename, elsewhere))
+            return not_found(f"split {split!r} with the scalar {tag!r}", split or "", splits)
+        skipped = self.loader.parser.skipped_scalars
+        if tag in skipped:
+            return NotFoundError(f"The scalar {tag!r} was not read. Add it to tags= in read().")
+        known = {known for run in owners for known in self.scalar_tags(run)}
+        return not_found(f"scalar {tag!r}", tag, known | skipped)
+
+    def warn_if_shared(self, tag: str, sources: Iterator[Source]) -> None:
+        """Warns once if a tag was found by a spelling that another name may have taken."""
+        for source in sources:
+            if source.tag != tag and warn_if_shared(
+                tag, source.tag, self.loader.run(source.run).kinds
+            ):
+                break
 
     def _find(self, name: str | None, tag: str) -> Source | None:
-        if name is None or name not in self._loader.listed:
+        if name is None or name not in self.loader.listed:
             return None
-        run = self._loader.run(name)
+        run = self.loader.run(name)
         if run.has_scalar(tag):
             return Source(name, tag)
         # One tool keeps the space in "Validation Loss", and another does not.
@@ -116,13 +179,18 @@ class RunTree:
 
     def _own_hparams(self, name: str) -> HParams:
         if name not in self._own:
-            run = self._loader.run(name) if name in self._loader.listed else None
+            run = self.loader.run(name) if name in self.loader.listed else None
             sets = run.hparam_sets() if run else []
             if not any(sets) and (annex := self.annex_of(name)):
-                sets = self._loader.run(annex).hparam_sets()
+                sets = self.loader.run(annex).hparam_sets()
             latest = next(filter(None, reversed(sets)), None)
             self._own[name] = latest or (run.hparams_in_text() if run else {})
         return self._own[name]
+
+
+def is_timestamped(run: str) -> bool:
+    """Tells whether a folder is named as PyTorch's `add_hparams` names one."""
+    return bool(_TIMESTAMP.fullmatch(run.rpartition("/")[2]))
 
 
 def warn_of_changed_hparams(runs: list[str], given: str) -> None:
