@@ -6,10 +6,10 @@ licenses(["notice"])
 py_library(
     name = "scoped_summary",
     srcs = glob(["scoped_summary/**/*.py"]),
-    data = [
-        "scoped_summary/py.typed",
-        "scoped_summary/report/page.html",
-    ],
+    data = ["scoped_summary/py.typed"] + glob([
+        "scoped_summary/report/*.css",
+        "scoped_summary/report/*.html",
+    ]),
     imports = ["."],
     visibility = ["//visibility:public"],
 )

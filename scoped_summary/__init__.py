@@ -1,7 +1,7 @@
 """One TensorBoard chart for each metric, with a curve for each subnetwork.
 
-`ScopedSummary` declares what to record, `Writer` writes it, `read` reads it back, and
-`compare` says which candidate won.
+`ScopedSummary` declares what to record, `Writer` writes it, `read` reads it back, a `Study` says
+what the folders mean, and `compare` says which candidate won.
 TensorFlow is loaded only when a name that needs it is first used.
 """
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from scoped_summary.analysis.bands import Band, bands
 from scoped_summary.analysis.comparison import compare
+from scoped_summary.analysis.studies import Study
 from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.names import sanitize
@@ -28,6 +29,7 @@ __all__ = [
     "Logs",
     "Run",
     "ScopedSummary",
+    "Study",
     "SummaryHook",
     "SummaryWarning",
     "Verdict",

@@ -20,6 +20,9 @@ _COUNTER = re.compile(r"_\d+(?=/|$)")
 _UNUSUAL = re.compile(r"[^A-Za-z0-9_./-]")
 # What Windows forbids or trims, and any percent sign that would read as an escape.
 _UNSAFE_IN_FOLDER = re.compile(r'[<>:"\\|?*\x00-\x1f]|[. ]\Z|%(?=[0-9A-Fa-f]{2})')
+_ESCAPE = re.compile(r"%(2[025AE]|3[ACEF]|5C|7C)")
+# Persian, Indic scripts and emoji are spelled with these.
+_JOINERS = "\u200c\u200d"
 
 
 def sanitize(name: str) -> str:
@@ -180,6 +183,11 @@ def glob_list(globs: Globs) -> list[str] | None:
     return patterns
 
 
+def literal_glob(name: str) -> str:
+    """Returns a glob that only a name itself fits."""
+    return re.sub(r"[*?\[]", r"[\g<0>]", name)
+
+
 def matches(name: str, patterns: list[str] | None) -> bool:
     """Tells whether a name fits a glob. An exact name fits too, brackets and all."""
     return patterns is None or any(
@@ -203,11 +211,18 @@ def natural_key(name: str) -> list[tuple[str, int, str]]:
     return [(text, len(digits), digits) for text, digits in parts]
 
 
+def as_typed(folder: str) -> str:
+    """Undoes the escapes that make a scope safe as a folder: `lr%3A0.1` was `lr:0.1`."""
+    if "%" not in folder:
+        return folder
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), folder)
+
+
 def printable(text: str) -> str:
     """Spells out the characters that a terminal would obey instead of showing."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
 
 
 def utf8(text: str, what: str) -> bytes:

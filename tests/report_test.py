@@ -38,7 +38,7 @@ class PlotTest(Drawing):
         self.assertEqual(self.names(axes)[:3], ["run1", "run2 (off the scale)", "run3"])
 
     def test_the_winner_is_in_view_however_far_ahead(self):
-        self.log({f"run{n}": DECAY + 1000 * (n == 5) for n in range(9)})
+        self.log({f"run{n}": DECAY + n / 99 + 1000 * (n == 5) for n in range(9)})
         self.assertGreater(self.axes(mode="max").get_ylim()[1], 1000)
 
     def test_a_band_for_each_of_the_best_and_the_rest_faint(self):
@@ -118,7 +118,7 @@ class WriteTest(Drawing):
         page = Page(path)
         self.assertNoCommonElements(["img", "script", "link"], page.elements)
         self.assertContainsSubset([nasty, f"other{nasty}"], page.texts)
-        self.assertEqual(page.elements.count("svg"), 4)
+        self.assertEqual(page.elements.count("figure"), 3)
         self.assertNotIn("http", path.read_text("utf-8").replace("http-equiv", ""))
 
     def test_it_says_what_it_left_out(self):
@@ -127,7 +127,7 @@ class WriteTest(Drawing):
         self.assertLen(verdict.candidates, 210)
         self.assertContainsSubset(
             [
-                "The table has the first 25 of 210 candidates.",
+                "The table has the first 10 of 210 candidates.",
                 "The chart of curves has the first 200 of 210 candidates.",
             ],
             Page(path).texts,

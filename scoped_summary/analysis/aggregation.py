@@ -3,13 +3,14 @@
 import collections
 from typing import NamedTuple
 
-from scoped_summary.analysis import grouping, splits
 from scoped_summary.analysis.bands import Band, band_of
-from scoped_summary.analysis.question import Question
-from scoped_summary.errors import NotFoundError
+from scoped_summary.analysis.study import grouping
+from scoped_summary.analysis.study.grouping import Group
+from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.events.protos import Summary
+from scoped_summary.kinds import hparams
 from scoped_summary.kinds.hparams import HParams
-from scoped_summary.reader import Curve
-from scoped_summary.reader.logs import Logs
+from scoped_summary.reader.tree import Source
 
 
 class Aggregate(NamedTuple):
@@ -18,35 +19,32 @@ class Aggregate(NamedTuple):
     name: str
     hparams: HParams
     bands: dict[str, dict[str, Band]]
+    sources: list[Source]
 
 
-def aggregate(logs: Logs, question: Question) -> tuple[list[Aggregate], list[str]]:
-    """Returns the candidates, which are the same for all tags, and cautions about them."""
-    trials: dict[str, dict[tuple[str, str], Curve]] = collections.defaultdict(dict)
-    scalars = [(r, t) for r in logs.runs for t, kind in logs.tags(r).items() if kind == "scalar"]
-    runs = {run for run, _ in scalars}
-    for tag in sorted({tag for _, tag in scalars}):
-        try:
-            curves = logs.curves(tag, split=question.split)
-        except NotFoundError:
-            continue
-        for run, curve in curves.items():
-            trial, split = splits.divided(run, runs)
-            trials[trial][split, tag] = curve
-    if not trials:
-        where = "" if question.split is None else f" in a split {question.split!r}"
-        raise NotFoundError(
-            f"No run has a scalar{where}. 'scoped-summary ls' lists what they have."
-        )
+def aggregate(selection: Selection, confidence: float) -> list[Aggregate]:
+    """Returns the candidates of a selection that has no tag, with every step of every scalar."""
+    return [_aggregate(selection, group, confidence) for group in selection.groups]
 
-    described = grouping.chosen({name: own[min(own)] for name, own in trials.items()}, question)
-    groups, notes = grouping.group(described, question)
-    aggregates = []
-    for group in groups:
-        bands: dict[str, dict[str, Band]] = collections.defaultdict(dict)
-        for split, tag in sorted({key for run in group.runs for key in trials[run]}):
-            members = filter(None, (trials[run].get((split, tag)) for run in group.runs))
-            pairs = [(each.steps, each.values) for each in members]
-            bands[split][tag] = band_of(pairs, question.confidence)
-        aggregates.append(Aggregate(group.name, group.hparams, bands))
-    return aggregates, notes
+
+def dashboard_columns(
+    aggregates: list[Aggregate], metrics: list[tuple[str, str]]
+) -> Summary | None:
+    """Returns the record that makes the HParams dashboard list the means, and not their intervals."""
+    sets = [aggregate.hparams for aggregate in aggregates if aggregate.hparams]
+    return Summary(value=[hparams.experiment(sets, metrics)]) if sets else None
+
+
+def _aggregate(selection: Selection, group: Group, confidence: float) -> Aggregate:
+    curves = collections.defaultdict(list)
+    for member in group.members:
+        for split, tag in selection.scalars_of(member):
+            if curve := selection.fetch(member, tag, split):
+                curves[split, tag].append(curve)
+    bands: dict[str, dict[str, Band]] = collections.defaultdict(dict)
+    for (split, tag), own in sorted(curves.items()):
+        pairs = [(curve.steps, curve.values) for curve in own]
+        bands[split][tag] = band_of(pairs, confidence, most_steps=None)
+    shared = grouping.shared([member.run.hparams for member in group.members])
+    sources = [source for own in curves.values() for curve in own for source in curve.sources]
+    return Aggregate(group.full_name, shared, bands, sources)

@@ -8,11 +8,17 @@ from typing import Any
 import numpy as np
 
 from scoped_summary import errors
-from scoped_summary.analysis import cautions, grouping, statistics
-from scoped_summary.analysis.question import Question
+from scoped_summary.analysis import cautions, studies
+from scoped_summary.analysis.advice import bad_argument, in_python
+from scoped_summary.analysis.arguments import Question
+from scoped_summary.analysis.deciding import rule
+from scoped_summary.analysis.studies import Study
+from scoped_summary.analysis.study.curves import in_order
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.reader.logs import Logs
 from scoped_summary.values.arrays import Array
+
+KINDS = ("interval", "std", "sem", "range")
 
 _MOST_STEPS = 10_000
 
@@ -22,10 +28,12 @@ class Band:
     """A candidate's runs as one curve. Each attribute is a vector with an item for each step.
 
     Attributes:
-        steps: The union of the runs' steps. Beyond 10,000 it is thinned, but for each run's ends.
+        steps: The union of the runs' steps, or of their places on the study's axis. Beyond 10,000
+            it is thinned, but for each run's ends.
         mean: The mean of the runs that span the step, which are interpolated onto it. It is not
             finite where one of them is not.
-        low: The lower end of Student's t interval of that mean, or NaN where there is one run.
+        low: The lower end of the band, which by default is Student's t interval of that mean.
+            Except for a range, it is NaN where there is one run.
         high: Its upper end.
         count: How many runs span the step.
     """
@@ -38,7 +46,7 @@ class Band:
 
 
 def bands(
-    logs: Logs | Logdir,
+    logs: Study | Logs | Logdir,
     tag: str,
     *,
     split: str | None = None,
@@ -46,32 +54,44 @@ def bands(
     ignore: str | re.Pattern[str] | None = None,
     where: Mapping[str, Any] | None = None,
     confidence: float = 0.95,
+    band: str = "interval",
 ) -> dict[str, Band]:
-    """Returns each candidate's `Band` of a scalar. The arguments are those of `compare`."""
-    question = Question(
-        tag, split=split, over=over or (), ignore=ignore, where=where, confidence=confidence
-    )
-    curves = grouping.chosen(question.logs_from(logs).curves(tag, split=split), question)
-    groups, notes = grouping.group(curves, question)
-    for note in (*notes, *cautions.about_hidden(curves, question)):
-        errors.warn(note)
-    return {
-        each.name: band_of(
-            [(curves[run].steps, curves[run].values) for run in each.runs], confidence
-        )
-        for each in groups
-    }
+    """Returns each candidate's `Band` of a scalar. With tasks, the keys are `"task/name"`.
+
+    `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs' `"range"`.
+    The other arguments are those of `compare`.
+    """
+    given = dict(locals())
+    question = Question.of(given)
+    if band not in KINDS:
+        raise bad_argument("band", f"must be 'interval', 'std', 'sem' or 'range', but got {band!r}")
+    selection = studies.select(studies.open_study(logs, given, question), question)
+    for caution in cautions.about_curves(selection):
+        errors.warn(caution.worded(in_python))
+    found = {}
+    for group in selection.groups:
+        curves = [
+            (curve.positions, curve.values) for curve in selection.curves_of([group]).values()
+        ]
+        found[group.full_name] = band_of(curves, confidence, band)
+    return found
 
 
-def band_of(curves: Sequence[tuple[Array, Array]], confidence: float) -> Band:
-    """Sums up some runs, each given as its steps, or times, and its values."""
-    curves = [_in_order(*each) for each in curves]
+def band_of(
+    curves: Sequence[tuple[Array, Array]],
+    confidence: float,
+    kind: str = "interval",
+    most_steps: int | None = _MOST_STEPS,
+) -> Band:
+    """Sums up some runs, each given as its positions and its values."""
+    curves = [in_order(*curve) for curve in curves]
     steps = np.unique(np.concatenate([own for own, _ in curves]))
-    if len(steps) > _MOST_STEPS and len(curves) > 1:
-        thinned = steps[np.linspace(0, len(steps) - 1, _MOST_STEPS).astype(int)]
+    if most_steps and len(steps) > most_steps and len(curves) > 1:
+        thinned = steps[np.linspace(0, len(steps) - 1, most_steps).astype(int)]
         steps = np.unique(np.concatenate([thinned, *(own[[0, -1]] for own, _ in curves)]))
     # Welford's sums take memory for one run, however many there are.
     count, (mean, squares) = np.zeros(len(steps), int), np.zeros((2, len(steps)))
+    least, greatest = np.full(len(steps), np.inf), np.full(len(steps), -np.inf)
     with np.errstate(all="ignore"):
         for own, values in curves:
             span = slice(steps.searchsorted(own[0]), steps.searchsorted(own[-1], "right"))
@@ -80,13 +100,16 @@ def band_of(curves: Sequence[tuple[Array, Array]], confidence: float) -> Band:
             change = found - mean[span]
             mean[span] += change / count[span]
             squares[span] += change * (found - mean[span])
-        margins = statistics.margins(np.sqrt(squares / (count - 1)), count, confidence)
-        return Band(steps, mean, mean - margins, mean + margins, count)
-
-
-def _in_order(steps: Array, values: Array) -> tuple[Array, Array]:
-    """Returns a run with its last value for each step, which raw logs and times need."""
-    if (steps[1:] > steps[:-1]).all():
-        return steps, values
-    distinct, lasts = np.unique(steps[::-1], return_index=True)
-    return distinct, values[::-1][lasts]
+            if kind == "range":
+                least[span] = np.minimum(least[span], found)
+                greatest[span] = np.maximum(greatest[span], found)
+        if kind == "range":
+            return Band(steps, mean, least, greatest, count)
+        widths = np.sqrt(squares / (count - 1))
+        if kind != "std":
+            widths = (
+                widths / np.sqrt(count)
+                if kind == "sem"
+                else rule.half_widths(widths, count, confidence)
+            )
+        return Band(steps, mean, mean - widths, mean + widths, count)

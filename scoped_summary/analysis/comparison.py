@@ -1,203 +1,119 @@
-"""`compare`: which candidate won, if that can be said."""
+"""`compare`: which candidate won, if that can be said, and what to do next."""
 
-import math
+import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from scoped_summary.analysis import cautions, deciding, grouping, statistics
-from scoped_summary.analysis.deciding import Point
-from scoped_summary.analysis.grouping import Group
-from scoped_summary.analysis.question import Question, some
-from scoped_summary.analysis.statistics import Sample
-from scoped_summary.analysis.verdict import Candidate, Verdict
+from scoped_summary.analysis import cautions, studies
+from scoped_summary.analysis.advice import Caution, bad_argument, in_python
+from scoped_summary.analysis.arguments import Question
+from scoped_summary.analysis.cautions.runs import unfinished
+from scoped_summary.analysis.deciding.outcome import Outcome, basis_of
+from scoped_summary.analysis.deciding.results import decide
+from scoped_summary.analysis.studies import Study
+from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis.verdict import Verdict
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.reader import Curve
+from scoped_summary.reader import Series
 from scoped_summary.reader.logs import Logs
-from scoped_summary.values.arrays import Array
 
 
 def compare(
-    logs: Logs | Logdir,
+    logs: Study | Logs | Logdir,
     tag: str,
     *,
     mode: str,
     split: str | None = None,
-    by: str = "last",
-    at: int | str | None = None,
+    by: str | Callable[[Series], float] = "last",
+    at: float | str | None = None,
+    since: float | None = None,
     window: int = 1,
+    reach: float | None = None,
     over: str | Sequence[str] | None = None,
     ignore: str | re.Pattern[str] | None = None,
     where: Mapping[str, Any] | None = None,
     show: str | Sequence[str] | None = None,
     show_split: str | None = None,
+    statistic: str = "mean",
+    baseline: str | None = None,
+    margin: float = 0,
+    looks: int = 1,
+    ideal: float | str | None = "auto",
+    method: str = "stepwise",
     paired: bool = False,
     confidence: float = 0.95,
 ) -> Verdict:
-    """Compares candidates by a scalar, over their repeats.
+    """Compares candidates by a scalar, over their repeats, and says what to do next.
 
-    A candidate is ruled out only if another beats it in a one-sided Welch test, at
-    `(1 - confidence) / (k - 1)` for k candidates.
+    A winner is named only if every other candidate is ruled out. Its mean is still optimistic,
+    because it was chosen for being good: select on validation data, and `show` a test split.
 
     Args:
-        logs: What `read` returned, or a logdir.
-        tag: The scalar.
+        logs: A `Study`, what `read` returned, or a logdir.
+        tag: The scalar. It may hold fields, as in `"reward_{env}"`.
         mode: `"min"` if lower is better, or `"max"`.
         split: A sub-folder such as `"valid"`, as for `Logs.leaderboard`.
-        by: `"last"` for each run's last value, or `"best"` for its best finite one.
+        by: Each run's `"last"` value, its `"best"` finite one, its `"mean"` (the area under its
+            curve, divided by its length), or a function from its `Series` to a number.
         at: A step to look no further than, which leaves out the runs that did not reach it, or
             `"common"` for the greatest that all reached.
+        since: A step before which nothing counts.
         window: How many points to take the mean of, ending at the one that decides.
-        over: What a candidate's runs differ in, such as `"seed"`, in their folders' names or as a
-            hyperparameter. Without it or `ignore`, each run is a candidate.
-        ignore: A regular expression for the parts of names that tell nothing, such as a time.
-        where: The hyperparameters that a run must have.
+        reach: A value. If given, the steps that runs took to get that good are compared.
+        over: As for `Study`, if `logs` is not one.
+        ignore: As for `Study`, if `logs` is not one.
+        where: As for `Study`, if `logs` is not one.
         show: Tags to report beside the deciding one, at each run's deciding step.
-        show_split: Where to take those from, such as `"test"`. By default, the same folder.
-        paired: Whether to use the paired t test, over equal seeds or folds.
+        show_split: Where to take those from, such as `"test"`, or `"."` for the run's own folder.
+            By default, the deciding folder if that has them, and else the run's own.
+        statistic: `"mean"`, or `"iqm"` to drop each candidate's best and worst quarter.
+        baseline: The name of a candidate that the others are compared with.
+        margin: A difference that is too small to matter, in the tag's units.
+        looks: How often you plan to ask while adding runs. The chance of error is shared.
+        ideal: The best value that the tag can take, which helps to rule out wild candidates.
+            `"auto"` takes 0 for a loss that is never negative, and 1 for a score from 0 to 1.
+        method: `"stepwise"`, or `"welch"` for plain Welch tests between all pairs.
+        paired: Whether to test the differences between equal seeds or folds.
         confidence: That of the intervals, and the chance that a true best is not ruled out.
 
     Raises:
         KeyError: If no run has a tag or split.
-        ValueError: If the runs cannot be grouped or paired as asked.
+        ValueError: If the runs cannot be grouped or paired as asked, or arguments conflict.
+
+    Example:
+        >>> with ss.Writer("runs") as writer:
+        ...     for seed, noise in enumerate([0.0, 0.02, -0.01]):
+        ...         writer.run(f"old/seed={seed}").scalar("loss", 0.5 + noise, step=9)
+        ...         writer.run(f"new/seed={seed}").scalar("loss", 0.3 - noise, step=9)
+        >>> verdict = ss.compare("runs", "loss", mode="min", over="seed", baseline="old")
+        >>> verdict.differences["new"].outcome
+        'better'
     """
-    question = Question(
-        tag,
-        mode=mode,
-        split=split,
-        by=by,
-        at=at,
-        window=window,
-        over=over or (),
-        ignore=ignore,
-        where=where,
-        show=show or (),
-        show_split=show_split,
-        paired=paired,
-        confidence=confidence,
-    )
-    return answer(question.logs_from(logs), question)
+    given = dict(locals())
+    question = Question.of(given)
+    return answer(studies.select(studies.open_study(logs, given, question), question), question)
 
 
-def answer(logs: Logs, question: Question) -> Verdict:
+def answer(selection: Selection, question: Question) -> Verdict:
     """Does the work of `compare`."""
-    found = logs.curves(question.tag, split=question.split)
-    curves = grouping.chosen(found, question)
-    groups, notes = grouping.group(curves, question)
-    common = min(int(each.steps[-1]) for each in curves.values())
-    limit = common if isinstance(question.at, str) else question.at
-    points = deciding.points_of(curves, question, limit)
-    if not points:
-        longest = max(int(each.steps[-1]) for each in curves.values())
-        raise ValueError(
-            f"No run has {question.tag!r} up to step {limit:,} and reached that. The longest ends "
-            f"at {longest:,}. Pass {question.option('at', 'common')}, or another step."
-        )
-    shown = deciding.shown_at(logs, points, question)
-    ranked = _ranked(_within(groups, points), points, question)
-    paired = _paired([group for group, _ in ranked], points, question) if question.paired else None
-    candidates = _candidates(ranked, paired, points, shown, question)
-    notes = [
-        *_about_lengths(curves, groups, candidates, question, common),
-        *deciding.about_points(curves, points, shown, question, limit),
-        *cautions.about_missing(logs, found, question),
-        *cautions.about_runs(logs, curves, question),
-        *notes,
-        *cautions.about_repeats(candidates, paired, question),
-    ]
-    unfinished = cautions.unfinished(curves)
-    return Verdict(
-        question.tag, question.confidence, candidates, notes, unfinished, question.show_split
-    )
+    if question.mode is None:
+        raise bad_argument("mode", "must be 'min' or 'max', but got None")
+    results = decide(selection, question)
+    return _verdict(results.outcome, list(cautions.about_results(results)), unfinished(selection))
 
 
-def _within(groups: list[Group], points: dict[str, Point]) -> list[Group]:
-    kept = (g._replace(runs={run: r for run, r in g.runs.items() if run in points}) for g in groups)
-    return [each for each in kept if each.runs]
-
-
-def _ranked(
-    groups: list[Group], points: dict[str, Point], question: Question
-) -> list[tuple[Group, Sample]]:
-    def order(pair: tuple[Group, Sample]) -> tuple[bool, float, str]:
-        mean = pair[1].mean
-        # Single runs keep the order of `leaderboard`, where infinity is a number.
-        is_last = not math.isfinite(mean) if question.is_grouped else math.isnan(mean)
-        return is_last, 0 if is_last else question.sign * mean, pair[0].name
-
-    return sorted(
-        ((g, Sample.of([points[run].value for run in g.runs])) for g in groups), key=order
-    )
-
-
-def _candidates(
-    ranked: list[tuple[Group, Sample]],
-    paired: Array | None,
-    points: dict[str, Point],
-    shown: dict[str, dict[str, float]],
-    question: Question,
-) -> list[Candidate]:
-    samples = [sample for _, sample in ranked]
-    is_out = statistics.ruled_out(samples, question.sign, question.confidence, paired)
-    stds, sizes = (
-        np.array([each.std for each in samples]),
-        np.array([each.size for each in samples]),
-    )
-    margins = statistics.margins(stds, sizes, question.confidence).tolist()
-    return [
-        Candidate(
-            name=group.name,
-            runs=list(group.runs),
-            values=[points[run].value for run in group.runs],
-            steps=[points[run].step for run in group.runs],
-            mean=sample.mean,
-            std=sample.std,
-            low=sample.mean - margin,
-            high=sample.mean + margin,
-            hparams=group.hparams,
-            could_be_best=not out,
-            shown={
-                tag: Sample.of([values.get(run, math.nan) for run in group.runs]).mean
-                for tag, values in shown.items()
-            },
-        )
-        for (group, sample), margin, out in zip(ranked, margins, is_out, strict=True)
-    ]
-
-
-def _paired(groups: list[Group], points: dict[str, Point], question: Question) -> Array:
-    """Returns a row for each candidate, with the repeats in one order."""
-    repeats = list(dict.fromkeys(repeat for group in groups for repeat in group.runs.values()))
-    rows = []
-    for group in groups:
-        values = {repeat: points[run].value for run, repeat in group.runs.items()}
-        if lacking := [", ".join(map(str, each)) for each in repeats if each not in values]:
-            raise ValueError(
-                f"Pairing needs the same {' and '.join(question.over)} in every candidate, but "
-                f"{group.name!r} lacks {some(lacking)}. Run those, or drop "
-                f"{question.option('paired')}."
-            )
-        rows.append([values[each] for each in repeats])
-    return np.array(rows)
-
-
-def _about_lengths(
-    curves: dict[str, Curve],
-    groups: list[Group],
-    candidates: list[Candidate],
-    question: Question,
-    common: int,
-) -> Iterator[str]:
-    if question.at is not None or not (short := deciding.falling_short(curves, None)):
-        return
-    points = deciding.points_of(curves, question, common)
-    leader = _ranked(_within(groups, points), points, question)[0][0].name
-    is_other = leader != candidates[0].name and not deciding.falling_short(curves, common)
-    change = f" At step {common:,}, {leader!r} leads instead." if is_other else ""
-    longest = max(int(each.steps[-1]) for each in curves.values())
-    yield (
-        f"Runs differ in length: {some(short)} end(s) before step {longest:,}, the first at "
-        f"{common:,}.{change} Pass {question.option('at', 'common')} for equal budgets."
-    )
+def _verdict(outcome: Outcome, found: list[Caution], unfinished_runs: list[str]) -> Verdict:
+    """Gives an outcome its cautions. A task gets those that are about its own runs."""
+    tasks = {}
+    for task, own in outcome.tasks.items():
+        runs = {run for candidate in own.candidates for run in candidate.runs}
+        about_task = [caution for caution in found if not runs.isdisjoint(caution.runs)]
+        tasks[task] = _verdict(own, about_task, [run for run in unfinished_runs if run in runs])
+    added = {
+        "cautions": [caution.worded(in_python) for caution in found],
+        "unfinished": unfinished_runs,
+        "tasks": tasks,
+        "_basis": dataclasses.replace(basis_of(outcome), cautions=found),
+    }
+    return Verdict(**vars(outcome) | added)

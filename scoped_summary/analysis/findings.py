@@ -1,11 +1,15 @@
 """What is wrong with a logdir."""
 
 import collections
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scoped_summary import names
+from scoped_summary.analysis.advice import Caution
+from scoped_summary.analysis.cautions import runs as run_cautions
 from scoped_summary.reader import Problem
-from scoped_summary.reader.logs import Logs
+from scoped_summary.reader.logs import Logs, tree_of
+from scoped_summary.reader.tree import Source
 
 
 class MixedKinds(NamedTuple):
@@ -51,6 +55,11 @@ def hidden(logs: Logs) -> list[Hidden]:
     """Returns the series that leave points out."""
     listed = ((run, each) for run in logs.runs for each in logs.contents(run))
     return [Hidden(run, each.tag, each.hidden) for run, each in listed if each.hidden]
+
+
+def about_hidden(logs: Logs, series: Iterable[Hidden]) -> Iterator[Caution]:
+    """Yields the caution for some of those, with what brings their points back."""
+    return run_cautions.about_hidden(tree_of(logs), (Source(run, tag) for run, tag, _ in series))
 
 
 def _mixed_kinds(logs: Logs) -> list[MixedKinds]:

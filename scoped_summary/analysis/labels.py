@@ -1,45 +1,85 @@
 """Short forms of names and numbers, for tables and legends."""
 
 import collections
+import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from scoped_summary.analysis.question import some
-from scoped_summary.names import printable
+from scoped_summary.names import as_typed, printable
 
 _GAP = "…"
 _WORD = re.compile(r"[^/_,\s]+[/_,\s]*|[/_,\s]+")
 _MOST_WORDS_TRIED = 40
+_EXAMPLES, _LONGEST_EXAMPLES, _LONGEST_QUOTED = 3, 150, 160
+# Scalars are stored as float32, so their means can differ by rounding alone in later digits.
+MEASURED_DIGITS, _EXACT_DIGITS, _TYPED_DIGITS = 7, 17, 6
 
 
-def differing_keys(sets: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Returns the keys that tell some sets apart, those that most of them have first."""
-    values = collections.defaultdict(list)
-    for each in sets:
-        for key, value in each.items():
-            values[key].append(repr(value))
-    found = [key for key, seen in values.items() if len(seen) < len(sets) or len(set(seen)) > 1]
-    return sorted(found, key=lambda key: (-len(values[key]), key))
+def shown(name: str) -> str:
+    """Returns a name as the user wrote it, made safe to print."""
+    return printable(as_typed(name))
 
 
-def chosen_keys(sets: Sequence[Mapping[str, Any]], columns: Sequence[str] | None) -> list[str]:
-    """Returns the keys that were asked for, perhaps with commas, or else those that differ."""
-    if not columns:
-        return differing_keys(sets)
-    known = {key for each in sets for key in each}
-    wanted = [key for given in columns for key in ([given] if given in known else given.split(","))]
-    if unknown := [key for key in wanted if key not in known]:
-        others = f"They have {some(sorted(known))}." if known else "They have none."
-        raise ValueError(f"No candidate has the hyperparameter {some(unknown)}. {others}")
-    return wanted
+def quoted(item: object) -> str:
+    """Spells a name or a value for a sentence."""
+    return f"'{clipped(shown(item), _LONGEST_QUOTED)}'" if isinstance(item, str) else repr(item)
 
 
-def short_value(value: object) -> str:
-    """Spells a hyperparameter, a float with four digits at most."""
-    return f"{value:.4g}" if isinstance(value, float) else printable(str(value))
+def some(items: Iterable[object], most: int = _EXAMPLES) -> str:
+    """Names a few things for a message, and counts the rest."""
+    listed = list(items)
+    texts = list(map(quoted, listed[: most + 1]))
+    if len(listed) > most + 1:
+        kept = 1 if most == _EXAMPLES and sum(map(len, texts[:most])) > _LONGEST_EXAMPLES else most
+        texts[kept:] = [f"{len(listed) - kept:,} more"]
+    return joined(texts)
+
+
+def joined(texts: Sequence[str]) -> str:
+    """Lists some texts as a sentence would."""
+    return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
+
+
+def counted(count: int, noun: str) -> str:
+    """Returns "1 run" or "2 runs"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def position(place: float, axis: str | None) -> str:
+    """Spells a place on a study's axis, such as "step 1,000" or "epoch 2.5"."""
+    number = f"{place:,}" if isinstance(place, int) else f"{place:,.6g}"
+    return f"{number} seconds" if axis == "time" else f"{axis or 'step'} {number}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Spells a number with so many significant digits, and one below ten million in full."""
+    if math.isfinite(value) and 10**digits - 0.5 <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def digits_for(values: Iterable[float], least: int = 4, most: int = MEASURED_DIGITS) -> int:
+    """Returns how many digits it takes for different values not to print alike."""
+    distinct = {float(number(value, most)): value for value in values if math.isfinite(value)}
+    for digits in range(least, most):
+        if len({number(value, digits) for value in distinct.values()}) == len(distinct):
+            return digits
+    return most
+
+
+def settings(values: Sequence[object]) -> list[str]:
+    """Spells the values of one setting. A number that was typed, such as 0.99995, stays whole."""
+    digits = digits_for((v for v in values if isinstance(v, float)), most=_EXACT_DIGITS)
+
+    def spelled(value: object) -> str:
+        if not isinstance(value, float):
+            return printable(str(value))
+        typed = number(value, _TYPED_DIGITS)
+        return typed if float(typed) == value else number(value, digits)
+
+    return list(map(spelled, values))
 
 
 def clipped(text: str, width: int) -> str:
@@ -54,7 +94,7 @@ def clipped(text: str, width: int) -> str:
 
 def shortened(names: Sequence[str], width: int) -> list[str]:
     """Fits names into a width. What they share goes first, and different names stay different."""
-    labels = {name: printable(name) for name in names}
+    labels = {name: shown(name) for name in names}
     if len(labels) > 1 and max(map(cell_len, labels.values())) > width:
         labels = dict(zip(labels, _without_words(list(labels.values()), width), strict=True))
     cut = {name: clipped(label, width) for name, label in labels.items()}

@@ -2,13 +2,16 @@
 
 import argparse
 import contextlib
+import pathlib
 import urllib.parse
 
 from scoped_summary import names
-from scoped_summary.analysis import aggregation, findings, labels
+from scoped_summary.analysis import aggregation, cautions, labels, studies
+from scoped_summary.analysis.advice import Remedy, UsageError, bad_argument
 from scoped_summary.analysis.aggregation import Aggregate
 from scoped_summary.cli import loading, output
 from scoped_summary.reader.logs import read
+from scoped_summary.report import outputs
 from scoped_summary.writer.writer import Writer
 
 _LONGEST_FOLDER_BYTES = 200
@@ -16,28 +19,30 @@ _LONGEST_FOLDER_BYTES = 200
 
 def run(args: argparse.Namespace) -> int:
     """Writes a logdir with a run for each candidate."""
-    asked = loading.question(args, tag="*")
-    if not asked.is_grouped:
-        raise ValueError("Say which runs to join, as with --over seed, or with --ignore.")
+    question, layout = loading.question(args), loading.layout(args)
+    if layout.axis or loading.options(args).time:
+        raise bad_argument("axis", "is not for aggregate, because event files hold steps. Drop it")
+    if not layout.is_grouped:
+        raise UsageError("Say which runs to join.", Remedy({"over": "seed"}, "or the like"))
     with contextlib.suppress(FileNotFoundError), loading.quietly():
         if read(args.output, tags=[]).runs:
             raise ValueError(f"{args.output} holds logs already. Pass -o a new folder.")
-    logs = loading.load(args, loading.run_globs(args, asked), args.tags)
-    aggregates, notes = aggregation.aggregate(logs, asked)
-    _write(aggregates, args.output, f"Means and {100 * asked.confidence:g}% intervals")
+    selection = studies.select(loading.load_study(args, args.tags), question, any_tag=True)
+    aggregates = aggregation.aggregate(selection, question.confidence)
+    with outputs.folder(args.output) as draft:
+        _write(aggregates, draft, f"Means and {100 * question.confidence:g}% intervals")
     print(names.printable(f"Wrote {len(aggregates):,} candidate(s) to {args.output}."))
-    loading.tell_of_hidden(list(findings.hidden(logs)), args)
-    for note in notes:
-        output.complain(f"Caution: {note}")
+    sources = [source for aggregate in aggregates for source in aggregate.sources]
+    output.print_cautions(cautions.about_aggregates(selection, question, sources))
     return 0
 
 
-def _write(aggregates: list[Aggregate], logdir: str, heading: str) -> None:
+def _write(aggregates: list[Aggregate], logdir: pathlib.Path, heading: str) -> None:
     tags = sorted({tag for each in aggregates for bands in each.bands.values() for tag in bands})
     prefix = "interval"
     while any(tag.lstrip("/").startswith(f"{prefix}/") for tag in tags):
         prefix += "_"
-    folders = names.Claims()
+    folders, metrics = names.Claims(), set()
     with Writer(logdir, sanitize=False) as writer:
         runs = [writer.run(folders.claim(each.name, _folder(each.name))[0]) for each in aggregates]
         for each, own in zip(aggregates, runs, strict=True):
@@ -46,6 +51,7 @@ def _write(aggregates: list[Aggregate], logdir: str, heading: str) -> None:
             for split, bands in each.bands.items():
                 target = own.split(split) if split else own
                 for tag, band in bands.items():
+                    metrics.add((split, tag))
                     target.series(tag, band.mean, band.steps)
                     for part in ("low", "high", "count"):
                         target.series(f"{prefix}/{tag}/{part}", getattr(band, part), band.steps)
@@ -54,6 +60,8 @@ def _write(aggregates: list[Aggregate], logdir: str, heading: str) -> None:
             for tag in tags
         }
         runs[0].layout({heading: charts})
+        if columns := aggregation.dashboard_columns(aggregates, sorted(metrics)):
+            runs[0].add_summary(columns, 0)
 
 
 def _folder(name: str) -> str:

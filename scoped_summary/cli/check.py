@@ -10,7 +10,7 @@ _EXAMPLES = 3
 
 def run(args: argparse.Namespace) -> int:
     """Prints what is wrong with the logs. Returns 1 if any of it is damage."""
-    logs = loading.load_tags(args, tell_of_damage=False)
+    logs = loading.load_tags(args, warn_of_damage=False)
     found = findings.check(logs)
     rows = [
         *(
@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> int:
         *(("changed hparams", name) for name in found.changed_hparams),
         *(("hidden points", f"{each.tag} in {each.run}: {each.points:,}") for each in found.hidden),
     ]
-    if found.hidden and not args.json:
-        output.complain(f"Some points are hidden. {loading.remedy_for_hidden(args)}")
+    if not args.json:
+        loading.warn_of_hidden(logs, found.hidden)
     if args.json:
         output.print_json(found)
     elif rows:

@@ -13,6 +13,7 @@ from scoped_summary import names
 from scoped_summary.analysis import findings
 from scoped_summary.cli import loading, output
 from scoped_summary.reader.logs import Logs
+from scoped_summary.report import outputs
 
 _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 _SAVED_FILE = re.compile(r"-?\d+(_\d+)?\.(bin|gif|jpg|png|wav)", re.I)
@@ -30,10 +31,11 @@ def run(args: argparse.Namespace) -> int:
         output.complain("There are no scalars to print. --media saves images, GIFs and audio.")
     saved = scalars + (_of_kinds(logs, "image", "audio") if args.media is not None else [])
     tags = {(name, tag) for name, tag, _ in saved}
-    loading.tell_of_hidden([each for each in findings.hidden(logs) if each[:2] in tags], args)
+    loading.warn_of_hidden(logs, (each for each in findings.hidden(logs) if each[:2] in tags))
 
     described = {name: _hparams(logs, name) if args.hparams else {} for name in logs.runs}
     keys = sorted({key for hparams in described.values() for key in hparams})
+    output.use_utf8()
     table = csv.writer(sys.stdout, lineterminator="\n")
     if args.format == "csv":
         table.writerow(map(output.csv_cell, (*_COLUMNS, *keys)))
@@ -67,22 +69,20 @@ def _of_kinds(logs: Logs, *kinds: str) -> list[tuple[str, str, str]]:
 
 
 def _save_media(logs: Logs, root: pathlib.Path) -> int:
-    root.mkdir(parents=True, exist_ok=True)
     saved: set[str] = set()
-    for name, tag, kind in _of_kinds(logs, "image", "audio"):
-        parts = tag.split("/") if name == "." else f"{name}/{tag}".split("/")
-        folder = root.joinpath(*map(_safe_part, parts))
-        for point in logs.points(name, tag, kind):
-            content = point.value.data
-            _save(_unused_path(folder, point.step, content, saved), content, root)
+    with outputs.folder(str(root.absolute())) as draft:
+        for name, tag, kind in _of_kinds(logs, "image", "audio"):
+            parts = tag.split("/") if name == "." else f"{name}/{tag}".split("/")
+            folder = pathlib.Path(*map(_safe_part, parts))
+            if not (root / folder).resolve().is_relative_to(root.resolve()):
+                raise ValueError(
+                    f"{root / folder} leads out of {root} through a link. Use an empty folder."
+                )
+            (draft / folder).mkdir(parents=True, exist_ok=True)
+            for point in logs.points(name, tag, kind):
+                content = point.value.data
+                _unused_path(draft / folder, point.step, content, saved).write_bytes(content)
     return len(saved)
-
-
-def _save(path: pathlib.Path, content: bytes, root: pathlib.Path) -> None:
-    if not path.resolve().is_relative_to(root.resolve()):
-        raise ValueError(f"{path} leads out of {root} through a link. Use an empty folder.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
 
 
 def _safe_part(part: str) -> str:

@@ -2,35 +2,62 @@
 
 import argparse
 import decimal
+import os
 import re
+import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 from scoped_summary import __version__
-from scoped_summary.cli import aggregate, check, export, listing, plot, rank, report, watch
+from scoped_summary.analysis.arguments import SEVERAL, Layout, Question
+from scoped_summary.cli import aggregate, check, export, listing, plot, rank, report, study, watch
 from scoped_summary.cli.output import complain
+from scoped_summary.cli.spelling import DECLARED, flag_of
+from scoped_summary.report.plotting import RANKING_ARGUMENTS
 
 MISTAKE = 2
 
-_SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+"}
+# The flags that each release added. An abbreviation keeps meaning the flag that came first.
+_RELEASES = (
+    "best format help json log max media min output runs smooth split tags top",
+    "at columns confidence hparams ignore merge over paired raw show show-split time watch where "
+    "window ylim",
+)
+_CURVES = ("smooth", "log", "ylim", "band")
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # Before Python 3.14, argparse takes -1e3 for a flag.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         complain(f"{message}. See '{self.prog} --help'.")
         sys.exit(MISTAKE)
 
     def _get_option_tuples(self, option_string: str) -> Any:
-        # An abbreviation keeps meaning the flag that was there first, when later ones share it.
         found = super()._get_option_tuples(option_string)
-        return [each for each in found if each[1] in _FIRST_FLAGS] or found
+        by_release = ([f for f in found if f[1][2:] in added.split()] for added in _RELEASES)
+        return next(filter(None, by_release), found)
 
 
-_FIRST_FLAGS = (
-    *("--best", "--format", "--help", "--json", "--log", "--max", "--media", "--min", "--output"),
-    *("--runs", "--smooth", "--split", "--tags", "--top"),
-)
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Parses a command line, or ends the process with one line about the mistake."""
+    top = parser()
+    args, extras = top.parse_known_args(argv)
+    words = [args.logdir, *filter(None, [getattr(args, "tag", None)]), *extras]
+    if extras and len(folders := list(filter(os.path.isdir, words))) > 1:
+        parent = os.path.commonpath(list(map(os.path.abspath, folders)))
+        runs = [os.path.relpath(folder, parent) + end for folder in folders for end in ("", "/*")]
+        top.error(
+            f"A command reads one logdir. Pass their parent, {shlex.quote(os.path.relpath(parent))}, "
+            f"and choose them with --runs {shlex.join(runs)}"
+        )
+    if extras:
+        top.error(f"unrecognized arguments: {' '.join(extras)}")
+    return args
 
 
 def parser() -> argparse.ArgumentParser:
@@ -39,21 +66,34 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, command: Callable[[argparse.Namespace], int], summary: str) -> Any:
+    def add(
+        name: str, command: Callable[[argparse.Namespace], int], summary: str
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
         sub.set_defaults(command=command)
         sub.add_argument("logdir", metavar="LOGDIR", help="a folder, an event file or a URL")
-        sub.add_argument("--runs", metavar="GLOB", help="only these runs", **_SEVERAL)
-        sub.add_argument("--merge", action="store_true", help="a step that goes back hides nothing")
+        reading = sub.add_argument_group("reading")
+        _add_declared(reading, ["runs"])
+        reading.add_argument(
+            "--merge", action="store_true", help="a step that goes back hides nothing"
+        )
+        reading.add_argument("--raw", action="store_true", help="keep every point, in file order")
+        reading.add_argument(
+            "--by-file", action="store_true", help="take each event file for a run"
+        )
         return sub
 
+    _add_study(add("study", study.run, "show what the folders seem to mean, and suggest a command"))
     ls = add("ls", listing.run, "list runs, tags, kinds, points and last steps")
 
-    ranking = add("rank", rank.run, "rank the runs, or candidates of several runs, by a scalar")
-    _add_comparison(ranking)
-    ranking.add_argument("--format", choices=("table", "markdown", "csv"), help="default: table")
+    ranking = add("rank", rank.run, "say which candidate won by a scalar, and what to do next")
+    _add_question(ranking, Question.argument_names())
+    _add_declared(ranking, ["top", "columns"])
+    ranking.add_argument(
+        "--format", choices=("table", "markdown", "csv", "latex"), help="default: table"
+    )
     ranking.add_argument(
         "--watch",
         dest="command",
@@ -64,88 +104,74 @@ def parser() -> argparse.ArgumentParser:
     )
 
     plotting = add("plot", plot.run, "draw a scalar, with a curve and a band for each candidate")
-    _add_scalar(plotting)
-    plotting.add_argument("-o", "--output", metavar="FILE", required=True, help=".png or .svg")
-    plotting.add_argument("--top", metavar="N", type=_count, help="draw all but the best N faintly")
-    _add_choice_of_value(plotting, required=False)
-    _add_grouping(plotting)
-    _add_drawing(plotting)
+    plotting.add_argument(
+        "-o", "--output", metavar="FILE", required=True, help=".pdf, .png or .svg"
+    )
+    _add_question(plotting, ["mode", "split", *RANKING_ARGUMENTS, "confidence"], needs_mode=False)
+    _add_declared(plotting.add_argument_group("the figure"), ["top", *_CURVES, "size"])
 
     reporting = add("report", report.run, "save the verdict and its charts as one page")
     reporting.add_argument("-o", "--output", metavar="FILE", required=True, help=".html")
-    _add_comparison(reporting)
-    _add_drawing(reporting)
+    _add_question(reporting, Question.argument_names())
+    _add_declared(reporting.add_argument_group("the page"), ["top", "columns", *_CURVES])
 
     joining = add("aggregate", aggregate.run, "write the candidates' means as a new logdir")
     joining.add_argument("-o", "--output", metavar="DIR", required=True, help="a new folder or URL")
-    joining.add_argument("--split", metavar="S", help="only this sub-folder of each run")
-    _add_grouping(joining)
+    _add_declared(joining, ["split", "confidence"])
+    _add_study(joining)
 
     exporting = add("export", export.run, "print scalars, and save media")
     exporting.add_argument("--format", choices=("csv", "jsonl"), default="csv", help="default: csv")
     exporting.add_argument(
         "--json", dest="format", action="store_const", const="jsonl", help="--format jsonl"
     )
-    exporting.add_argument("--raw", action="store_true", help="every point, in file order")
     exporting.add_argument("--hparams", action="store_true", help="add these as columns")
     exporting.add_argument("--media", metavar="DIR", help="save images, GIFs and audio here")
 
     checking = add("check", check.run, "find damage, hidden points and tags that fail to overlay")
 
     for sub in (ls, joining, exporting, checking):
-        sub.add_argument("--tags", metavar="GLOB", help="only these tags", **_SEVERAL)
+        sub.add_argument("--tags", metavar="GLOB", help="only these tags", **SEVERAL)
     for sub in (ls, ranking, checking):
         sub.add_argument("--json", action="store_true", help="print JSON")
     return top
 
 
-def _add_scalar(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument("tag", metavar="TAG", help="a scalar")
-    sub.add_argument("--split", metavar="S", help="use this sub-folder of each run")
+def _add_study(sub: argparse.ArgumentParser) -> None:
+    own = [name for name in Layout.argument_names() if name != "runs"]
+    _add_declared(sub.add_argument_group("the study"), [*own, "time"])
 
 
-def _add_grouping(sub: argparse.ArgumentParser) -> None:
-    flags = sub.add_argument_group("candidates")
-    flags.add_argument(
-        "--over", metavar="NAME", help="join runs that differ only in this, as seed", **_SEVERAL
-    )
-    flags.add_argument("--ignore", metavar="REGEX", help="parts of names that tell nothing")
-    flags.add_argument("--where", metavar="KEY=VALUE", help="only such hyperparameters", **_SEVERAL)
-    flags.add_argument("--confidence", metavar="P", type=float, help="default: 0.95")
+def _add_question(
+    sub: argparse.ArgumentParser, names: Iterable[str], *, needs_mode: bool = True
+) -> None:
+    sub.add_argument("tag", metavar="TAG", help="a scalar, which may hold fields: 'reward_{env}'")
+    own = [name for name in names if name != "tag"]
+    _add_declared(sub.add_argument_group("the question"), own, required=["mode"] * needs_mode)
+    _add_study(sub)
 
 
-def _add_choice_of_value(sub: argparse.ArgumentParser, *, required: bool) -> Any:
-    flags = sub.add_argument_group("the value of a run")
-    mode = flags.add_mutually_exclusive_group(required=required)
-    mode.add_argument("--min", dest="mode", action="store_const", const="min", help="lower wins")
-    mode.add_argument("--max", dest="mode", action="store_const", const="max", help="higher wins")
-    flags.add_argument("--best", action="store_true", help="by best value, not by last")
-    flags.add_argument("--at", metavar="STEP", type=_step, help="look no further; or 'common'")
-    flags.add_argument("--window", metavar="N", type=_count, help="the mean of N points")
-    return flags
-
-
-def _add_comparison(sub: argparse.ArgumentParser) -> None:
-    _add_scalar(sub)
-    flags = _add_choice_of_value(sub, required=True)
-    flags.add_argument("--show", metavar="TAG", help="report these beside it", **_SEVERAL)
-    flags.add_argument("--show-split", metavar="S", help="take those from this sub-folder")
-    flags.add_argument("--paired", action="store_true", help="test by equal seeds or folds")
-    _add_grouping(sub)
-    sub.add_argument("--top", metavar="N", type=_count, help="list only the first N")
-    sub.add_argument("--columns", metavar="KEY", help="list these hyperparameters", **_SEVERAL)
-
-
-def _add_drawing(sub: argparse.ArgumentParser) -> None:
-    flags = sub.add_argument_group("curves")
-    flags.add_argument(
-        "--smooth", metavar="W", type=float, default=0.0, help="smoothing weight, 0 to below 1"
-    )
-    flags.add_argument("--log", action="store_true", help="use a logarithmic value axis")
-    flags.add_argument(
-        "--ylim", metavar=("LOW", "HIGH"), type=float, nargs=2, help="that axis's ends"
-    )
-    flags.add_argument("--time", action="store_true", help="against time, and not the step")
+def _add_declared(
+    group: argparse._ActionsContainer, names: Iterable[str], required: Sequence[str] = ()
+) -> None:
+    """Adds the flags of some of the library's arguments. One that is not given keeps its default."""
+    for name in names:
+        flag: dict[str, Any] = {
+            "dest": name,
+            "default": argparse.SUPPRESS,
+            **DECLARED[name].metadata,
+        }
+        flag.pop("flag", None)
+        if switches := flag.pop("switches", None):
+            either = group.add_mutually_exclusive_group(required=name in required)
+            for value, summary in switches.items():
+                either.add_argument(
+                    f"--{value}", action="store_const", const=value, **flag | {"help": summary}
+                )
+            continue
+        if isinstance(kind := flag.get("type"), str):
+            flag["type"] = {"count": _count, "number": _number}[kind]
+        group.add_argument(flag_of(name), **flag)
 
 
 def _count(text: str) -> int:
@@ -154,10 +180,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _step(text: str) -> int | str:
-    """Takes 1e6 and 1,000,000 too. `Question` refuses other text than "common"."""
+def _number(text: str) -> int | float | str | None:
+    """Takes 1e6 and 1,000,000 too. Other text is for the argument's own check."""
     try:
-        number = decimal.Decimal(re.sub(r"(?<=\d),(?=\d{3})", "", text))
-        return int(number) if abs(number) < 2**63 and number == int(number) else text
+        number = decimal.Decimal(
+            re.sub(r"(?<=\d),(?=\d{3})", "", text) if text[:2] != "0," else text
+        )
+        return int(number) if abs(number) < 2**63 and number == int(number) else float(number)
     except (ArithmeticError, ValueError):
-        return text
+        return None if text.lower() == "none" else text

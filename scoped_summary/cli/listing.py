@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from scoped_summary.analysis import findings
 from scoped_summary.cli import loading, output
 
 _COLUMNS = ("run", "tag", "kind", "points", "last_step")
@@ -30,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
             [key.replace("_", " ") for key in columns], table, right=(3, 4, 5), names=(0, 1)
         )
     if has_hidden:
-        output.complain(f"Some points are hidden. {loading.remedy_for_hidden(args)}")
+        loading.warn_of_hidden(logs, findings.hidden(logs))
     return 0

@@ -1,117 +1,132 @@
-"""Reads a logdir for a command, with a progress bar if that takes a while."""
+"""Turns flags into the library's arguments, and reads the logdir for a command."""
 
 import argparse
 import contextlib
+import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from scoped_summary import names
-from scoped_summary.analysis.findings import Hidden
-from scoped_summary.analysis.question import Question
-from scoped_summary.cli.output import complain
-from scoped_summary.errors import NotFoundError, damage_message
+from scoped_summary.analysis import findings, studies
+from scoped_summary.analysis.advice import bad_argument
+from scoped_summary.analysis.arguments import Layout, Question
+from scoped_summary.analysis.study import fields
+from scoped_summary.analysis.study.roster import Roster
+from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.cli import output
+from scoped_summary.errors import damage_message
 from scoped_summary.reader.logs import Logs, read
-from scoped_summary.report.lines import Options
+from scoped_summary.report.options import Options
 
 _QUIET_SECS = 0.5
-_QUESTION_FLAGS = (
-    *("tag", "mode", "split", "at", "window", "over", "ignore"),
-    *("show", "show_split", "paired", "confidence"),
-)
+_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(fields.OPERATORS)}|==?)\s*(.*)", re.S)
+
+
+def question(args: argparse.Namespace) -> Question:
+    """Returns what the flags ask. A command has only those that mean something to it."""
+    return Question.of({"tag": "*"} | vars(args))
+
+
+def options(args: argparse.Namespace) -> Options:
+    """Returns how the flags ask for the answer to be shown."""
+    return Options.of(vars(args))
+
+
+def layout(args: argparse.Namespace) -> Layout:
+    """Returns what the flags say that the folders mean."""
+    given = vars(args)
+    rename, scales = given.get("rename", ()), given.get("scales", ())
+    return Layout.of(
+        given
+        | {
+            "where": _conditions(given.get("where", ())),
+            "rename": dict(rename),
+            "scales": {task: tuple(map(fields.canonical, ends)) for task, *ends in scales},
+        }
+    )
+
+
+def read_logs(args: argparse.Namespace, runs: list[str] | None, tags: list[str] | None) -> Logs:
+    """Reads the logdir as the flags ask."""
+    with _progress_bar() as progress, quietly():
+        modes = {"raw": args.raw, "merge": args.merge, "by_file": args.by_file}
+        return read(args.logdir, runs=runs, tags=tags, progress=progress, **modes)
 
 
 def load(
-    args: argparse.Namespace, runs: list[str] | None, tags: list[str] | None, *, tell: bool = True
+    args: argparse.Namespace,
+    runs: list[str] | None,
+    tags: list[str] | None,
+    *,
+    warn_of_damage: bool = True,
 ) -> Logs:
-    """Returns the chosen runs, of which there must be some. It may `tell` of damage."""
-    raw = getattr(args, "raw", False)
-    with _progress_bar() as progress, quietly():
-        logs = read(args.logdir, runs=runs, tags=tags, raw=raw, merge=args.merge, progress=progress)
-    if side_files := logs.passed_over:
-        complain(
-            f"Passed over {len(side_files):,} file(s) that only look like event files, or are "
-            f"compressed, such as {side_files[0]}."
+    """Returns the chosen runs, of which there must be some."""
+    logs = read_logs(args, runs, tags)
+    if lookalikes := logs.passed_over:
+        output.complain(
+            f"Passed over {len(lookalikes):,} file(s) that only look like event files, or are "
+            f"compressed, such as {lookalikes[0]}."
         )
     if not logs.runs:
         message = f"{args.logdir} has no event files"
         if runs:
-            message += f" in runs that match {' '.join(runs)}. Add '/*' for the runs beneath one"
+            message += (
+                f" in runs that match {' '.join(args.runs)}. 'scoped-summary ls' lists the runs"
+            )
         raise ValueError(f"{message}.")
-    if tell and (problems := logs.problems):
-        complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
+    if warn_of_damage and (problems := logs.problems):
+        output.complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
     return logs
 
 
-def load_tags(args: argparse.Namespace, *, tell_of_damage: bool = True) -> Logs:
+def load_tags(args: argparse.Namespace, *, warn_of_damage: bool = True) -> Logs:
     """Returns what `--runs` and `--tags` choose, and refuses `--tags` that choose nothing."""
-    logs = load(args, args.runs, args.tags, tell=tell_of_damage)
+    logs = load(args, getattr(args, "runs", None), args.tags, warn_of_damage=warn_of_damage)
     if args.tags and not (logs.problems or any(map(logs.tags, logs.runs))):
         raise ValueError(f"No tag matches {' '.join(args.tags)}. 'scoped-summary ls' lists them.")
     return logs
 
 
-def question(args: argparse.Namespace, **defaults: Any) -> Question:
-    """Returns what the flags ask. A command has only those that mean something to it."""
-    given = {key: value for key, value in vars(args).items() if key in _QUESTION_FLAGS}
-    given = defaults | {key: value for key, value in given.items() if value is not None}
-    where: dict[str, str] = {}
-    for pair in args.where or ():
-        key, is_pair, value = pair.partition("=")
-        if not (key and is_pair) or where.setdefault(key, value) != value:
-            raise ValueError(f"--where takes one KEY=VALUE for each key, but got {pair!r}.")
-    by = "best" if getattr(args, "best", False) else "last"
-    return Question(**given, by=by, where=where, from_command=True)
+def load_study(args: argparse.Namespace, tags: list[str] | None) -> Roster:
+    """Returns the study that the flags describe, with some tags or all."""
+    meaning = layout(args)
+    logs = load(args, meaning.runs_to_read, tags)
+    return options(args).applied_to(studies.roster_for(logs, meaning))
 
 
-def drawing_options(args: argparse.Namespace) -> Options:
-    """Returns how the flags ask for curves to be drawn."""
-    return Options(args.smooth, args.log, args.ylim and tuple(args.ylim), args.time)
+def select(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Selection:
+    """Reads what a question needs, and resolves the study for it."""
+    tags = None if all_tags else studies.tags_to_read(layout(args), asked)
+    return studies.select(load_study(args, tags), asked)
 
 
-def run_globs(args: argparse.Namespace, asked: Question) -> list[str] | None:
-    """Returns `--runs`, with the splits of those runs that a question is about."""
-    globs: list[str] | None = args.runs
-    for split in (asked.split, asked.show_split):
-        if globs and split is not None:
-            folder = names.split_folder(split)
-            globs = [*globs, *(f"{glob}/{folder}".removeprefix("./") for glob in args.runs)]
-    return globs
+def warn_of_hidden(logs: Logs, hidden: Iterable[findings.Hidden]) -> None:
+    """Says so if the output rests on series that leave points out."""
+    output.print_cautions(findings.about_hidden(logs, hidden))
 
 
-def load_for(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Logs:
-    """Returns logs that have the scalars that a question is about."""
-    globs = run_globs(args, asked)
-    logs = load(args, globs, None if all_tags else [asked.tag, *asked.show])
-    shown_from = asked.split if asked.show_split is None else asked.show_split
-    for tag, split in ((asked.tag, asked.split), *((tag, shown_from) for tag in asked.show)):
-        try:
-            logs.curves(tag, split=split)
-        except NotFoundError:  # Only the other tags and splits can show what was meant.
-            wider = globs and [*globs, *(f"{glob}/*" for glob in args.runs)]
-            found = load(args, wider, None, tell=False).curves(tag, split=split)
-            raise NotFoundError(
-                f"The chosen runs lack {tag!r}, but {min(found)!r} has it. Pass --split, or "
-                "widen --runs."
-            ) from None
-    return logs
-
-
-def tell_of_hidden(hidden: list[Hidden], args: argparse.Namespace) -> None:
-    """Says so if an answer rests on series that leave points out."""
-    if hidden:
-        complain(
-            f"{sum(each.points for each in hidden):,} point(s) of {len(hidden):,} series, such as "
-            f"{hidden[0].tag!r} in {hidden[0].run!r}, are hidden. {remedy_for_hidden(args)}"
-        )
-
-
-def remedy_for_hidden(args: argparse.Namespace) -> str:
-    """Names the flags that bring hidden points back."""
-    merge = "" if args.merge else "--merge keeps a point for each step, and "
-    return f"Their steps go back or repeat: {merge}'export --raw' keeps all."
+def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
+    found: dict[str, list[tuple[str, str]]] = {}
+    for text in dict.fromkeys(spelled):
+        if not (parts := _CONDITION.fullmatch(text)):
+            raise bad_argument(
+                "where", f"takes KEY=VALUE, or <, <=, >, >= or != for the =, but got {text!r}"
+            )
+        key, sign, value = parts.groups()
+        if sign[0] in "<>" and isinstance(fields.canonical(value), str):
+            raise bad_argument("where", f"needs a number after {sign}, but got {text!r}")
+        found.setdefault(key, []).append((sign, value))
+    for key, tests in found.items():
+        if len(tests) > 1 and any(sign[0] == "=" for sign, _ in tests):
+            raise bad_argument(
+                "where", f"takes one KEY=VALUE for each key, but got more for {key!r}"
+            )
+    return {
+        key: tests[0][1] if tests[0][0][0] == "=" else fields.Condition(tests)
+        for key, tests in found.items()
+    }
 
 
 @contextlib.contextmanager

@@ -8,17 +8,23 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 
+from scoped_summary.analysis.advice import UsageError
 from scoped_summary.cli import flags
 from scoped_summary.cli.output import complain
+from scoped_summary.cli.spelling import as_flags
 from scoped_summary.errors import NotFoundError, SummaryWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command. Returns 0, or 1 if `check` found damage, or 2 for a mistake."""
-    args = flags.parser().parse_args(argv)
+    for name in (
+        "stdout",
+        "stderr",
+    ):  # One that was closed before we started is like a closed pipe.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+    args = flags.parse(argv)
     args.argv = sys.argv[1:] if argv is None else list(argv)
-    if sys.stdout is None:  # It was closed before we started, which is like a closed pipe.
-        sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -34,6 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return flags.MISTAKE
+    except UsageError as error:
+        complain(error.caution.worded(as_flags))
+        return flags.MISTAKE
     except (ImportError, NotFoundError, ValueError) as error:
         complain(str(error))
         return flags.MISTAKE
@@ -48,4 +57,5 @@ def _warnings_as_lines() -> Iterator[None]:
             yield
         finally:
             for message in dict.fromkeys(str(each.message) for each in caught):
-                complain(message)
+                if not message.startswith("Glyph"):  # `plot` has its own words for these.
+                    complain(message)

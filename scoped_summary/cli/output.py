@@ -1,5 +1,7 @@
 """Prints tables, JSON and complaints. Names from logs stay text in all of them."""
 
+import contextlib
+import io
 import json
 import math
 import os
@@ -11,17 +13,26 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from scoped_summary.analysis import labels
+from scoped_summary.analysis.advice import Caution
 from scoped_summary.analysis.tables import GAP, Table
+from scoped_summary.cli.spelling import as_flags
 from scoped_summary.names import printable
 
 _NARROWEST = 8
-_MARKUP = re.compile(r"[\\`*\[\]<>|&$~!]|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 def complain(message: str) -> None:
     """Prints one line on standard error."""
+    with contextlib.suppress(OSError):  # On a terminal, this keeps the two streams in order.
+        sys.stdout.flush()
     print(printable(f"scoped-summary: {message}"), file=sys.stderr)
+
+
+def print_cautions(cautions: Iterable[Caution]) -> None:
+    """Prints each caution on standard error, with flags for its remedies."""
+    for caution in cautions:
+        complain(f"Caution: {caution.worded(as_flags)}")
 
 
 def print_table(
@@ -42,19 +53,22 @@ def terminal_width() -> int:
 
 
 def fitted(table: Table, names: Sequence[int]) -> Table:
-    """Shortens some columns until a table fits the terminal. In a pipe, names stay whole."""
-    if not _is_narrow():
+    """Shortens headings, and the cells of some columns, until a table fits the terminal.
+
+    In a pipe, names stay whole.
+    """
+    if not is_for_screen():
         return table
     widths = table.widths()
     excess = sum(widths) + len(GAP) * (len(widths) - 1) - terminal_width()
+    of_cells = table._replace(headings=[""] * len(widths)).widths()
+    least = [_NARROWEST if i in names else max(_NARROWEST, of_cells[i]) for i in range(len(widths))]
     wanted = list(widths)
-    while (
-        excess > 0 and names and wanted[widest := max(names, key=wanted.__getitem__)] > _NARROWEST
-    ):
-        wanted[widest] -= 1
+    while excess > 0 and (spare := [i for i, width in enumerate(wanted) if width > least[i]]):
+        wanted[max(spare, key=wanted.__getitem__)] -= 1
         excess -= 1
     columns = [list(column) for column in zip(table.headings, *table.rows, strict=True)]
-    for index in (index for index in names if wanted[index] < widths[index]):
+    for index in (index for index, width in enumerate(wanted) if width < widths[index]):
         heading, *cells = columns[index]
         columns[index] = [
             labels.clipped(heading, wanted[index]),
@@ -67,23 +81,9 @@ def fitted(table: Table, names: Sequence[int]) -> Table:
 def wrapped(sentence: str) -> str:
     """Breaks a sentence into lines, if it goes to a terminal."""
     text = printable(sentence)
-    return textwrap.fill(text, terminal_width(), break_on_hyphens=False) if _is_narrow() else text
-
-
-def markdown(table: Table) -> str:
-    """Returns a table as Markdown."""
-
-    def line(cells: Iterable[str]) -> str:
-        return "| " + " | ".join(cells) + " |"
-
-    rule = ("---:" if index in table.right else "---" for index in range(len(table.headings)))
-    heading, *rows = (line(map(markdown_text, row)) for row in (table.headings, *table.rows))
-    return "\n".join((heading, line(rule), *rows))
-
-
-def markdown_text(text: str) -> str:
-    """Escapes all that Markdown would act on."""
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return (
+        textwrap.fill(text, terminal_width(), break_on_hyphens=False) if is_for_screen() else text
+    )
 
 
 def print_json(document: Any) -> None:
@@ -103,8 +103,15 @@ def csv_cell(cell: object) -> object:
     return ("'" if _FORMULA.match(cell) else "") + printable(cell)
 
 
-def _is_narrow() -> bool:
+def is_for_screen() -> bool:
+    """Tells whether a person reads the output, so that it should fit their terminal."""
     return sys.stdout.isatty() or "COLUMNS" in os.environ
+
+
+def use_utf8() -> None:
+    """Makes standard output UTF-8, whatever the locale, for data that a program will read."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _strict(item: Any) -> Any:

@@ -1,145 +1,147 @@
 """`scoped-summary rank`."""
 
 import argparse
-import csv
 import sys
-from typing import Any
 
-from scoped_summary.analysis import comparison, labels, smoothing
-from scoped_summary.analysis.question import Question, some
+from scoped_summary.analysis import comparison, labels, sentences, smoothing, standings, tables
+from scoped_summary.analysis.arguments import Question
+from scoped_summary.analysis.deciding.outcome import basis_of
+from scoped_summary.analysis.study.curves import RunCurve
+from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.analysis.tables import GAP, Table
-from scoped_summary.analysis.verdict import Candidate, Verdict
-from scoped_summary.cli import loading, output
-from scoped_summary.names import printable
-from scoped_summary.reader import Series
-from scoped_summary.reader.logs import Logs
+from scoped_summary.analysis.verdict import Section, Verdict, sections
+from scoped_summary.cli import loading, output, records
+from scoped_summary.cli.spelling import as_flags
+from scoped_summary.report.options import Options
 
 _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "_.-~=+*#"
 _SPARKLINE_WIDTH = 16
-_WIDEST_HPARAM = 24
-_MOST_HPARAMS = 20
-_STATISTICS = ("mean", "std", "low", "high", "could_be_best")
+_WIDEST_SETTING = 24
+_MOST_SETTINGS = 20
 
 
 def run(args: argparse.Namespace) -> int:
-    """Prints the ranking, and then any cautions on standard error."""
-    asked = loading.question(args)
-    logs = loading.load_for(args, asked)
-    verdict = comparison.answer(logs, asked)
-    notes: list[str] = []
+    """Prints the ranking, any cautions on standard error, and what to do next."""
+    question, options = loading.question(args), loading.options(args)
+    selection = loading.select(args, question)
+    verdict, grouped = comparison.answer(selection, question), is_grouped(selection, question)
     if args.json:
-        output.print_json(_records(verdict, asked)[: args.top])
+        output.print_json(records.records(verdict, options.top, is_grouped=grouped))
     elif args.format == "csv":
-        _print_csv(verdict, asked, args)
+        records.print_csv(selection, verdict, options.top, options.columns, is_grouped=grouped)
+    elif args.format == "latex":
+        table = standings.for_paper(verdict)
+        print(tables.latex(table._replace(rows=table.rows[: options.top])))
     else:
-        text, notes = render(logs, verdict, asked, args)
+        text, notes = render(selection, question, verdict, options, args.format)
         print(text)
-    for note in (*notes, *(f"Caution: {each}" for each in verdict.cautions)):
-        output.complain(note)
+        for note in notes:
+            output.complain(note)
+    output.print_cautions(basis_of(verdict).cautions)
+    if not args.json and args.format in (None, "table", "markdown"):
+        advice = sentences.advice(verdict, as_flags)
+        if grouped:
+            print(
+                f"\n{tables.markdown_text(advice)}"
+                if args.format == "markdown"
+                else output.wrapped(advice)
+            )
+        elif len(verdict.candidates) > 1:  # Scripts read a plain ranking's output as one table.
+            output.complain(f"{verdict.sentence} {advice}")
     return 0
 
 
+def is_grouped(selection: Selection, question: Question) -> bool:
+    """Tells whether the answer is about candidates, and not a plain list of runs."""
+    return selection.layout.is_grouped or question.baseline is not None
+
+
 def render(
-    logs: Logs, verdict: Verdict, asked: Question, args: argparse.Namespace
+    selection: Selection, question: Question, verdict: Verdict, options: Options, form: str | None
 ) -> tuple[str, list[str]]:
-    """Returns the table with any closing sentence, and notes on what it leaves out."""
-    table = verdict.table() if asked.is_grouped else _table_of_runs(logs, verdict, asked, args.top)
-    table = table._replace(rows=table.rows[: args.top])
-    name_column, is_markdown = 2 if asked.is_grouped else 1, args.format == "markdown"
+    """Returns the tables with their sentences, and notes on what they leave out."""
+    is_markdown, grouped = form == "markdown", is_grouped(selection, question)
+    if is_markdown and verdict.tasks:
+        return f"{verdict.to_markdown()}\n\n{tables.markdown_text(verdict.sentence)}", []
+    # On a screen, only the best few of many single runs are worth a row.
+    top = options.top or (None if output.is_for_screen() and not is_markdown else sys.maxsize)
+    blocks, left_out = [], {}
+    for section in sections(verdict, top):
+        lines = section.lines if grouped else section.lines[:-1]
+        if section.top:
+            table, without_room = _table(
+                selection, section, options, is_markdown=is_markdown, is_grouped=grouped
+            )
+            left_out |= dict.fromkeys(without_room)
+            text = tables.markdown(table) if is_markdown else str(table)
+            blocks.append(f"{output.wrapped(section.heading)}\n{text}" if section.heading else text)
+        blocks += (
+            ["\n".join(map(tables.markdown_text if is_markdown else output.wrapped, lines))]
+            if lines
+            else []
+        )
+    notes = [
+        f"No room for {labels.some(left_out)}. --columns picks some, and --format csv has all."
+    ]
+    return "\n\n".join(blocks), notes if left_out else []
 
-    keys = _hparam_keys(verdict, args)
-    if asked.is_grouped and not args.columns:  # A candidate may be named by them already.
-        keys = [k for k in keys if not all(f"{k}=" in each.name for each in verdict.candidates)]
+
+def _table(
+    selection: Selection, section: Section, options: Options, *, is_markdown: bool, is_grouped: bool
+) -> tuple[Table, list[str]]:
+    """Returns a section's table with as many settings as fit, and the settings that do not."""
+    verdict = section.verdict
+    table = (
+        standings.table(verdict, section.top)
+        if is_grouped
+        else _table_of_runs(selection, verdict, section.top)
+    )
+    name_column = standings.NAME_COLUMN if is_grouped else 1
+    columns = standings.setting_columns(
+        selection, verdict.candidates, options.columns, section.top, unless_named=is_grouped
+    )
+    first_setting, left_out = len(table.headings), list(columns)
     width = sum(table.widths()) + len(GAP) * (len(table.headings) - 1)
-    first_hparam, added = len(table.headings), 0
-    for key in keys:
-        wider = _with_column(table, key, verdict.candidates, clip=not is_markdown)
+    for key, cells in columns.items():
+        if not is_markdown:
+            key, cells = (
+                labels.clipped(labels.shown(key), _WIDEST_SETTING),
+                labels.shortened(cells, _WIDEST_SETTING),
+            )
+        wider = table.with_column(key, cells)
         width += len(GAP) + wider.widths()[-1]
-        is_full = added >= _MOST_HPARAMS if is_markdown else width > output.terminal_width()
-        if is_full and not args.columns:
+        is_full = (
+            len(table.headings) - first_setting >= _MOST_SETTINGS
+            if is_markdown
+            else width > output.terminal_width()
+        )
+        if is_full and not options.columns:
             break
-        table, added = wider, added + 1
-    notes = []
-    if left_out := keys[added:]:
-        notes.append(
-            f"No room for {some(left_out)}. --columns picks some, and --format csv has all."
-        )
-
-    if is_markdown:
-        text, sentence = output.markdown(table), output.markdown_text(verdict.sentence)
-    else:
-        shrinking = (
-            name_column,
-            name_column + 1 + asked.is_grouped,
-            *range(first_hparam, first_hparam + added),
-        )
-        text, sentence = str(output.fitted(table, shrinking)), output.wrapped(verdict.sentence)
-    return f"{text}\n\n{sentence}" if asked.is_grouped else text, notes
+        table, left_out = wider, left_out[1:]
+    if not is_markdown:
+        table = output.fitted(table, [name_column, *range(first_setting, len(table.headings))])
+    return table, left_out
 
 
-def _table_of_runs(logs: Logs, verdict: Verdict, asked: Question, top: int | None) -> Table:
-    curves, shown = logs.curves(asked.tag, split=asked.split), verdict.shown_headings()
+def _table_of_runs(selection: Selection, verdict: Verdict, top: int) -> Table:
+    runs, spell = (
+        verdict.candidates[:top],
+        standings.speller([c.mean for c in verdict.candidates[:top]], least=6),
+    )
     rows = [
-        [
-            *(place, each.name, f"{each.mean:.6g}", str(each.steps[0])),
-            *(f"{number:.6g}" for number in each.shown.values()),
-            _sparkline(curves[each.name]),
-        ]
-        for place, each in zip(verdict.places(), verdict.candidates[:top], strict=False)
+        [place, labels.shown(run.name), spell(run.mean), str(run.steps[0])]
+        for place, run in zip(verdict.places(), runs, strict=False)
     ]
-    headings = ["#", "run", asked.tag, "step", *shown, "history"]
-    return Table(headings, rows, {0, *range(2, 4 + len(shown))})
+    table = Table(["#", "run", basis_of(verdict).measure or verdict.tag, "step"], rows, {0, 2, 3})
+    for tag, heading in standings.shown_headings(verdict).items():
+        table = table.with_column(
+            heading, (labels.number(run.shown[tag], 6) for run in runs), right=True
+        )
+    return table.with_column("history", (_sparkline(selection.curves[run.name]) for run in runs))
 
 
-def _hparam_keys(verdict: Verdict, args: argparse.Namespace) -> list[str]:
-    return labels.chosen_keys([each.hparams for each in verdict.candidates], args.columns)
-
-
-def _with_column(table: Table, key: str, candidates: list[Candidate], *, clip: bool) -> Table:
-    cells = [
-        key,
-        *(labels.short_value(each.hparams.get(key, "-")) for each in candidates[: len(table.rows)]),
-    ]
-    if clip:
-        cells = [
-            labels.clipped(printable(key), _WIDEST_HPARAM),
-            *labels.shortened(cells[1:], _WIDEST_HPARAM),
-        ]
-    headings, *rows = (
-        [*row, cell] for row, cell in zip((table.headings, *table.rows), cells, strict=True)
-    )
-    return Table(headings, rows, table.right)
-
-
-def _records(verdict: Verdict, asked: Question) -> list[dict[str, Any]]:
-    records, winner = [], verdict.winner
-    for rank, each in enumerate(verdict.candidates, start=1):
-        record = {"rank": rank, "run": each.name, "value": each.mean, "step": max(each.steps)}
-        record["hparams"] = each.hparams
-        if asked.is_grouped:
-            record |= {key: getattr(each, key) for key in ("name", "runs", "values", *_STATISTICS)}
-            record |= {"n": len(each.runs), "winner": each is winner}
-        records.append(record | ({"shown": each.shown} if asked.show else {}))
-    return records
-
-
-def _print_csv(verdict: Verdict, asked: Question, args: argparse.Namespace) -> None:
-    columns = (
-        ["rank", "name", "n", *_STATISTICS]
-        if asked.is_grouped
-        else ["rank", "run", "value", "step"]
-    )
-    keys, table = _hparam_keys(verdict, args), csv.writer(sys.stdout, lineterminator="\n")
-    headings = [*columns, *(f"shown/{tag}" for tag in asked.show)]
-    headings += [f"hparams/{key}" if key in columns else key for key in keys]
-    table.writerow(map(output.csv_cell, headings))
-    for record in _records(verdict, asked)[: args.top]:
-        cells = [*map(record.get, columns), *record.get("shown", {}).values()]
-        table.writerow(map(output.csv_cell, (*cells, *map(record["hparams"].get, keys))))
-
-
-def _sparkline(series: Series) -> str:
+def _sparkline(curve: RunCurve) -> str:
     """Draws the means of equal stretches, on the run's own scale. `!` is not finite."""
     bars = _BARS if "utf" in (sys.stdout.encoding or "utf").lower() else _PLAIN_BARS
-    levels = smoothing.levels(series.values, _SPARKLINE_WIDTH, len(bars))
+    levels = smoothing.levels(curve.values, _SPARKLINE_WIDTH, len(bars))
     return "".join("!" if level is None else bars[level] for level in levels)

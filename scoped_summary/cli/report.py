@@ -3,20 +3,21 @@
 import argparse
 import shlex
 
+from scoped_summary.analysis import sentences
+from scoped_summary.analysis.deciding.outcome import basis_of
 from scoped_summary.cli import loading, output
+from scoped_summary.cli.spelling import as_flags
 from scoped_summary.report import page
 
 
 def run(args: argparse.Namespace) -> int:
     """Saves the page, and prints its verdict."""
     page.check_path(args.output)
-    asked, options = loading.question(args), loading.drawing_options(args)
-    logs = loading.load_for(args, asked, all_tags=True)
+    question, options = loading.question(args), loading.options(args)
+    selection = loading.select(args, question, all_tags=True)
     command = shlex.join(["scoped-summary", *args.argv])
-    verdict = page.save(
-        logs, asked, args.output, command, options, top=args.top, columns=args.columns
-    )
+    verdict = page.save(selection, question, options, args.output, command, as_flags)
     print(output.wrapped(verdict.sentence))
-    for caution in verdict.cautions:
-        output.complain(f"Caution: {caution}")
+    output.print_cautions(basis_of(verdict).cautions)
+    print(output.wrapped(sentences.advice(verdict, as_flags)))
     return 0

@@ -10,106 +10,130 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from scoped_summary.analysis import comparison, splits
-from scoped_summary.analysis.question import Question, some
+from scoped_summary.analysis import comparison, sentences, studies
+from scoped_summary.analysis.advice import UsageError
+from scoped_summary.analysis.deciding.outcome import basis_of
+from scoped_summary.analysis.labels import some
+from scoped_summary.analysis.study.curves import RunCurve
+from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.cli import loading, output, rank
+from scoped_summary.cli.spelling import as_flags
 from scoped_summary.errors import NotFoundError, damage_message
-from scoped_summary.reader import Curve, Series
-from scoped_summary.reader.logs import Logs, read
+from scoped_summary.reader.logs import Logs
 
 _PAUSE_SECS = 1.0
 # Where looking takes long, as with thousands of runs or an object store, it is done less often.
 _PAUSE_PER_LOOK = 50
-_LEAST_PATIENCE_SECS = 60.0
+_LEAST_TIMEOUT_SECS = 60.0
 
 
 def run(args: argparse.Namespace) -> int:
     """Shows the ranking whenever it changes, until Ctrl-C."""
-    if args.json or args.format == "csv":
-        raise ValueError("--watch shows a table. Drop it, or drop --json and --format csv.")
-    asked = loading.question(args)
-    with contextlib.suppress(KeyboardInterrupt), loading.quietly(), _screen() as show:
-        # All tags, since a run that is busy between two validations has not finished.
-        logs = read(args.logdir, runs=loading.run_globs(args, asked), merge=args.merge)
-        view, shown, has_changed, pause = _View(logs, asked, args), "", True, _PAUSE_SECS
+    if args.json or args.format in ("csv", "latex"):
+        raise ValueError("--watch shows a table. Drop it, or drop --json and --format.")
+    view, shown = _View(args), ""
+    with contextlib.suppress(KeyboardInterrupt), _screen() as show:
         while True:
-            if (has_changed or view.is_stale()) and (text := view.text()) != shown:
-                show(shown := text)
-            time.sleep(pause)
             started = time.monotonic()
-            try:
-                has_changed = logs.refresh()
-            except OSError as error:
-                show(
-                    f"{shown}\n\n{output.wrapped(f'Cannot read the logs, and will retry: {error}')}"
-                )
-                has_changed, shown = True, ""
-                continue
-            looking = 0 if has_changed else time.monotonic() - started
-            pause = min(max(_PAUSE_SECS, _PAUSE_PER_LOOK * looking), _LEAST_PATIENCE_SECS)
+            text = view.update()
+            looking = time.monotonic() - started if text == shown else 0
+            if text != shown:
+                show(shown := text)
+            time.sleep(min(max(_PAUSE_SECS, _PAUSE_PER_LOOK * looking), _LEAST_TIMEOUT_SECS))
     return 0
 
 
 class _View:
     """The text for the logs as they are, which depends on what was seen to grow."""
 
-    def __init__(self, logs: Logs, asked: Question, args: argparse.Namespace) -> None:
-        self._logs, self._asked, self._args = logs, asked, args
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._args, self._layout = args, loading.layout(args)
+        self._question, self._options = loading.question(args), loading.options(args)
+        self._question.check_against(self._layout)
+        self._logs: Logs | None = None
         self._counts: dict[str, int] | None = None
         self._grew_at: dict[str, float] = {}
-        self._valid_until, self._width = math.inf, 0
+        self._text, self._valid_until, self._width = "", -math.inf, 0
 
-    def is_stale(self) -> bool:
-        return time.time() > self._valid_until or self._width != output.terminal_width()
-
-    def text(self) -> str:
-        logs, asked = self._logs, self._asked
-        self._valid_until, self._width = math.inf, output.terminal_width()
-        with warnings.catch_warnings(record=True) as caught:
+    def update(self) -> str:
+        """Reads what is new, and returns what to show. Whatever the logdir does, it goes on."""
+        with warnings.catch_warnings(record=True) as caught, loading.quietly():
             try:
-                verdict = comparison.answer(logs, asked)
-                table, notes = rank.render(logs, verdict, asked, self._args)
-            except (NotFoundError, ValueError) as error:  # The runs may only just have begun.
-                self._counts = self._counts or {}
-                return output.wrapped(f"Waiting. {error}")
-            growing = self._growing(logs.curves(asked.tag, split=asked.split))
-        ranked = [run for each in verdict.candidates for run in each.runs]
-        unfinished = dict.fromkeys([*verdict.unfinished, *filter(growing.__contains__, ranked)])
-        lines = [f"Provisional: {some(unfinished)} may not have finished."] if unfinished else []
-        lines += [*notes, *(f"Caution: {each}" for each in verdict.cautions)]
-        lines += dict.fromkeys(str(each.message) for each in caught)
-        lines += [damage_message(problems)] if (problems := logs.problems) else []
+                if self._logs is None:
+                    # All tags, since a run that is busy between two validations has not finished.
+                    self._logs = loading.read_logs(self._args, self._layout.runs_to_read, None)
+                elif self._logs.refresh():
+                    self._valid_until = -math.inf
+                if time.time() > self._valid_until or self._width != output.terminal_width():
+                    self._valid_until, self._width = math.inf, output.terminal_width()
+                    lines = [
+                        self._describe(self._logs),
+                        *{output.wrapped(str(w.message)): 0 for w in caught},
+                    ]
+                    self._text = "\n".join(lines)
+            except OSError as error:
+                self._valid_until = -math.inf
+                if self._logs is None and isinstance(error, FileNotFoundError):
+                    self._counts = {}
+                    return output.wrapped(f"Waiting. There is no {self._args.logdir} yet.")
+                problem = output.wrapped(f"Cannot read the logs, and will retry: {error}")
+                return f"{self._text}\n\n{problem}".lstrip()
+        return self._text
+
+    def _describe(self, logs: Logs) -> str:
+        question = self._question
+        try:
+            roster = self._options.applied_to(studies.roster_for(logs, self._layout))
+            selection = studies.select(roster, question)
+            verdict = comparison.answer(selection, question)
+            table, notes = rank.render(
+                selection, question, verdict, self._options, self._args.format
+            )
+        except (NotFoundError, ValueError) as error:  # The runs may only just have begun.
+            self._counts = self._counts or {}
+            return output.wrapped(
+                f"Waiting. {error.caution.worded(as_flags) if isinstance(error, UsageError) else error}"
+            )
+        unfinished = dict.fromkeys([*verdict.unfinished, *self._growing(selection)])
         # What matters most goes first, since a long table loses its end to the screen's.
-        first, rest = (lines[:1], lines[1:]) if unfinished else ([], lines)
+        first = [f"Provisional: {some(unfinished)} may not have finished."] if unfinished else []
+        rest = [*notes, *(f"Caution: {c.worded(as_flags)}" for c in basis_of(verdict).cautions)]
+        rest += [damage_message(problems)] if (problems := logs.problems) else []
+        if rank.is_grouped(selection, question) and not unfinished:
+            rest.append(sentences.advice(verdict, as_flags))
         return "\n".join([*map(output.wrapped, first), table, *map(output.wrapped, rest)])
 
-    def _growing(self, curves: dict[str, Curve]) -> set[str]:
+    def _growing(self, selection: Selection) -> list[str]:
         """Returns the runs with no status whose next point is not overdue yet."""
-        now, growing, counts = time.time(), set(), {}
-        for run, series in self._series_by_trial(curves).items():
-            counts[run] = sum(map(len, series))
+        now, growing, counts = time.time(), [], {}
+        for run, member in selection.members.items():
+            if member.run.status is not None:
+                continue
+            curves = _all_curves(selection, run)
+            counts[run] = sum(map(len, curves))
             if self._counts is not None and self._counts.get(run) != counts[run]:
                 self._grew_at[run] = now
-            times = max(series, key=len).wall_times
-            patience = 3 * float(np.diff(times[-20:]).max(initial=0))
-            due = float(times[-1]) + patience
+            times = max(curves, key=len).wall_times
+            timeout = 3 * float(np.diff(times[-20:]).max(initial=0))
+            due = float(times[-1]) + timeout
             if run in self._grew_at:  # Our own clock counts, if it has seen a point come.
-                due = self._grew_at[run] + max(patience, _LEAST_PATIENCE_SECS)
-            if curves[run].status is None and now < due:
-                growing.add(run)
+                due = self._grew_at[run] + max(timeout, _LEAST_TIMEOUT_SECS)
+            if now < due:
+                growing.append(run)
                 self._valid_until = min(self._valid_until, due)
         self._counts = counts
         return growing
 
-    def _series_by_trial(self, curves: dict[str, Curve]) -> dict[str, list[Series]]:
-        """Returns all the scalars of each ranked run and of its splits."""
-        found: dict[str, list[Series]] = {run: [curve] for run, curve in curves.items()}
-        for folder in self._logs.runs:
-            trial = folder if folder in curves else splits.divided(folder, curves)[0]
-            if trial in found:
-                tags = (tag for tag, kind in self._logs.tags(folder).items() if kind == "scalar")
-                found[trial] += (self._logs.scalars(folder, tag) for tag in tags)
-        return found
+
+def _all_curves(selection: Selection, run: str) -> list[RunCurve]:
+    """Returns all the scalars of a run and of its splits."""
+    member, tree = selection.members[run], selection.tree
+    folders = {
+        member.run.folder,
+        *selection.roster.catalog.trials.get(member.run.trial, {}).values(),
+    }
+    sources = (tree.find(folder, tag) for folder in folders for tag in tree.scalar_tags(folder))
+    return [RunCurve.load(tree, source) for source in sources if source]
 
 
 @contextlib.contextmanager

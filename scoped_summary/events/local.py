@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from scoped_summary.events import whole
 from scoped_summary.events.filenames import is_event_file
 from scoped_summary.events.storage import FileInfo, SinkEndedError
 from scoped_summary.events.walk import walk
@@ -77,15 +78,7 @@ class LocalStorage:
     def write_whole(self, path: str, data: bytes) -> None:
         target = self.locate(path)
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        draft = f"{target}.{os.urandom(6).hex()}.part"
-        try:
-            with open(draft, "xb") as file:
-                file.write(data)
-            _fsync(draft, os.O_RDWR)
-            os.replace(draft, target)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(draft)
+        whole.write(target, data)
 
     def walk(self, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]:
         return walk(self._root, on_error)
@@ -136,23 +129,12 @@ class LocalSink:
         if self._synced == self._size:
             return
         with contextlib.suppress(FileNotFoundError):
-            _fsync(self._path, os.O_RDWR)
+            whole.fsync(self._path, os.O_RDWR)
             if not self._synced and os.name == "posix":
-                _fsync(os.path.dirname(self._path), os.O_RDONLY)
+                whole.fsync(os.path.dirname(self._path), os.O_RDONLY)
         self._synced = self._size
 
     def _end(self) -> SinkEndedError:
         """Gives up a file that somebody has deleted, cut or added to."""
         self._is_ended = True
         return SinkEndedError(0)
-
-
-def _fsync(path: str, flags: int) -> None:
-    descriptor = os.open(path, flags)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot sync.
-            raise
-    finally:
-        os.close(descriptor)

@@ -51,8 +51,7 @@ class RemoteStorage:
         except OSError as error:
             reason = f"Cannot write summaries ({error.strerror})"
             raise OSError(error.errno, reason, self.locate("")) from error
-        with contextlib.suppress(OSError), self._request(probe) as (files, key):
-            files.rm_file(key)
+        self.discard(probe)
         self.list_files("")  # Each flush needs to.
 
     def list_files(self, folder: str) -> list[str]:
@@ -111,6 +110,11 @@ class RemoteStorage:
         """Stores a whole object."""
         with self._request(path) as (files, key):
             files.pipe_file(key, data)
+
+    def discard(self, path: str) -> None:
+        """Removes an object if the store allows that."""
+        with contextlib.suppress(OSError), self._request(path) as (files, key):
+            files.rm_file(key)
 
     def _connect(self) -> None:
         self._files, self._root = drivers.connect(self._url)

@@ -1,7 +1,7 @@
 """Hyperparameters, as one record in the run's own folder.
 
-No experiment record is written. It would fix the dashboard's columns for the whole logdir,
-and hide the keys that only some runs have.
+`Run.hparams` writes no experiment record. That would fix the dashboard's columns for the whole
+logdir, and hide the keys that only some runs have.
 """
 
 import argparse
@@ -16,10 +16,11 @@ import os
 import re
 import time
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto import summary_pb2
+from tensorboard.plugins.hparams import api_pb2
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from scoped_summary import names
@@ -37,6 +38,7 @@ NULL = "None"
 _TABLE_TAG = "hyperparameters/text_summary"
 TEXT_TAGS = ("args/text_summary", _TABLE_TAG)
 
+_COLUMN_TYPES = {bool: api_pb2.DATA_TYPE_BOOL, str: api_pb2.DATA_TYPE_STRING}
 _MAX_EXACT_INT = 2**53
 _MAX_LENGTH = 10_000_000
 
@@ -74,6 +76,34 @@ class HParamsKind(Kind):
             item = whole_as_int(item) if isinstance(item, float) else item
             hparams[name] = item if isinstance(item, bool | int | float | str) else str(item)
         return [hparams]
+
+
+def experiment(
+    sets: Sequence[HParams],
+    metrics: Iterable[tuple[str, str]],
+    domains: Mapping[str, Any] | None = None,
+) -> Summary.Value:
+    """Returns the record that fixes the dashboard's columns for a whole logdir.
+
+    Args:
+        sets: All the logdir's hyperparameters.
+        metrics: The split, or `""`, and the tag of each scalar to list.
+        domains: The possible values of some hyperparameters.
+    """
+    infos = [{"name": {"group": split, "tag": tag}} for split, tag in metrics]
+    record = api_pb2.Experiment(metric_infos=infos)
+    values: dict[str, list[Any]] = {}
+    for own in sets:
+        for name, value in own.items():
+            values.setdefault(name, []).append(value)
+    for name, seen in values.items():
+        kinds = {_COLUMN_TYPES.get(type(value), api_pb2.DATA_TYPE_FLOAT64) for value in seen}
+        kind = kinds.pop() if len(kinds) == 1 else api_pb2.DATA_TYPE_STRING
+        column = record.hparam_infos.add(name=name, type=kind)
+        if domains and name in domains:
+            column.domain_discrete.extend(domains[name])
+    content = HParamsPluginData(experiment=record).SerializeToString()
+    return Summary.Value(tag="_hparams_/experiment", metadata=HParamsKind.metadata(content))
 
 
 def whole_as_int(number: float) -> int | float:

@@ -10,6 +10,7 @@ from scoped_summary import errors, names
 from scoped_summary.events import filenames, records
 from scoped_summary.events.logdir import Logdir, open_storage
 from scoped_summary.events.protos import DecodeError, Event
+from scoped_summary.events.scanner import Problem
 from scoped_summary.events.storage import FileInfo
 from scoped_summary.reader.columns import FileData
 from scoped_summary.reader.history import Mode
@@ -63,6 +64,12 @@ class Loader:
         if name not in self._runs:
             self._load([name], None)
         return self._runs[name]
+
+    def problems(self) -> list[Problem]:
+        """Returns the damage in the chosen runs."""
+        return [
+            found for run in self.chosen for found in self.run(run).problems(self.storage.locate)
+        ]
 
     def folder_of(self, run: str) -> str:
         """Returns the folder that holds a run's files."""

@@ -121,12 +121,7 @@ class Logs:
     @property
     def problems(self) -> list[Problem]:
         """The damage met. The half-written last record of a live run is not damage."""
-        loader = self._loader
-        return [
-            each
-            for run in loader.chosen
-            for each in loader.run(run).problems(loader.storage.locate)
-        ]
+        return self._loader.problems()
 
     @property
     def passed_over(self) -> list[str]:

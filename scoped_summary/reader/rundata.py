@@ -123,6 +123,10 @@ class RunData:
         """Tells whether nothing follows the hyperparameters and their status."""
         return all(file.status and file.last_offset == file.status.offset for file in self.files)
 
+    def hidden(self, tag: str) -> int:
+        """Counts the points that a tag's series leave out."""
+        return sum(self.history((tag, kind)).hidden for kind in self.kinds[tag])
+
     def hidden_with_options(self, tag: str) -> dict[str, int]:
         """Counts the points of a tag that each option of `read` would still hide."""
         keys = [(tag, kind) for kind in self.kinds[tag]]

@@ -40,6 +40,10 @@ class SideFiles:
         known = earlier._parsed if earlier else {}
         self._parsed: dict[FileInfo, HParams] = {i: known[i] for i in listed if i in known}
 
+    def describes(self, folder: str) -> bool:
+        """Tells whether a folder has a side file of its own."""
+        return folder in self._by_folder
+
     def settings(self, folder: str) -> HParams:
         """Returns the settings in a folder's own side files."""
         found: HParams = {}
@@ -99,7 +103,7 @@ def _from_yaml(data: bytes) -> Any:
             return None
         # An argparse.Namespace is saved as a tagged mapping.
         return _Expansion().mapping(root, 0) if root.id == "mapping" else _Expansion().of(root, 0)
-    except (yaml.YAMLError, KeyError) as error:
+    except (yaml.YAMLError, LookupError) as error:
         raise ValueError(str(error)) from None
 
 

@@ -1,248 +1,260 @@
-"""The charts. No name from a log is read as mathematics or markup."""
+"""Draws `plot`'s figure with matplotlib. No name from a log is read as mathematics or markup."""
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import matplotlib
 import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from scoped_summary.analysis import labels
-from scoped_summary.analysis.verdict import Candidate
-from scoped_summary.report import scale as scales
-from scoped_summary.report.lines import Line, Options, thinned
+from scoped_summary.report.lines import Line, progress_unit, thinned
 from scoped_summary.report.scale import Scale
+from scoped_summary.report.styles import COLORS, DASHES, FAINT, Style
 
-# Okabe and Ito's colours, which stay apart under colour blindness, without their pale yellow.
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
-FAINT = "#b4b4b4"
-
-_DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3)), (0, (3, 3)))
-_STYLE = {"text.usetex": False, "svg.fonttype": "none", "font.size": 9}
-_LEGEND_ROWS, _LEGEND_ENTRIES = 25, 50
-_LONGEST_LABEL = 48
-_POINTS_OF_FAINT = 120
-_TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+_POINTS, _POINTS_OF_FAINT = 2000, 120
+_LEGEND_ROWS, _LONGEST_LABEL, _MOST_ROWS_OF_DOTS = 25, 48, 30
+_PANEL_INCHES, _LEAST_PANEL_WIDTH = (3.4, 2.6), 1.6
+# About how many characters of a label fit into an inch, at the small font size.
+_CHARACTERS_PER_INCH = 15
+_MARKERS = {"pruned": "s", "failed": "D", "diverged": "X"}
+_REAL_TEXT: Any = {"text.usetex": False, "svg.fonttype": "none", "pdf.fonttype": 42}
 
 
-class Drawn(NamedTuple):
-    """A chart's scale, the artist of each line in colour, and the lines that end out of view."""
+class Panel(NamedTuple):
+    """One task's lines, best first, with their scale and the position at which they are compared."""
 
+    title: str
+    lines: list[Line]
     scale: Scale
-    artists: list[Any]
-    beyond: list[str]
+    limit: float | None
 
 
-@contextlib.contextmanager
-def styled() -> Iterator[None]:
-    """Returns the context in which to make and save figures."""
-    try:
-        import matplotlib
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        yield
+class TextFigure(Figure):
+    """A figure whose text stays text in a PDF or an SVG, whoever saves it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """See matplotlib's."""
+        with matplotlib.rc_context(_REAL_TEXT):
+            super().savefig(*arguments, **options)
 
 
-def new_axes(width: float, height: float) -> Any:
-    """Returns the axes of a new figure, which pyplot does not hold on to."""
-    from matplotlib.figure import Figure
-
-    axes = Figure(figsize=(width, height), layout="constrained").add_subplot()
-    axes.grid(alpha=0.3)
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
-
-
-def curves(
-    axes: Any,
-    lines: Sequence[Line],
-    places: dict[str, int],
-    options: Options,
+def draw(
+    panels: Sequence[Panel],
+    styles: Mapping[str, Style],
     *,
-    points: int,
-    keep: Sequence[float] = (),
-) -> Drawn:
-    """Draws lines with their bands.
+    title: str,
+    note: str,
+    axis: str | None,
+    size: tuple[float, float] | None,
+) -> Figure:
+    """Returns a figure, which pyplot does not hold on to.
 
     Args:
-        axes: Where.
-        lines: What.
-        places: The place among the colours of each line that has one. The others are faint.
-        options: How.
-        points: About how many points a line may have.
-        keep: Values that must be in view.
+        panels: Its charts.
+        styles: The candidates that are named. The others are faint.
+        title: What the values are.
+        note: What the bands are, if there are any.
+        axis: The study's.
+        size: In inches. Without it, the figure grows to hold its legend.
     """
-    strong = [line for line in lines if line.name in places]
-    if options.ylim:
-        scale = Scale(*options.ylim, options.log)
-    else:
-        samples = [np.concatenate([line.y, *_inner_band(line)]) for line in strong or lines]
-        scale = scales.fitted(samples, log=options.log, keep=keep)
-    if options.log:
-        axes.set_yscale("log")
-    _set_value_axis(axes.yaxis, scale)
-    per = _set_progress_axis(axes, lines, options)
-    for line in lines:
-        if line.name not in places:
-            kept = thinned(line.y, _POINTS_OF_FAINT)
-            _line(
-                axes, line.x[kept] / per, scale.placed(line.y[kept]), color=FAINT, alpha=0.5, lw=0.6
+    is_plain, font_size = size is None and len(panels) == 1, 8 if size else 9
+    columns = min(len(panels), 3 if size is None else max(1, int(size[0] / _LEAST_PANEL_WIDTH)))
+    rows = math.ceil(len(panels) / columns)
+    grid = max(_PANEL_INCHES[0] * columns, 6.5), _PANEL_INCHES[1] * rows + 1.2
+    width, height = size or ((6.5, 4.5) if is_plain else grid)
+    with matplotlib.rc_context({**_REAL_TEXT, "font.size": font_size}):
+        figure = TextFigure(figsize=(width, height), layout="constrained")
+        room = int(width / columns * _CHARACTERS_PER_INCH * 0.8)
+        has_curves = any(len(c) > 1 for p in panels for line in p.lines for c in line.runs.values())
+        for number, panel in enumerate(panels, start=1):
+            axes = figure.add_subplot(rows, columns, number)
+            axes.grid(alpha=0.3)
+            axes.set_axisbelow(True)
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.tick_params(labelsize=font_size - bool(size))
+            heading = labels.clipped(labels.shown(panel.title or title), room)
+            axes.set_title(heading, loc="left", parse_math=False, size=font_size + (not size))
+            if has_curves:
+                _curves(axes, panel, styles, axis, ticks=max(2, int(width / columns * 1.2)))
+            else:
+                _dots(axes, panel, styles, min(room // 2, _LONGEST_LABEL))
+        if panels[0].title:
+            figure.suptitle(
+                labels.clipped(labels.shown(title), room * columns),
+                parse_math=False,
+                size=font_size + 1,
             )
-            if line.diverged_at is not None:
-                _mark_end(axes, line, scale, per, FAINT)
-    artists = [_strong(axes, line, places[line.name], scale, per, points) for line in strong]
-    beyond = [
-        line.name for line in strong if scale.excludes(line.y[np.isfinite(line.y)][-1:]).any()
-    ]
-    return Drawn(scale, artists, beyond)
+        if has_curves:
+            _legend(figure, panels, styles, note, is_plain=is_plain)
+    return figure
 
 
-def legend(axes: Any, lines: Sequence[Line], drawn: Drawn, total: int, noun: str) -> None:
-    """Names the lines in colour, beside the axes, and widens the figure to hold that."""
-    shown = min(len(lines), _LEGEND_ENTRIES)
-    box = axes.legend(
-        drawn.artists[:shown],
-        ["line"] * shown,  # Given directly, a label that starts with "_" may be dropped.
-        title=f"first {shown} of {total:,} {noun}" if shown < total else None,
-        ncols=math.ceil(shown / _LEGEND_ROWS),
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        fontsize=7 if shown > 12 else None,
-        handlelength=3,
-        labelspacing=0.4,
-    )
-    short = labels.shortened([line.name for line in lines[:shown]], _LONGEST_LABEL)
-    for text, label, line in zip(box.get_texts(), short, lines, strict=False):
-        text.set(text=label + remark(line, drawn), parse_math=False)
-    figure = axes.figure
-    figure.set_figwidth(figure.get_figwidth() + box.get_window_extent().width / figure.dpi)
-
-
-def remark(line: Line, drawn: Drawn) -> str:
-    """Returns what to add to a line's name, if anything."""
-    if line.diverged_at is not None:
-        return f" (NaN or infinite from step {line.diverged_at:,})"
-    return " (off the scale)" if line.name in drawn.beyond else ""
-
-
-def dots(axes: Any, candidates: Sequence[Candidate], colors: Sequence[str]) -> None:
-    """Draws a row for each candidate: its runs as dots, and its mean within its interval."""
-    samples = [np.array([*each.values, each.low, each.high]) for each in candidates]
-    scale = scales.fitted(samples, keep=candidates[0].values)
-    _set_value_axis(axes.xaxis, scale)
-    short = labels.shortened([each.name for each in candidates], _LONGEST_LABEL)
-    for row, (each, color, label) in enumerate(zip(candidates, colors, short, strict=True)):
-        ends = scale.placed([each.low, each.high])
-        axes.plot(ends, [row, row], color=color, alpha=0.25, lw=8, solid_capstyle="butt")
-        axes.plot(scale.placed(each.mean), row, "|", color=color, markersize=11, mew=1.8)
-        _dots(axes, np.array(each.values), np.full(len(each.values), row), scale, color, "<>")
-        label += "" if math.isfinite(each.mean) else " (NaN or infinite)"
-        axes.text(
-            0.005, row - 0.3, label, transform=axes.get_yaxis_transform(), size=8, parse_math=False
-        )
-    axes.set(ylim=(len(candidates) - 0.6, -0.7), yticks=[])
-    axes.spines["left"].set_visible(False)
-
-
-def against(
-    axes: Any, settings: Sequence[Any], values: Sequence[float], colors: Sequence[str]
+def _curves(
+    axes: Axes, panel: Panel, styles: Mapping[str, Style], axis: str | None, ticks: int
 ) -> None:
-    """Draws a dot for each run's result, over its value of one hyperparameter."""
-    results = np.array(values, float)
-    scale = scales.fitted(list(results[:, None]), keep=results[:1].tolist())
-    _set_value_axis(axes.yaxis, scale)
-    is_numeric = all(type(each) in (int, float) and abs(each) < 1e100 for each in settings)
-    if is_numeric:
-        places = np.array(settings, float)
-        low, middle, high = np.quantile(places, [0, 0.5, 1])
-        if low > 0 and high >= 30 * low and middle <= high / 4:  # It was searched by ratios.
-            axes.set_xscale("log")
-        if len(distinct := np.unique(places)) <= 6:
-            axes.set_xticks(distinct, [labels.short_value(each) for each in distinct.tolist()])
-            axes.minorticks_off()
+    scale = panel.scale
+    _set_value_axis(axes, "y", scale)
+    label, unit = progress_unit(axis, max(line.x.max() for line in panel.lines))
+    axes.set_xlabel(labels.shown(label), parse_math=False)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=not axis))
+    if max(abs(line.x).max() for line in panel.lines) / unit >= 10_000:
+        axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    for line in (line for line in panel.lines if line.name not in styles):
+        kept = thinned(line.y, _POINTS_OF_FAINT)
+        _line(axes, line.x[kept] / unit, scale.placed(line.y[kept]), color=FAINT, alpha=0.5, lw=0.6)
+        _mark_ends(axes, line, scale, unit, FAINT, size=4)
+    for place, line in enumerate(line for line in panel.lines if line.name in styles):
+        look = _look(styles[line.name]) | {"zorder": 3 - place * 1e-6}  # The first is on top.
+        kept, color = thinned(line.y, _POINTS), look["color"]
+        if line.band:
+            low, high = (scale.placed(end[kept]) for end in line.band)
+            axes.fill_between(
+                line.x[kept] / unit, low, high, color=color, alpha=0.15, lw=0, zorder=2
+            )
+        if line.unsmoothed is not None:
+            rough = thinned(line.unsmoothed, _POINTS)
+            axes.plot(
+                line.x[rough] / unit,
+                scale.placed(line.unsmoothed[rough]),
+                color=color,
+                alpha=0.15,
+                lw=0.8,
+            )
+        _mark_ends(axes, line, scale, unit, color, size=7)
+        for last in np.flatnonzero(np.isfinite(line.y))[-1:] if line.is_beyond(scale) else ():
+            arrow = "^" if line.y[last] > scale.high else "v"
+            _mark(axes, line.x[last] / unit, scale.placed(line.y[last], 0), arrow, color, size=8)
+        _line(axes, line.x[kept] / unit, scale.placed(line.y[kept]), **look)
+    if panel.limit is not None:
+        axes.axvline(panel.limit / unit, color="#555555", lw=0.8, linestyle=":")
+
+
+def _dots(axes: Axes, panel: Panel, styles: Mapping[str, Style], label_width: int) -> None:
+    """Draws a scalar that has one point in each run, with a row for each candidate."""
+    lines, scale = panel.lines[:_MOST_ROWS_OF_DOTS], panel.scale
+    _set_value_axis(axes, "x", scale)
+    for row, line in enumerate(lines):
+        color = COLORS[styles[line.name].color] if line.name in styles else FAINT
+        endings = {end.run: end.ending for end in line.ends}
+        for run, curve in line.runs.items():
+            value = curve.values[0]
+            marker = (
+                "<"
+                if value < scale.low
+                else ">"
+                if value > scale.high
+                else _MARKERS.get(endings.get(run, ""), "o")
+            )
+            _mark(axes, scale.placed(value, 0), row, marker, color, size=6)
+    short = labels.shortened([line.name for line in lines], label_width)
+    texts = [
+        label + line.remark(scale) * (len(line.runs) == 1)
+        for label, line in zip(short, lines, strict=True)
+    ]
+    axes.set_yticks(range(len(lines)), texts, parse_math=False)
+    axes.set_ylim(len(lines) - 0.5, -0.5)
+    if len(lines) < len(panel.lines):
+        axes.set_xlabel(f"the first {len(lines)} of {len(panel.lines):,}")
+
+
+def _legend(
+    figure: Figure,
+    panels: Sequence[Panel],
+    styles: Mapping[str, Style],
+    note: str,
+    *,
+    is_plain: bool,
+) -> None:
+    """Names the lines in colour: beside a plain figure, which grows, or else below the charts."""
+    drawn = [(line, panel.scale) for panel in panels for line in panel.lines]
+    remarks = {line.name: line.remark(scale) if len(panels) == 1 else "" for line, scale in drawn}
+    named = [name for name in styles if name in remarks]
+    room = int(figure.get_figwidth() * _CHARACTERS_PER_INCH)
+    short = labels.shortened(named, _LONGEST_LABEL if is_plain else min(room - 8, _LONGEST_LABEL))
+    entries = [
+        (Line2D([], [], **_look(styles[n])), label + remarks[n])
+        for n, label in zip(named, short, strict=True)
+    ]
+    endings = {
+        end.ending
+        for line, _ in drawn
+        for end in line.ends
+        if end.ending not in remarks[line.name].replace("NaN", "diverged")
+        or line.name not in styles
+    }
+    entries += [
+        (Line2D([], [], color="#555555", marker=m, lw=0, ms=5), e)
+        for e, m in _MARKERS.items()
+        if e in endings
+    ]
+    if any(panel.limit is not None for panel in panels):
+        where = f"at {panels[0].limit:,.10g}" if len(panels) == 1 else "here"
+        entries.append(
+            (Line2D([], [], color="#555555", lw=0.8, linestyle=":"), f"compared {where}")
+        )
+    faint = f"{len(remarks) - len(named):,} more are faint" if len(named) < len(remarks) else ""
+    # Given directly, a label that starts with "_" may be dropped.
+    arguments = [handle for handle, _ in entries], ["line"] * len(entries)
+    look: dict[str, Any] = {"frameon": False, "handlelength": 2.6, "labelspacing": 0.3}
+    if is_plain:
+        (axes,) = figure.axes
+        axes.set_title(note, loc="right", size=8)
+        ncols, size = math.ceil(len(entries) / _LEGEND_ROWS), 7 if len(entries) > 14 else None
+        box = axes.legend(
+            *arguments,
+            title=faint or None,
+            ncols=ncols,
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            fontsize=size,
+            **look,
+        )
     else:
-        spelled = list(map(str, settings))
-        order = {text: place for place, text in enumerate(dict.fromkeys(spelled))}
-        places, is_crowded = np.array([order[each] for each in spelled]), len(order) > 3
-        turned = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        axes.set_xticks(
-            range(len(order)), labels.shortened(list(order), 14), parse_math=False, **turned
+        ncols = max(1, min(len(entries), room // (max(len(text) for _, text in entries) + 5)))
+        heading = "; ".join(filter(None, (note, faint))) or None
+        box = figure.legend(
+            *arguments,
+            title=heading,
+            title_fontsize=7,
+            ncols=ncols,
+            loc="outside lower center",
+            fontsize=7,
+            columnspacing=1,
+            **look,
         )
-        axes.set_xlim(-0.5, len(order) - 0.5)
-    for color in reversed(dict.fromkeys(colors)):
-        is_chosen = np.array(colors) == color
-        _dots(axes, results[is_chosen], places[is_chosen], scale, color, "v^")
+    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=label, parse_math=False)
+    if is_plain:
+        figure.set_figwidth(figure.get_figwidth() + box.get_window_extent().width / figure.dpi)
 
 
-def _inner_band(line: Line) -> list[Any]:
-    """The wide intervals of a last two runs would set the scale, so a typical width stands in."""
-    widths = (
-        [] if line.band is None else (line.band[1] - line.y)[np.isfinite(line.band[1] - line.y)]
-    )
-    return [line.y - np.median(widths), line.y + np.median(widths)] if len(widths) else []
+def _look(style: Style) -> dict[str, Any]:
+    dashes = DASHES[style.dashes]
+    return {"color": COLORS[style.color], "linestyle": (0, dashes) if dashes else "-", "lw": 1.4}
 
 
-def _strong(axes: Any, line: Line, place: int, scale: Scale, per: float, points: int) -> Any:
-    color, dashes = COLORS[place % len(COLORS)], _DASHES[place // len(COLORS) % len(_DASHES)]
-    style = {"color": color, "zorder": 3 - place * 1e-6}  # The first is on top.
-    kept = thinned(line.y, points)
-    x, y = line.x[kept] / per, line.y[kept]
-    if line.band:
-        ends = (scale.placed(each[kept]) for each in line.band)
-        axes.fill_between(x, *ends, color=color, alpha=0.15, lw=0, zorder=2)
-    if line.unsmoothed is not None:
-        rough = thinned(line.unsmoothed, points)
-        axes.plot(
-            line.x[rough] / per, scale.placed(line.unsmoothed[rough]), alpha=0.15, lw=0.8, **style
-        )
-    _mark_end(axes, line, scale, per, color)
-    return _line(axes, x, scale.placed(y), linestyle=dashes, lw=1.4, **style)
+def _mark_ends(axes: Axes, line: Line, scale: Scale, unit: int, color: str, size: int) -> None:
+    for end in line.ends:
+        _mark(axes, end.x / unit, scale.placed(end.y, 0), _MARKERS[end.ending], color, size)
 
 
-def _mark_end(axes: Any, line: Line, scale: Scale, per: float, color: str) -> None:
-    """Puts a cross where a line diverged, or an arrow where it ends off the scale."""
-    for last in np.flatnonzero(np.isfinite(line.y))[-1:]:
-        x, y = line.x[last] / per, line.y[last]
-        arrow = "^" if y > scale.high else "v" if y < scale.low else None
-        if marker := "X" if line.diverged_at is not None else arrow:
-            style = {"color": color, "ms": 10, "mec": "white", "zorder": 4, "clip_on": False}
-            axes.plot(x, scale.placed(y, 0), marker, **style)
+def _mark(axes: Axes, x: float, y: float, marker: str, color: str, size: int) -> None:
+    axes.plot(x, y, marker, color=color, ms=size, mec="white", mew=0.5, zorder=4, clip_on=False)
 
 
-def _line(axes: Any, x: Any, y: Any, **style: Any) -> Any:
+def _line(axes: Axes, x: Any, y: Any, **look: Any) -> None:
     is_shown = np.pad(np.isfinite(y), 1)
     is_alone = is_shown[1:-1] & ~is_shown[:-2] & ~is_shown[2:]  # Such a point makes no line.
     marks = {"marker": "o", "markevery": is_alone.tolist(), "ms": 3} if is_alone.any() else {}
-    return axes.plot(x, y, **marks, **style)[0]
+    axes.plot(x, y, **marks, **look)
 
 
-def _dots(axes: Any, values: Any, places: Any, scale: Scale, color: str, arrows: str) -> None:
-    """Draws values along the axis that `arrows` point on. One beyond its ends is an arrow there."""
-    sides = np.select([values < scale.low, values > scale.high], list(arrows), "o")
-    for marker in np.unique(sides):
-        pair = scale.placed(values[sides == marker], 0), places[sides == marker]
-        pair = pair if arrows == "<>" else pair[::-1]
-        axes.plot(*pair, marker, color=color, ms=4, mew=0, alpha=0.8, clip_on=False)
-
-
-def _set_value_axis(axis: Any, scale: Scale) -> None:
-    axis.axes.set(**{f"{axis.axis_name}lim": scale.limits})
+def _set_value_axis(axes: Axes, name: str, scale: Scale) -> None:
+    axes.set(**{f"{name}scale": "log" if scale.log else "linear", f"{name}lim": scale.limits})
     if scale.unit != 1:
-        axis.set_label_text(f"in units of {scale.unit:g}")
-
-
-def _set_progress_axis(axes: Any, lines: Sequence[Line], options: Options) -> float:
-    """Labels the axis of steps or time, and returns how many of `Line.x` make one of it."""
-    from matplotlib import ticker
-
-    if not options.time:
-        axes.set_xlabel("step")
-        axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-        return 1
-    longest = max(line.x.max() for line in lines)
-    unit = next((name for name, size in _TIME_UNITS.items() if longest >= 3 * size), "seconds")
-    axes.set_xlabel(f"{unit} since each run's first point")
-    return _TIME_UNITS[unit]
+        axes.set(**{f"{name}label": f"in units of {scale.unit:g}"})

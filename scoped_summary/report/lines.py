@@ -1,34 +1,32 @@
 """What a chart of curves shows, before anything is drawn."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from scoped_summary.analysis.bands import band_of
 from scoped_summary.analysis.smoothing import smoothed
-from scoped_summary.reader import Curve
+from scoped_summary.analysis.study.curves import RunCurve
+from scoped_summary.analysis.study.grouping import Group
+from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.report import scale as scales
+from scoped_summary.report.options import Options
+from scoped_summary.report.scale import Scale
+from scoped_summary.report.styles import ending_of
 from scoped_summary.values.arrays import Array
 
+_TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
-@dataclasses.dataclass(frozen=True)
-class Options:
-    """How to show curves. `plot` describes these."""
 
-    smooth: float = 0.0
-    log: bool = False
-    ylim: tuple[float, float] | None = None
-    time: bool = False
+class End(NamedTuple):
+    """The last finite point of a run that did not end well, and its key in `ENDINGS`."""
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.smooth < 1:
-            raise ValueError(f"--smooth must be at least 0 and below 1, but got {self.smooth}.")
-        least = 0 if self.log else -np.inf
-        if self.ylim is not None and not least < self.ylim[0] < self.ylim[1] < np.inf:
-            raise ValueError(
-                f"--ylim takes a low and a higher number{', above 0' * self.log}, but got "
-                f"{self.ylim[0]:g} and {self.ylim[1]:g}."
-            )
+    run: str
+    ending: str
+    x: float
+    y: float
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,30 +35,76 @@ class Line:
 
     Attributes:
         name: The candidate's.
-        x: Steps, or seconds since each run's first point.
+        runs: Its runs' curves.
+        x: Places on the study's axis.
         y: Its run's values, or its runs' mean.
-        band: The lower and upper ends of that mean's interval, if there are several runs.
+        band: The lower and upper ends of the band, if there are several runs.
         unsmoothed: A single run's values, if `y` is smoothed.
         diverged_at: The first step from which one of its runs is never finite again.
+        ends: Where its runs were pruned, failed or diverged.
     """
 
     name: str
+    runs: dict[str, RunCurve]
     x: Array
     y: Array
-    band: tuple[Array, Array] | None = None
-    unsmoothed: Array | None = None
-    diverged_at: int | None = None
+    band: tuple[Array, Array] | None
+    unsmoothed: Array | None
+    diverged_at: int | None
+    ends: list[End]
+
+    def is_beyond(self, scale: Scale) -> bool:
+        """Tells whether it ends off a scale."""
+        return bool(scale.excludes(self.y[np.isfinite(self.y)][-1:]).any())
+
+    def is_out_of_view(self, scale: Scale) -> bool:
+        """Tells whether no part of it can be seen."""
+        finite = self.y[np.isfinite(self.y)]
+        return bool((finite < scale.low).all() or (finite > scale.high).all())
+
+    def remark(self, scale: Scale) -> str:
+        """Returns what to add to its name, if anything."""
+        if self.diverged_at is not None:
+            return f" (NaN or infinite from step {self.diverged_at:,})"
+        if self.is_beyond(scale) or self.is_out_of_view(scale):
+            return " (off the scale)"
+        return f" ({self.ends[0].ending})" if self.ends and len(self.runs) == 1 else ""
 
 
 def lines_of(
-    candidates: Mapping[str, Iterable[str]],
-    curves: Mapping[str, Curve],
+    selection: Selection,
+    groups: Sequence[Group],
+    curves: Mapping[str, RunCurve],
     options: Options,
     confidence: float,
 ) -> list[Line]:
-    """Returns a line for each candidate, given as its runs, that has any of the curves."""
-    owned = {name: [curves[r] for r in runs if r in curves] for name, runs in candidates.items()}
-    return [_line(name, own, options, confidence) for name, own in owned.items() if own]
+    """Returns a line for each candidate that has any of the curves."""
+    owned = {group.name: {r: curves[r] for r in group.runs if r in curves} for group in groups}
+    return [_line(selection, name, own, options, confidence) for name, own in owned.items() if own]
+
+
+def without_log_if_empty(options: Options, curves: Mapping[str, RunCurve]) -> Options:
+    """Returns a linear axis in place of a logarithmic one on which nothing could be shown."""
+    is_empty = options.log and not any((curve.values > 0).any() for curve in curves.values())
+    return dataclasses.replace(options, log=False, ylim=None) if is_empty else options
+
+
+def scale_for(lines: Sequence[Line], options: Options, keep: Sequence[float]) -> Scale:
+    """Returns the value axis for some lines, with some values in view."""
+    if options.ylim:
+        return Scale(*options.ylim, options.log)
+    samples = [np.concatenate([line.y, *_inner_band(line)]) for line in lines]
+    return scales.fitted(samples, log=options.log, keep=keep)
+
+
+def progress_unit(
+    axis: str | None, longest: float, since: str = "each run's first point"
+) -> tuple[str, int]:
+    """Returns the label of the horizontal axis, and how many positions make one of its units."""
+    if axis != "time":
+        return axis or "step", 1
+    unit = next((name for name, size in _TIME_UNITS.items() if longest >= 3 * size), "seconds")
+    return f"{unit} since {since}", _TIME_UNITS[unit]
 
 
 def gaps(values: Array, options: Options) -> Array:
@@ -83,24 +127,42 @@ def thinned(y: Array, points: int) -> Array:
     )
 
 
-def _line(name: str, curves: list[Curve], options: Options, confidence: float) -> Line:
-    xs = [each.wall_times - each.wall_times[0] if options.time else each.steps for each in curves]
-    ys = [np.where(np.isfinite(each.values), each.values, np.nan) for each in curves]
-    smooth = [smoothed(each, options.smooth) for each in ys] if options.smooth else ys
-    diverged_at = min(
-        (_divergence(c) for c in curves if not np.isfinite(c.values[-1])), default=None
-    )
+def _line(
+    selection: Selection, name: str, runs: dict[str, RunCurve], options: Options, confidence: float
+) -> Line:
+    curves = list(runs.values())
+    rough = [np.where(np.isfinite(curve.values), curve.values, np.nan) for curve in curves]
+    smooth = [smoothed(values, options.smooth) for values in rough] if options.smooth else rough
+    diverged = (_divergence(curve) for curve in curves if not np.isfinite(curve.values[-1]))
+    ends = [
+        End(run, ending, curve.positions.item(last), values.item(last))
+        for (run, curve), values in zip(runs.items(), smooth, strict=True)
+        if (ending := ending_of(selection, run))
+        for last in np.flatnonzero(~gaps(values, options))[-1:]
+    ]
 
     def shown(values: Array) -> Array:
         return np.where(gaps(values, options), np.nan, values)
 
-    if len(curves) == 1:
-        unsmoothed = shown(ys[0]) if options.smooth else None
-        return Line(name, xs[0], shown(smooth[0]), None, unsmoothed, diverged_at)
-    band = band_of(list(zip(xs, smooth, strict=True)), confidence)
-    return Line(name, band.steps, shown(band.mean), (band.low, band.high), None, diverged_at)
+    x, y, band, unsmoothed = curves[0].positions, smooth[0], None, None
+    if len(curves) > 1:
+        pairs = [(curve.positions, values) for curve, values in zip(curves, smooth, strict=True)]
+        found = band_of(pairs, confidence, options.band)
+        x, y, band = found.steps, found.mean, (found.low, found.high)
+    elif options.smooth:
+        unsmoothed = shown(rough[0])
+    return Line(name, runs, x, shown(y), band, unsmoothed, min(diverged, default=None), ends)
 
 
-def _divergence(curve: Curve) -> int:
+def _divergence(curve: RunCurve) -> int:
     finite = np.flatnonzero(np.isfinite(curve.values))
     return int(curve.steps[finite[-1] + 1 if len(finite) else 0])
+
+
+def _inner_band(line: Line) -> list[Array]:
+    """The wide intervals of a last two runs would set the scale, so a typical width stands in."""
+    widths = np.empty(0) if line.band is None else line.band[1] - line.y
+    if not np.isfinite(widths).any():
+        return []
+    typical = np.median(widths[np.isfinite(widths)])
+    return [line.y - typical, line.y + typical]

@@ -1,50 +1,93 @@
-"""`write`: one page that says which candidate won, and shows why."""
+"""`write`: one page that says which candidate won and what to do next, and shows why."""
 
+import collections
 import os
 import pathlib
 import re
 import time
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from scoped_summary import __version__, names
-from scoped_summary.analysis import comparison, labels
-from scoped_summary.analysis.question import Question, some
+from scoped_summary import __version__, errors, names
+from scoped_summary.analysis import (
+    advice,
+    comparison,
+    labels,
+    overview,
+    sentences,
+    standings,
+    studies,
+)
+from scoped_summary.analysis.advice import Spelling
+from scoped_summary.analysis.arguments import Question
+from scoped_summary.analysis.deciding.outcome import basis_of, has_repeats
+from scoped_summary.analysis.studies import Study
+from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.analysis.tables import Table
 from scoped_summary.analysis.verdict import Verdict
-from scoped_summary.errors import damage_message
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.reader.logs import Logs, read
-from scoped_summary.report import drawing
-from scoped_summary.report.lines import Options
-from scoped_summary.report.panels import Panels
-from scoped_summary.report.plotting import heading
+from scoped_summary.reader.logs import Logs
+from scoped_summary.report import charts, outputs, prose, styles
+from scoped_summary.report.charts import Chart
+from scoped_summary.report.evidence import Evidence
+from scoped_summary.report.options import Options
 
-_MOST_ROWS, _MOST_COLUMNS, _WIDEST_CELL = 25, 8, 40
+_MOST_ROWS, _MOST_COLUMNS, _MOST_TASKS = 25, 8, 12
+_WIDEST_NAME, _NARROWEST_NAME, _WIDEST_CELL = 40, 22, 20
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+_LAYOUT_ARGUMENTS = ("over", "ignore", "where")
+
+
+class _Task(NamedTuple):
+    name: str
+    sentence: str
+    charts: list[Chart]
 
 
 def write(
-    logs: Logs | Logdir, tag: str, path: str | os.PathLike[str], *, mode: str, **options: Any
+    logs: Study | Logs | Logdir,
+    tag: str,
+    path: str | os.PathLike[str],
+    *,
+    mode: str,
+    **options: Any,
 ) -> Verdict:
     """Saves a comparison as one HTML file that needs no network and no script.
 
     Args:
-        logs: What `read` returned, or a logdir.
+        logs: A `Study`, what `read` returned, or a logdir.
         tag: The scalar that decides.
-        path: The file, which ends in `.html`.
+        path: The file, which ends in `.html`. If saving fails, an earlier one stays as it was.
         mode: `"min"` if lower is better, or `"max"`.
-        **options: The other arguments of `compare`.
+        **options: The other arguments of `compare`; `plot`'s `smooth`, `log`, `ylim`, `time` and
+            `band`; `top`, for how many candidates to list; and `columns`, for which fields.
 
     Returns:
         The verdict that it shows.
+
+    Example:
+        >>> with ss.Writer("runs") as writer:
+        ...     writer.run("net").scalar("loss", 0.25, step=1)
+        >>> ss.report.write("runs", "loss", "report.html", mode="min").sentence
+        "'net' is the only candidate."
     """
     check_path(path)
-    question = Question(tag, mode, **options)
-    source = "logs" if isinstance(logs, Logs) else repr(str(logs))
-    spelled = "".join(f", {key}={value!r}" for key, value in {"mode": mode, **options}.items())
-    command = f"ss.report.write({source}, {tag!r}, {os.fspath(path)!r}{spelled})"
-    return save(logs if isinstance(logs, Logs) else read(logs), question, path, command, Options())
+    known = {*Question.argument_names(), *Options.argument_names(), *_LAYOUT_ARGUMENTS} - {"size"}
+    for name in options.keys() - known:
+        hint = " Pass it to Study()." if name in advice.STUDY_ONLY else ""
+        raise TypeError(f"write() got an unexpected keyword argument {name!r}.{hint}")
+    question, shown = Question.of(options | {"tag": tag, "mode": mode}), Options.of(options)
+    roster = studies.open_study(logs, options, None)
+    asked = {
+        key: value for key, value in (question.given() | shown.given()).items() if key != "tag"
+    }
+    arguments = (
+        overview.python_source(roster, with_tags=True),
+        *map(advice.literal, (tag, path)),
+        advice.keywords(asked),
+    )
+    command = f"ss.report.write({', '.join(arguments)})"
+    selection = studies.select(shown.applied_to(roster), question)
+    return save(selection, question, shown, path, command, advice.in_python)
 
 
 def check_path(path: str | os.PathLike[str]) -> None:
@@ -54,70 +97,144 @@ def check_path(path: str | os.PathLike[str]) -> None:
 
 
 def save(
-    logs: Logs,
+    selection: Selection,
     question: Question,
+    options: Options,
     path: str | os.PathLike[str],
     command: str,
-    options: Options,
-    *,
-    top: int | None = None,
-    columns: Sequence[str] | None = None,
+    spell: Spelling,
 ) -> Verdict:
-    """Does the work of `write`. `top` and `columns` choose the table's rows and hyperparameters."""
-    template, verdict = _template(), comparison.answer(logs, question)
-    panels = Panels(logs, question, verdict, options)
-    table = _table(verdict, panels, top or _MOST_ROWS, columns)
-    damage = [damage_message(problems)] if (problems := logs.problems) else []
-    with drawing.styled():
-        page = template.render(
-            title=heading(question.tag, question.split),
-            verdict=verdict,
-            cautions=[*verdict.cautions, *damage],
-            question=question,
-            options=options,
-            table=table,
-            runs=panels.runs(),
-            deciding=panels.deciding_curves(),
-            others=panels.other_curves(),
-            hparams=panels.hparams(),
-            colors=panels.colors,
-            faint=drawing.FAINT,
-            left_out=panels.left_out,
-            command=_CREDENTIALS.sub("", command),
-            version=__version__,
-            date=time.strftime("%Y-%m-%d"),
+    """Does the work of `write`. `command` makes the page again, and `spell` words its remedies."""
+    template, verdict = _template(), comparison.answer(selection, question)
+    evidence = Evidence(selection, question, verdict, options)
+    short = labels.shortened(evidence.order, _WIDEST_NAME)
+    label = dict(zip(evidence.order, short, strict=True)).__getitem__
+    cautions = [caution.worded(spell) for caution in basis_of(verdict).cautions]
+    if problems := selection.tree.loader.problems():
+        cautions.append(errors.damage_message(problems))
+    table, row_names = _table(selection, verdict, evidence, options)
+    tasks = [
+        _Task(task, sentences.sentence(own, label), _charts_of_task(evidence, task, own))
+        for task, own in evidence.first(
+            list(verdict.tasks.items()), _MOST_TASKS, "The page", "tasks"
         )
-    pathlib.Path(path).write_text(page, encoding="utf-8")
+    ]
+    main = _main_charts(evidence, verdict)
+    settings, others = (
+        ([], []) if verdict.tasks else (evidence.settings(), evidence.other_scalars())
+    )
+    every_chart = (*main, *settings, *others, *(chart for task in tasks for chart in task.charts))
+    page = template.render(
+        subject=prose.what_was_compared(selection, question, verdict),
+        answer=sentences.sentence(verdict, label),
+        advice=sentences.advice(verdict, spell, label),
+        cautions=cautions,
+        table=table,
+        table_width=_width(table),
+        row_names=row_names,
+        label=label,
+        evidence=evidence,
+        scales=sentences.scales_note(verdict) if verdict.tasks and verdict.candidates else None,
+        has_repeats=any(map(has_repeats, (verdict, *verdict.tasks.values()))),
+        baseline=basis_of(verdict).baseline,
+        margin=question.margin,
+        level=f"{100 * question.confidence:g}%",
+        band_label=options.band_label(question.confidence),
+        smooth=options.smooth,
+        main=main,
+        tasks=tasks,
+        settings=settings,
+        others=others,
+        measure=evidence.measure(verdict),
+        shapes={mark.shape for chart in every_chart for mark in chart.marks},
+        method=prose.method(question, verdict),
+        command=_CREDENTIALS.sub("", command),
+        version=__version__,
+        date=time.strftime("%Y-%m-%d"),
+    )
+    outputs.save(path, page.encode())
     return verdict
 
 
-def _table(verdict: Verdict, panels: Panels, most: int, columns: Sequence[str] | None) -> Table:
-    table, candidates = verdict.table(), verdict.candidates
-    keys = labels.chosen_keys([each.hparams for each in candidates], columns)
-    if not columns:
-        keys = [key for key in keys if not all(f"{key}=" in each.name for each in candidates)]
-        keys, omitted = keys[:_MOST_COLUMNS], keys[_MOST_COLUMNS:]
-        panels.left_out += [f"The table has no column for {some(omitted)}."] if omitted else []
-    rows = [
-        [
-            *row,
-            *(
-                labels.clipped(labels.short_value(each.hparams.get(k, "-")), _WIDEST_CELL)
-                for k in keys
-            ),
-        ]
-        for row, each in zip(
-            panels.first(table.rows, most, "The table", "candidates"), candidates, strict=False
+def _main_charts(evidence: Evidence, verdict: Verdict) -> list[Chart]:
+    found: list[Chart | None] = [evidence.differences(verdict)] if verdict.differences else []
+    if verdict.tasks:
+        found += (
+            [evidence.values(verdict, "All tasks, each scaled from 0 to 1")]
+            if verdict.candidates
+            else []
         )
+    else:
+        is_search = not has_repeats(verdict) and len(verdict.candidates) > standings.BEST_FEW
+        found.append(evidence.best_so_far() if is_search else evidence.values(verdict))
+        found.append(evidence.deciding_curves(None, verdict))
+    return [chart for chart in found if chart]
+
+
+def _charts_of_task(evidence: Evidence, task: str, verdict: Verdict) -> list[Chart]:
+    values = evidence.differences(verdict) if verdict.differences else evidence.values(verdict)
+    return [values, *filter(None, [evidence.deciding_curves(task, verdict)])]
+
+
+def _table(
+    selection: Selection, verdict: Verdict, evidence: Evidence, options: Options
+) -> tuple[Table, list[str]]:
+    """Returns the table, and the candidate of each of its rows."""
+    most = options.top or min(standings.usual_length(verdict) or _MOST_ROWS, _MOST_ROWS)
+    if verdict.tasks:
+        table = standings.for_paper(verdict)
+        rows = evidence.first(table.rows, most, "The table", "candidates")
+        return table._replace(rows=rows), standings.all_names(verdict)[:most]
+    candidates = evidence.first(verdict.candidates, most, "The table", "candidates")
+    table = standings.table(verdict, most)
+    table = table._replace(
+        headings=[*table.headings[:3], "runs", evidence.measure(verdict), *table.headings[5:]]
+    )
+    spans = (
+        dict.fromkeys(f"{step:,}" for step in (min(c.steps), max(c.steps))) for c in candidates
+    )
+    table = table.with_column("step", (" to ".join(ends) for ends in spans), right=True)
+    statuses = [_statuses(selection, candidate.runs) for candidate in candidates]
+    if any(
+        member.run.status or styles.ending_of(selection, run)
+        for run, member in selection.members.items()
+    ):
+        table = table.with_column("status", statuses)
+    columns = standings.setting_columns(selection, verdict.candidates, options.columns, most)
+    keys = list(columns) if options.columns else list(columns)[:_MOST_COLUMNS]
+    if omitted := list(columns)[len(keys) :]:
+        evidence.left_out.append(f"The table has no column for {labels.some(omitted)}.")
+    for key, heading in zip(keys, labels.shortened(keys, _WIDEST_CELL), strict=True):
+        table = table.with_column(heading, labels.shortened(columns[key], _WIDEST_CELL))
+    return table, [candidate.name for candidate in candidates]
+
+
+def _width(table: Table) -> int:
+    """Returns how many characters a table needs. Headings wrap between words, and names anywhere."""
+    longest_words = [
+        max(heading[:_WIDEST_NAME].split() or [""], key=len) for heading in table.headings
     ]
-    return Table([*table.headings, *keys], rows, table.right)
+    widths = table._replace(headings=longest_words).widths()
+    widths[table.headings.index("candidate")] = _NARROWEST_NAME
+    return sum(widths) + 2 * len(widths)
+
+
+def _statuses(selection: Selection, runs: list[str]) -> str:
+    own = (
+        styles.ending_of(selection, run) or selection.members[run].run.status or "no status"
+        for run in runs
+    )
+    counts = collections.Counter(own)
+    return (
+        next(iter(counts))
+        if len(counts) == 1
+        else ", ".join(f"{n} {status}" for status, n in counts.items())
+    )
 
 
 def _template() -> Any:
-    try:
-        import jinja2
-    except ImportError as error:
-        raise ImportError("A report needs Jinja: pip install jinja2 matplotlib") from error
+    errors.import_optional("matplotlib", "A report")
+    jinja2 = errors.import_optional("jinja2", "A report")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -126,4 +243,10 @@ def _template() -> Any:
         lstrip_blocks=True,
         finalize=lambda value: names.printable(value) if type(value) is str else value,
     )
+    environment.globals |= {
+        "css_of": charts.css_of,
+        "canvas": charts.CANVAS,
+        "styles": styles,
+        "labels": labels,
+    }
     return environment.get_template("page.html")

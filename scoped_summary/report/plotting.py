@@ -1,24 +1,38 @@
 """`plot`: one scalar, with a curve for each candidate."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from scoped_summary import errors, names
-from scoped_summary.analysis import cautions, comparison, grouping, labels
-from scoped_summary.analysis.question import Question, some
+from scoped_summary.analysis import cautions, comparison, studies
+from scoped_summary.analysis.advice import Caution, Remedy, UsageError, in_python
+from scoped_summary.analysis.arguments import Question
+from scoped_summary.analysis.deciding.outcome import basis_of
+from scoped_summary.analysis.labels import counted, some
+from scoped_summary.analysis.studies import Study
+from scoped_summary.analysis.study.grouping import Group
+from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis.verdict import Verdict
 from scoped_summary.events.logdir import Logdir
+from scoped_summary.reader import Series
 from scoped_summary.reader.logs import Logs
-from scoped_summary.report import drawing
-from scoped_summary.report.lines import Options, gaps, lines_of
-from scoped_summary.values import arguments
+from scoped_summary.report import lines
+from scoped_summary.report.options import Options
+from scoped_summary.report.styles import styles_for
 
-_POINTS = 2000
-_LONGEST_TITLE = 70
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from scoped_summary.report.drawing import Panel
+
+RANKING_ARGUMENTS = ("by", "at", "since", "window", "reach", "statistic")
+
+_MOST_PANELS = 60
 
 
 def plot(
-    logs: Logs | Logdir,
+    logs: Study | Logs | Logdir,
     tag: str,
     *,
     split: str | None = None,
@@ -27,98 +41,158 @@ def plot(
     where: Mapping[str, Any] | None = None,
     confidence: float = 0.95,
     mode: str | None = None,
-    by: str = "last",
-    at: int | str | None = None,
+    by: str | Callable[[Series], float] = "last",
+    at: float | str | None = None,
+    since: float | None = None,
     window: int = 1,
+    reach: float | None = None,
+    statistic: str = "mean",
     top: int | None = None,
     smooth: float = 0.0,
     log: bool = False,
     ylim: tuple[float, float] | None = None,
     time: bool = False,
-) -> Any:
+    band: str = "interval",
+    size: tuple[float, float] | None = None,
+) -> "Figure":
     """Returns a matplotlib figure with each candidate's curve: its runs' mean, within a band.
 
-    A `SummaryWarning` tells of what cannot be shown.
+    There is a panel for each task. Saved as a PDF or an SVG, its text stays text. A
+    `SummaryWarning` names what cannot be shown.
 
     Args:
-        logs: What `read` returned, or a logdir.
+        logs: A `Study`, what `read` returned, or a logdir.
         tag: The scalar.
         split: As for `compare`.
         over: As for `compare`.
         ignore: As for `compare`.
         where: As for `compare`.
-        confidence: That of the bands.
+        confidence: That of the intervals.
         mode: `"min"` or `"max"`, to list the candidates by rank and not by name.
         by: As for `compare`, with a `mode`.
         at: As for `compare`, with a `mode`.
+        since: As for `compare`, with a `mode`.
         window: As for `compare`, with a `mode`.
-        top: With a `mode`, how many to draw in colour. The others are faint.
+        reach: As for `compare`, with a `mode`.
+        statistic: As for `compare`, with a `mode`. The curves stay means.
+        top: With a `mode`, how many to name and draw in colour, up to 50. The others are faint.
+            By default, 14 are named.
         smooth: TensorBoard's smoothing weight, from 0 to below 1.
         log: Whether the values' axis is logarithmic.
         ylim: That axis's ends. By default it leaves out spikes and stray curves.
-        time: Whether to draw against the time since each run's first point, and not the step.
+        time: Whether the axis is `"time"`, as in `Study`.
+        band: As for `bands`. The figure says which it is.
+        size: The width and height in inches, legend included, such as `(3.3, 2.6)` for a column.
+
+    Example:
+        >>> with ss.Writer("runs") as writer:
+        ...     for seed in range(3):
+        ...         writer.run(f"net/seed={seed}").series("loss", [2, 1 + seed / 9], [0, 1])
+        >>> figure = ss.report.plot("runs", "loss", over="seed", band="std", size=(3.3, 2.4))
+        >>> figure.savefig("loss.pdf")
     """
-    grouped: dict[str, Any] = {"over": over, "ignore": ignore, "where": where}
-    question = Question(tag, mode or "min", split, by, at, window, confidence=confidence, **grouped)
-    options = Options(smooth, log, ylim, time)
-    return figure(question.logs_from(logs), question, options, is_ranked=mode is not None, top=top)
+    given = dict(locals())
+    question, options = Question.of(given), Options.of(given)
+    roster = options.applied_to(studies.open_study(logs, given, question))
+    drawn, found = figure(studies.select(roster, question), question, options)
+    for caution in found:
+        errors.warn(caution.worded(in_python))
+    return drawn
 
 
 def figure(
-    logs: Logs, question: Question, options: Options, *, is_ranked: bool, top: int | None
-) -> Any:
-    """Does the work of `plot`."""
-    if not is_ranked and (
-        top is not None or (question.by, question.at, question.window) != ("last", None, 1)
-    ):
-        fix = "--min or --max" if question.from_command else 'mode="min" or "max"'
-        raise ValueError(f"Choosing the best curves needs a direction. Add {fix}.")
-    curves = grouping.chosen(logs.curves(question.tag, split=question.split), question)
-    groups, notes = grouping.group(curves, question)
-    candidates = {
-        each.name: each.runs for each in sorted(groups, key=lambda g: names.natural_key(g.name))
-    }
-    notes += cautions.about_hidden(curves, question)
-    best: list[float] = []
-    if is_ranked:
-        verdict = comparison.answer(logs, question)
-        candidates = {each.name: candidates[each.name] for each in verdict.candidates} | candidates
-        notes, best = list(verdict.cautions), [verdict.candidates[0].mean]
-    lines = lines_of(candidates, curves, options, question.confidence)
-    strong = lines[: None if top is None else arguments.to_count(top, "top")]
+    selection: Selection, question: Question, options: Options
+) -> tuple["Figure", list[Caution]]:
+    """Does the work of `plot`, and returns its cautions too."""
+    errors.import_optional("matplotlib", "A plot")
+    from scoped_summary.report import drawing
 
-    with drawing.styled():
-        axes = drawing.new_axes(6.5, 4.5)
-        places = {line.name: place for place, line in enumerate(strong)}
-        drawn = drawing.curves(axes, lines, places, options, points=_POINTS, keep=best)
-        title = labels.clipped(
-            names.printable(heading(question.tag, question.split)), _LONGEST_TITLE
+    if question.mode is None and (options.top or question.given().keys() & set(RANKING_ARGUMENTS)):
+        remedies = Remedy({"mode": "min"}, "if lower is better"), Remedy({"mode": "max"}, "")
+        raise UsageError("Choosing the best curves needs a direction.", *remedies)
+    verdict = comparison.answer(selection, question) if question.mode else None
+    found = list(basis_of(verdict).cautions if verdict else cautions.about_curves(selection))
+    asked, options = options, lines.without_log_if_empty(options, selection.curves)
+    order, panels = ranked_names(selection, verdict), []
+    styles = styles_for(order, options.top)
+    for task, groups in list(selection.tasks.items())[:_MOST_PANELS]:
+        own = verdict and verdict.tasks.get(task or "", verdict)
+        drawn = lines.lines_of(
+            selection, in_order(groups, order), selection.curves, options, question.confidence
         )
-        axes.set_title(title, loc="left", parse_math=False)
-        if any(line.band for line in strong):
-            axes.set_title(
-                f"means and {100 * question.confidence:g}% intervals", loc="right", size=8
-            )
-        drawing.legend(
-            axes, strong, drawn, len(lines), "candidates" if question.is_grouped else "runs"
+        named = [line for line in drawn if line.name in styles]
+        scale = lines.scale_for(named or drawn, options, best_values(own, question))
+        panels.append(drawing.Panel(task or "", drawn, scale, basis_of(own).limit if own else None))
+    has_bands = any(line.band for panel in panels for line in panel.lines if line.name in styles)
+    result = drawing.draw(
+        panels,
+        styles,
+        title=heading(question.tag, question.split, selection.layout.across),
+        note=options.band_label(question.confidence) * has_bands,
+        axis=selection.layout.axis,
+        size=options.size,
+    )
+    if asked.log != options.log:
+        found.append(
+            Caution("log", "No value is above 0, so the axis is linear and not logarithmic.")
         )
-
-    if left_out := {
-        run: n for run, c in curves.items() if (n := int(gaps(c.values, options).sum()))
-    }:
-        why = "zero, negative or not finite" if options.log else "not finite"
-        notes.append(
-            f"{sum(left_out.values()):,} point(s) are {why}, and show as gaps in {some(left_out)}."
-        )
-    if drawn.beyond and not options.ylim:
-        notes.append(
-            f"{some(drawn.beyond)} end(s) off the scale. {question.option('ylim')} sets another."
-        )
-    for note in notes:
-        errors.warn(note)
-    return axes.figure
+    return result, [*found, *_about_view(selection, panels, set(styles), options)]
 
 
-def heading(tag: str, split: str | None) -> str:
-    """Returns what a chart of a scalar is called."""
+def ranked_names(selection: Selection, verdict: Verdict | None) -> list[str]:
+    """Returns all candidates, best first if there is a verdict, and else by name."""
+    verdicts = (verdict, *verdict.tasks.values()) if verdict else ()
+    ranked = (candidate.name for own in verdicts for candidate in own.candidates)
+    by_name = sorted((group.name for group in selection.groups), key=names.natural_key)
+    return list(dict.fromkeys([*ranked, *by_name]))
+
+
+def in_order(groups: Sequence[Group], order: Sequence[str]) -> list[Group]:
+    """Sorts one task's candidates."""
+    by_name = {group.name: group for group in groups}
+    return [by_name[name] for name in order if name in by_name]
+
+
+def best_values(verdict: Verdict | None, question: Question) -> list[float]:
+    """Returns what a chart of the deciding curves must keep in view."""
+    if question.reach is not None:
+        return [question.reach]
+    is_of_tag = verdict is not None and not verdict.tasks and not callable(question.by)
+    return [candidate.mean for candidate in verdict.candidates[:1]] if verdict and is_of_tag else []
+
+
+def heading(tag: str, split: str | None, across: str | None = None) -> str:
+    """Returns what a chart of a scalar is called. A chart for each task needs no field for that."""
+    if across and (bare := tag.replace(f"{{{across}}}", "").strip("_-/ ")):
+        tag = bare if bare != tag.strip("_-/ ") else tag
     return tag if split is None else f"{tag} ({split})"
+
+
+def _about_view(
+    selection: Selection, panels: Sequence["Panel"], named: set[str], options: Options
+) -> Iterator[Caution]:
+    counts = {run: int(lines.gaps(c.values, options).sum()) for run, c in selection.curves.items()}
+    if runs := [run for run, count in counts.items() if count]:
+        why = "zero, negative or not finite" if options.log else "not finite"
+        yield Caution(
+            "gaps",
+            f"{sum(counts.values()):,} point(s) are {why}, and show as gaps in {some(runs)}.",
+            runs,
+        )
+    beyond = [
+        line.name
+        for panel in panels
+        for line in panel.lines
+        if line.is_beyond(panel.scale)
+        and (line.is_out_of_view(panel.scale) or (line.name in named and not options.ylim))
+    ]
+    if beyond:
+        cause = f"{some(dict.fromkeys(beyond))} end{'s' * (len(set(beyond)) == 1)} off the scale."
+        yield Caution("scale", cause, (), [Remedy({"ylim": ...}, "with the ends of another")])
+    if left_out := len(selection.tasks) - len(panels):
+        yield Caution(
+            "panels",
+            f"There is no room for the last {counted(left_out, 'task')}.",
+            (),
+            [Remedy({"where": ...}, "to choose some")],
+        )

@@ -1,4 +1,4 @@
-"""The range of a value axis, which outliers do not get to set."""
+"""What scale an axis gets. Outliers do not get to set it."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ _REACH = 4
 _MARGIN = 0.05
 # Beyond this, matplotlib's own arithmetic overflows.
 _GREATEST = 1e100
+# An axis of results is at most this many times as long as the range of their best quarter.
+_FOCUS = 8
 
 
 class Scale(NamedTuple):
@@ -40,6 +42,13 @@ class Scale(NamedTuple):
     def excludes(self, values: Any) -> Any:
         """Tells which values lie beyond the ends."""
         return (values < self.low) | (values > self.high)
+
+    def fraction(self, values: Any) -> Any:
+        """Returns how far along the axis values lie, from 0 to 1 for those in view."""
+        with np.errstate(all="ignore"):
+            if self.log:
+                return np.log(np.maximum(values, 0) / self.low) / math.log(self.high / self.low)
+            return (np.divide(values, 2) - self.low / 2) / (self.high / 2 - self.low / 2)
 
     def placed(self, values: Any, overshoot: float = 100) -> Any:
         """Returns values as they are drawn: at most so many lengths of the axis beyond it."""
@@ -91,3 +100,41 @@ def fitted(samples: Sequence[Array], *, log: bool = False, keep: Sequence[float]
             f"within {1 / _GREATEST:g} and {_GREATEST:g}."
         )
     return Scale(10**low, 10**high, log)
+
+
+def spanning(values: Sequence[float] | Array, *, log: bool = False) -> Scale:
+    """Returns a scale that shows all of some values."""
+    return fitted([np.array([value]) for value in values[:1]], log=log, keep=list(values))
+
+
+def for_results(
+    values: Sequence[float], sign: int, *, log: bool, keep: Sequence[float] = ()
+) -> Scale:
+    """Returns a scale on which the good results can be told apart, however bad the bad ones are.
+
+    Args:
+        values: The runs' results.
+        sign: 1 if lower is better, or -1.
+        log: Whether the axis is logarithmic. It then shows all positive values.
+        keep: Values that must be in view.
+    """
+    distinct = np.unique([sign * value / 64 for value in values if math.isfinite(value)])
+    if len(distinct) > 4 and not log:
+        quarter = distinct[max(len(distinct) // 4, 3)]
+        limit = distinct[0] + _FOCUS * (quarter - distinct[0])
+        # Noise alone can leave the best few close together, so only far worse values are cut.
+        if distinct[-1] - distinct[0] > 3 * (limit - distinct[0]):
+            distinct = distinct[distinct <= limit]
+    return spanning([*(64 * sign * distinct), *keep], log=log)
+
+
+def is_searched_by_ratios(numbers: Sequence[float]) -> bool:
+    """Tells whether a setting's values call for a logarithmic axis. A 0 gets a place of its own."""
+    positive = sorted(number for number in numbers if number > 0)
+    if (
+        len(positive) < 3
+        or min(numbers) < 0
+        or not 1 / _GREATEST < positive[0] < positive[-1] < _GREATEST
+    ):
+        return False
+    return positive[-1] >= 30 * positive[0] and positive[len(positive) // 2] <= positive[-1] / 4

@@ -48,7 +48,9 @@ class StatisticsTest(TestCase):
         self.seeds(
             **{f"c{i}": random.normal(i, random.uniform(0.1, 1), n) for i, n in enumerate(sizes)}
         )
-        verdict = self.compare(over="seed", mode=mode, paired=paired, confidence=confidence)
+        verdict = self.compare(
+            over="seed", mode=mode, paired=paired, confidence=confidence, method="welch"
+        )
         options = {"alternative": "less" if mode == "min" else "greater"}
         test, options = (
             (scipy.stats.ttest_rel, options)
@@ -75,7 +77,7 @@ class StatisticsTest(TestCase):
             "#     candidate  n  loss  95% interval\n"
             "1  *  a          3     2  -0.4841 to 4.484\n"
             "2     b          3    12  9.516 to 14.48\n\n"
-            "'a' wins: every other candidate is ruled out at 95% confidence.",
+            "'a' wins: every other candidate is ruled out at 95% confidence.\nTake 'a'.",
         )
         self.assertEqual(verdict.to_pandas()["could_be_best"].tolist(), [True, False])
 
@@ -290,7 +292,9 @@ class CautionTest(TestCase):
             writer.run("seldom").series("loss", [9, 3, 1], [0, 100, 200])
             writer.run("often").series("loss", [9, 4, 2], [0, 100, 190])
         self.assertCautions(self.compare(), "the first at 190. Pass")
-        self.assertCautions(self.compare(at="common"), "'seldom' logged less lately.*at 100")
+        self.assertCautions(
+            self.compare(at="common"), "'seldom' logged nothing after step 100.*at=100"
+        )
         self.assertCautions(self.compare(at=100))
 
     @parameterized.parameters({"window": 2}, {"at": 1})
@@ -315,7 +319,7 @@ class CautionTest(TestCase):
             "'failed' ended as failed",
             "'live' did not finish",
             "'nan' diverged",
-            "1 point.*'done' are hidden.*merge=True",
+            "1 point of 'done' is hidden.*by_file=True",
         )
         self.assertCautions(self.compare(at=0), "'failed'.*disqualifies", "diverged", "hidden")
 

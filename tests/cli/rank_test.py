@@ -31,7 +31,7 @@ class RankTest(command_support.TestCase):
             "#     candidate  n  loss  95% interval      score (test)  label  rate\n"
             "1  *  a          3     2  -0.4841 to 4.484            20  a|*    0.3123\n"
             "2     b          3    12  9.516 to 14.48             120  b      0.5\n\n"
-            "'a' wins: every other candidate is ruled out at 95% confidence.\n",
+            "'a' wins: every other candidate is ruled out at 95% confidence.\nTake 'a'.\n",
         )
         self.assertEmpty(self.errors.getvalue())
 
@@ -58,7 +58,7 @@ class RankTest(command_support.TestCase):
         self.assertNotIn("Caution", self.call("rank", "loss", "--min", "--runs", "a/*"))
         ss.Writer(self.logdir).run("c/valid").scalar("loss", 0, 0)
         self.assertNotIn("Caution", self.rank())
-        self.assertRegex(self.errors.getvalue(), "Caution: .*'c'.*--at common")
+        self.assertRegex(self.errors.getvalue(), "Caution: .*'c'.*--exclude c")
 
     def test_ties_and_a_narrow_terminal(self):
         with ss.Writer(logdir := self.top / "wide") as writer:
@@ -81,7 +81,7 @@ class RankTest(command_support.TestCase):
         (["--where", "rate"], "KEY=VALUE"),
         (["--at", "1.5"], "--at takes a step"),
         (["--confidence", "95"], "--confidence"),
-        (["--columns", "nope"], "'label' and 'rate'"),
+        (["--columns", "nope"], "'label', 'rate' and 'seed'"),
         (["--show", "scor", "--show-split", "test"], "Did you mean 'score'"),
         (["--paired"], "--over seed"),
     )

@@ -1,0 +1,282 @@
+"""The arguments of a study and of a question, each declared once.
+
+A field's metadata is what argparse needs for its flag, so the command has no list of its own.
+"""
+
+import dataclasses
+import math
+import numbers
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from scoped_summary import names
+from scoped_summary.analysis.advice import Remedy, UsageError, bad_argument
+from scoped_summary.reader import Series
+from scoped_summary.values.arguments import to_count, to_step
+
+_Declared = TypeVar("_Declared", bound="Declared")
+
+SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+"}
+
+
+def argument(default: object, summary: str = "", **flag: Any) -> Any:
+    """Declares an argument.
+
+    Args:
+        default: Its default.
+        summary: Its flag's help.
+        **flag: More for `add_argument`. `switches` gives a flag with its help for each value
+            instead, and `flag` names a flag that differs from the argument.
+    """
+    return dataclasses.field(default=default, metadata={"help": summary, **flag})
+
+
+@dataclasses.dataclass
+class Declared:
+    """A set of arguments, which are checked as it is made."""
+
+    @classmethod
+    def of(cls: type[_Declared], given: Mapping[str, Any]) -> _Declared:
+        """Takes its own arguments from a mapping that may hold others too."""
+        return cls(**{name: given[name] for name in cls.argument_names() if name in given})
+
+    @classmethod
+    def argument_names(cls) -> list[str]:
+        """Returns the arguments' names."""
+        return [field.name for field in dataclasses.fields(cls)]
+
+    def given(self) -> dict[str, Any]:
+        """Returns the arguments that differ from their defaults."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    def _check_choices(self) -> None:
+        for field in dataclasses.fields(self):
+            choices = list(field.metadata.get("choices") or field.metadata.get("switches") or ())
+            value = getattr(self, field.name)
+            if choices and value != field.default and value not in choices and not callable(value):
+                if field.default is not None and field.default not in choices:
+                    choices.insert(0, field.default)
+                *others, last = map(repr, choices)
+                raise bad_argument(
+                    field.name, f"must be {', '.join(others)} or {last}, but got {value!r:.60}"
+                )
+
+
+@dataclasses.dataclass
+class Layout(Declared):
+    """What a logdir's folders mean. `Study` describes the arguments."""
+
+    runs: Any = argument(None, "only these runs", metavar="GLOB", **SEVERAL)
+    exclude: Any = argument(None, "leave out these runs", metavar="GLOB", **SEVERAL)
+    where: Mapping[str, Any] | None = argument(
+        None, "only runs with such fields; also <, <=, >, >= and !=", metavar="KEY=VALUE", **SEVERAL
+    )
+    names: str | None = argument(
+        None, "how runs' names read, such as '{env}__{method}__{seed}__*'", metavar="TEMPLATE"
+    )
+    ignore: str | re.Pattern[str] | None = argument(
+        None, "parts of names that tell nothing, such as a time", metavar="REGEX"
+    )
+    rename: Mapping[str, str] | None = argument(
+        None, "give a candidate another name", metavar=("OLD", "NEW"), action="append", nargs=2
+    )
+    over: Sequence[str] = argument(
+        (), "join runs that differ only in this, such as seed", metavar="NAME", **SEVERAL
+    )
+    across: str | None = argument(None, "the field that names the task", metavar="NAME")
+    reruns: str | None = argument(
+        None, "what counts when a repeat was run again", choices=("latest", "longest", "join")
+    )
+    axis: str | None = argument(
+        None, "measure budgets by 'time' or by a scalar such as epoch", metavar="AXIS"
+    )
+    scales: Mapping[str, tuple[float, float]] | None = argument(
+        None,
+        "the values of a task that count as 0 and 1",
+        flag="--scale",
+        metavar=("TASK", "LOW", "HIGH"),
+        action="append",
+        nargs=3,
+    )
+
+    def __post_init__(self) -> None:
+        self._check_choices()
+        self.runs, self.exclude = names.glob_list(self.runs), names.glob_list(self.exclude)
+        self.over = _name_list(self.over, "over")
+        for name in ("names", "across", "axis"):
+            if (value := getattr(self, name)) is not None and not (
+                value and isinstance(value, str)
+            ):
+                raise TypeError(f"{name} takes a string that is not empty, but got {value!r:.60}.")
+        for name in ("where", "rename", "scales"):
+            if not isinstance(value := getattr(self, name), Mapping | None):
+                raise TypeError(f"{name} takes a mapping, but got {value!r:.60}.")
+            setattr(self, name, dict(value) if value else None)
+        if not all(new and isinstance(new, str) for new in (self.rename or {}).values()):
+            raise bad_argument("rename", "needs a new name for each old one")
+        if self.across in self.over:
+            raise UsageError(f"{self.across!r} cannot name both the repeats and the tasks.")
+        self._check_scales()
+        try:
+            self.ignored = None if self.ignore is None else re.compile(self.ignore)
+        except re.error as error:
+            problem = f"takes a regular expression, and {self.ignore!r} is not one: {error}"
+            raise bad_argument("ignore", problem) from None
+
+    @property
+    def joins_runs(self) -> bool:
+        """Whether several runs can be one candidate."""
+        return bool(self.over) or self.ignore is not None or self.names is not None
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether candidates are other than the plain list of runs."""
+        return self.joins_runs or self.across is not None or self.rename is not None
+
+    @property
+    def runs_to_read(self) -> list[str] | None:
+        """Globs for the folders that the study needs: its runs, and their splits."""
+        if self.runs is None or "." in self.runs or "" in self.runs:
+            return None
+        return [g for run in self.runs for g in (run, f"{run}/*", f"{names.literal_glob(run)}/*")]
+
+    def _check_scales(self) -> None:
+        if self.scales and not self.across:
+            raise UsageError("Scales are for tasks.", Remedy({"across": ...}, "to name the task"))
+        for task, ends in (self.scales or {}).items():
+            pair = list(ends) if isinstance(ends, Iterable) else []
+            if not (len(pair) == 2 and all(map(_is_finite, pair)) and pair[0] < pair[1]):
+                raise bad_argument(
+                    "scales",
+                    f"takes a low and a higher number for each task, but {task!r} got {ends!r:.60}",
+                )
+
+
+@dataclasses.dataclass
+class Question(Declared):
+    """What is asked of a study. `compare` describes the arguments."""
+
+    tag: str
+    mode: str | None = argument(
+        None, switches={"min": "lower is better", "max": "higher is better"}
+    )
+    split: str | None = argument(None, "use this sub-folder of each run", metavar="S")
+    by: str | Callable[[Series], float] = argument(
+        "last",
+        switches={
+            "best": "take each run's best value, not its last",
+            "mean": "take each run's mean: the area under its curve, divided by its length",
+        },
+    )
+    at: int | float | str | None = argument(
+        None, "look no further than this step; or 'common'", metavar="STEP", type="number"
+    )
+    since: int | float | None = argument(
+        None, "leave out what came before this step", metavar="STEP", type="number"
+    )
+    window: int = argument(1, "take the mean of N points", metavar="N", type="count")
+    reach: float | None = argument(
+        None, "compare the steps that it took to get this good", metavar="VALUE", type="number"
+    )
+    show: Sequence[str] = argument((), "report these beside it", metavar="TAG", **SEVERAL)
+    show_split: str | None = argument(
+        None, "take those from this sub-folder; '.' is the run's own", metavar="S"
+    )
+    statistic: str = argument(
+        "mean", "how to sum up a candidate's runs; default: mean", choices=("mean", "iqm")
+    )
+    baseline: str | None = argument(None, "compare the others with this candidate", metavar="NAME")
+    margin: float = argument(
+        0, "a difference that is too small to matter", metavar="VALUE", type="number"
+    )
+    looks: int = argument(
+        1, "how often you plan to ask while adding runs", metavar="N", type="count"
+    )
+    ideal: float | str | None = argument(
+        "auto",
+        "the best value that the tag can take, 'auto' or 'none'",
+        metavar="VALUE",
+        type="number",
+    )
+    method: str = argument("stepwise", "the rule; default: stepwise", choices=("stepwise", "welch"))
+    paired: bool = argument(False, "test by equal seeds or folds", action="store_true")
+    confidence: float = argument(0.95, "default: 0.95", metavar="P", type=float)
+
+    def __post_init__(self) -> None:
+        names.check_name(self.tag, "tag")
+        self._check_choices()
+        self.window, self.looks = to_count(self.window, "window"), to_count(self.looks, "looks")
+        self.show = _name_list(self.show, "show")
+        if not (isinstance(self.at, str) and self.at == "common"):
+            self.at = _position(self.at, "at", "a step or 'common'")
+        self.since = _position(self.since, "since", "a step")
+        self._check_numbers()
+        self._check_combination()
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes the best of the runs' values the lowest."""
+        return -1 if self.mode == "max" and self.reach is None else 1
+
+    def check_against(self, layout: Layout) -> None:
+        """Refuses what does not fit the study."""
+        if self.paired and not layout.over:
+            raise UsageError("Pairing needs the seeds or folds.", Remedy({"over": "seed"}, ""))
+        for name in () if layout.axis else ("at", "since"):
+            if isinstance(value := getattr(self, name), float):
+                raise bad_argument(name, f"takes a step, which is whole, but got {value}")
+
+    def _check_numbers(self) -> None:
+        if not (_is_finite(self.confidence) and 0.5 <= self.confidence < 1):
+            problem = f"must be at least 0.5 and below 1, such as 0.95, but got {self.confidence!r}"
+            raise bad_argument("confidence", problem)
+        if not (_is_finite(self.margin) and self.margin >= 0):
+            raise bad_argument("margin", f"must be a number, 0 or more, but got {self.margin!r}")
+        if not (self.reach is None or _is_finite(self.reach)):
+            raise bad_argument("reach", f"takes a finite number, but got {self.reach!r}")
+        if not (self.ideal in (None, "auto") or _is_finite(self.ideal)):
+            raise bad_argument("ideal", f"takes a number, 'auto' or None, but got {self.ideal!r}")
+        if isinstance(self.at, int | float) and self.since is not None and self.since > self.at:
+            raise _conflict({"since": self.since, "at": self.at}, "the start is after the end")
+
+    def _check_combination(self) -> None:
+        if self.show_split is not None and not self.show:
+            raise UsageError("There is no tag to show.", Remedy({"show": ...}, "with its name"))
+        if self.paired and self.statistic == "iqm":
+            reason = "each candidate would drop other seeds, which leaves no pairs"
+            raise _conflict({"paired": True, "statistic": "iqm"}, reason)
+        if self.reach is not None and self.by != "last":
+            raise _conflict({"reach": self.reach, "by": self.by}, "each sets the value of a run")
+        if self.reach is not None and self.ideal not in (None, "auto"):
+            reason = "steps are compared, not the tag's values"
+            raise _conflict({"reach": self.reach, "ideal": self.ideal}, reason)
+        if self.by == "mean" and self.window > 1:
+            reason = "the mean is taken over the whole curve already"
+            raise _conflict({"by": "mean", "window": self.window}, reason)
+
+
+def _conflict(arguments: Mapping[str, object], reason: str) -> UsageError:
+    return UsageError("", Remedy(arguments, f"cannot go together: {reason}. Drop one", lead=""))
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < math.inf
+
+
+def _position(value: Any, name: str, expected: str) -> int | float | None:
+    """Returns a step, or a place on another axis, which may be a fraction."""
+    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
+        raise bad_argument(name, f"takes {expected}, but got {value!r}")
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    return None if value is None else to_step(value, name)
+
+
+def _name_list(given: Any, name: str) -> tuple[str, ...]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    listed = tuple(given) if is_several else (given,) if given else ()
+    if not all(isinstance(item, str) and item for item in listed):
+        raise TypeError(f"{name} takes a name or a list of them, but got {given!r:.60}.")
+    return tuple(dict.fromkeys(listed))

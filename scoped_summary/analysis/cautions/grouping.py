@@ -1,0 +1,187 @@
+"""Cautions about which runs were taken, and how they were joined."""
+
+import re
+from collections.abc import Iterator
+
+from scoped_summary.analysis.advice import Caution, Remedy, UsageError
+from scoped_summary.analysis.cautions.remedies import if_it_helps, leave_out
+from scoped_summary.analysis.guessing import doubts, patterns
+from scoped_summary.analysis.guessing.readings import ALL_OF_NAME, Names
+from scoped_summary.analysis.labels import counted, joined, some
+from scoped_summary.analysis.study import fields, splits
+from scoped_summary.analysis.study.roster import Member
+from scoped_summary.analysis.study.selection import Selection
+
+_IF_MEANT = "If that is meant, pass"
+
+
+def about_left_out(selection: Selection) -> Iterator[Caution]:
+    """Yields a caution for each reason why runs that have the scalar do not count."""
+    layout = selection.layout
+    for reason, members in selection.left_out.items():
+        lacking = [
+            k for k in layout.where or () if not all(fields.find_key(k, m.fields) for m in members)
+        ]
+        why = {
+            "names": f"the template {layout.names!r} does not fit",
+            "lacks": f"there is no field {some(lacking)} to choose by",
+            "across": f"there is no {layout.across!r} to name the task",
+            "axis": f"there is no {layout.axis!r} to measure by",
+        }[reason]
+        cause = f"Left out {some(_names(members))}, where {why}."
+        yield Caution(reason, cause, _names(members), leave_out(selection, members, _IF_MEANT))
+
+
+def about_joining(selection: Selection) -> Iterator[Caution]:
+    """Yields the doubts about which runs are repeats of one candidate."""
+    layout = selection.layout
+    alone = [member for member in selection.members.values() if member.decided_by == "alone"]
+    if layout.over and alone:
+        yield Caution(
+            "no repeat",
+            f"There is no {' or '.join(layout.over)} in {some(_names(alone))}, so each is a "
+            "candidate of its own.",
+            _names(alone),
+            leave_out(selection, alone),
+        )
+    if unlike := doubts.unlike_names(selection):
+        yield Caution(
+            "unlike names",
+            f"The runs {some(_names(unlike))} are joined for their equal settings, but their names "
+            "differ.",
+            _names(unlike),
+            _keeping_apart(selection) + _ignoring_names(selection, unlike),
+        )
+    if varying := doubts.unlike_settings(selection):
+        keys = sorted(set().union(*varying.values()))
+        over = {"over": [*layout.over, *keys]} if len(keys) <= 3 else None
+        by_settings = {"ignore": ALL_OF_NAME} if layout.over and not layout.names else None
+        yield Caution(
+            "unlike settings",
+            f"The runs of {some(varying)} differ in {some(keys)}.",
+            [run for group in selection.groups if group.name in varying for run in group.runs],
+            if_it_helps(selection, over, _has_like_settings, "If those are repeats too, pass")
+            + if_it_helps(selection, by_settings, _is_sound, "To go by the settings alone, pass"),
+        )
+
+
+def about_tasks(selection: Selection) -> Iterator[Caution]:
+    """Yields a caution if rivals seem to have been given different tasks."""
+    layout, members = selection.layout, list(selection.members.values())
+    if layout.across:
+        return
+    over = {fields.find_key(key, member.fields) for member in members[:1] for key in layout.over}
+    for key in doubts.task_fields(members):
+        tasks = some(dict.fromkeys(m.fields[key] for m in members if key in m.fields))
+        cause = f"The runs differ in {key!r} ({tasks}), so the easiest task may decide the answer."
+        arguments: dict[str, object] = {"across": key}
+        if key in over:
+            arguments["over"] = [k for k in layout.over if fields.find_key(k, [key]) is None]
+        remedies = if_it_helps(selection, arguments, _has_tasks, "To compare within each, pass")
+        yield Caution("tasks", cause, list(selection.members), remedies)
+        return
+    spans = patterns.versioned_spans([member.run.name for member in members])
+    tasks_in_names = dict.fromkeys(name[slice(*span)] for name, span in spans.items())
+    if len({task.rpartition("-v")[0] for task in tasks_in_names}) > 1:
+        cause = f"The names hold {some(tasks_in_names)}, which look like different tasks."
+        if remedies := across_tasks(selection):
+            yield Caution("tasks", cause, list(spans), remedies)
+
+
+def across_tasks(selection: Selection) -> list[Remedy]:
+    """Returns the remedy that compares within the tasks or rounds that the names suggest."""
+    for reading in Names(selection).readings():
+        if "across" in reading.arguments:
+            arguments = {"over": [], "ignore": None} | reading.arguments
+            changed = {
+                k: v
+                for k, v in arguments.items()
+                if (v or None) != (getattr(selection.layout, k) or None)
+                and v != list(selection.layout.over)
+            }
+            if found := if_it_helps(selection, changed, _has_tasks, "To compare within each, pass"):
+                return found
+    return []
+
+
+def check_repeats(selection: Selection) -> None:
+    """Refuses runs that share a candidate, a task and a repeat."""
+    if not selection.clashes:
+        return
+    first, *_ = selection.clashes
+    same = [f"{k} {v}" for k, v in zip(selection.layout.over, first[0].repeat, strict=True) if v]
+    cause = f"The runs {some(_names(first))} are one candidate"
+    cause += f" with the same {joined(same)}." if same else "."
+    if len(selection.clashes) > 1:
+        total, count = sum(map(len, selection.clashes)), len(selection.clashes)
+        cause += f" In all, {counted(total, 'run')} share {counted(count, 'repeat')}."
+    if len(found := {member.run.split for member in first}) > 1:
+        split = min(found, key=splits.preference)
+        raise UsageError(cause, Remedy({"split": split}, "to choose one of their splits"))
+    remedies = _keeping_apart(selection) if doubts.unlike_names(selection) else []
+    remedies += about_tasks_that_clash(selection)
+    rule = doubts.rerun_rule(selection)
+    lead = (
+        "If they are parts of a resumed run"
+        if rule == "join"
+        else "If they are attempts at one run"
+    )
+    remedies += if_it_helps(selection, {"reruns": rule}, lambda s: not s.clashes, f"{lead}, pass")
+    raise UsageError(cause, *remedies)
+
+
+def about_tasks_that_clash(selection: Selection) -> list[Remedy]:
+    """Returns the remedy for runs that clash because they are on different tasks."""
+    key = None if selection.layout.across else next(doubts.task_fields(selection.clashes[0]), None)
+    return if_it_helps(
+        selection,
+        (key and {"across": key}) or None,
+        _has_tasks,
+        "To compare within each task, pass",
+    )
+
+
+def _keeping_apart(selection: Selection) -> list[Remedy]:
+    """Returns a template that makes candidates of the names, or else tasks of them."""
+    arguments = Names(selection).keeping_apart()
+    if found := if_it_helps(selection, arguments, _is_sound, "To keep them apart, pass"):
+        return found
+    parts = re.findall(r"\{(\w+)\}", arguments["names"]) if arguments else []
+    if arguments and len(parts) == 1 and not selection.layout.across:
+        lead = "To compare the settings under each name, pass"
+        if found := if_it_helps(selection, arguments | {"across": parts[0]}, _has_tasks, lead):
+            return found
+    if arguments and selection.clashes:
+        arguments |= {"reruns": doubts.rerun_rule(selection)}
+        return if_it_helps(selection, arguments, _is_sound, "To keep them apart, pass")
+    return []
+
+
+def _ignoring_names(selection: Selection, unlike: list[Member]) -> list[Remedy]:
+    exact = "|".join(re.escape(member.rest_of_name) for member in unlike[:6])
+    for pattern in (ALL_OF_NAME, exact):
+        lead = "If the names mean nothing, pass"
+        if found := if_it_helps(
+            selection,
+            {"ignore": pattern},
+            lambda s: len(s.groups) == len(selection.groups) and not doubts.unlike_names(s),
+            lead,
+        ):
+            return found
+    return []
+
+
+def _is_sound(selection: Selection) -> bool:
+    return not selection.clashes and doubts.is_joined_well(selection)
+
+
+def _has_like_settings(selection: Selection) -> bool:
+    return not selection.clashes and not doubts.unlike_settings(selection)
+
+
+def _has_tasks(selection: Selection) -> bool:
+    return not selection.clashes and doubts.has_rivals(selection)
+
+
+def _names(members: list[Member]) -> list[str]:
+    return [member.run.name for member in members]

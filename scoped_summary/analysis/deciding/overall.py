@@ -1,0 +1,105 @@
+"""The candidates over all tasks: each repeat's scaled values, averaged."""
+
+import collections
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from scoped_summary import names
+from scoped_summary.analysis.advice import UsageError
+from scoped_summary.analysis.deciding import rule
+from scoped_summary.analysis.deciding.judging import Entrant
+from scoped_summary.analysis.labels import some
+from scoped_summary.analysis.study import fields, grouping
+
+Scale = tuple[float, float]
+Tasks = Mapping[str, Sequence[Entrant]]
+
+
+class Combined(NamedTuple):
+    """The candidates that have every task.
+
+    Attributes:
+        entrants: Those, with a value for each repeat.
+        scales: The values of each task that count as 0 and 1.
+        incomplete: The names of the candidates that lack a task.
+        surplus: The runs beyond a candidate's fewest on any task, which are not used.
+    """
+
+    entrants: list[Entrant]
+    scales: dict[str, Scale]
+    incomplete: list[str]
+    surplus: list[str]
+
+
+def given_scales(scales: Mapping[str, Scale] | None, known: Sequence[str]) -> dict[str, Scale]:
+    """Returns the user's scales by the tasks' own names, which must all be known."""
+    given = {
+        fields.as_text(t): (float(low), float(high)) for t, (low, high) in (scales or {}).items()
+    }
+    if unknown := sorted(given.keys() - set(known)):
+        raise UsageError(
+            f"There is no task {some(unknown)} to scale. The tasks are {some(known, 12)}."
+        )
+    return given
+
+
+def combine(tasks: Tasks, given: Mapping[str, Scale]) -> Combined:
+    """Puts each task on its scale, which by default is the range of its runs, and averages."""
+    scales = {task: given.get(task) or _range(entrants) for task, entrants in tasks.items()}
+    by_name: dict[str, dict[str, Entrant]] = collections.defaultdict(dict)
+    for task, entrants in tasks.items():
+        for entrant in entrants:
+            by_name[entrant.name][task] = entrant
+    complete = [own for own in by_name.values() if len(own) == len(tasks)]
+    entrants = [_averaged(own, scales) for own in complete]
+    used = {run for entrant in entrants for run in entrant.runs}
+    return Combined(
+        entrants,
+        scales,
+        incomplete=[name for name, own in by_name.items() if len(own) < len(tasks)],
+        surplus=[
+            run for own in complete for e in own.values() for run in e.runs if run not in used
+        ],
+    )
+
+
+def _range(entrants: Sequence[Entrant]) -> Scale:
+    finite = [value for entrant in entrants for value in entrant.values if math.isfinite(value)]
+    return min(finite, default=0.0), max(finite, default=0.0)
+
+
+def _scaled(value: float, scale: Scale) -> float:
+    low, high = scale
+    if low == high:
+        return 0.0 if math.isfinite(value) else value
+    return (value / 2 - low / 2) / (high / 2 - low / 2)
+
+
+def _averaged(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> Entrant:
+    """Matches a candidate's runs between tasks: by equal seed, and the rest in natural order."""
+    entrants = list(tasks.values())
+    everywhere = set.intersection(*(set(entrant.repeats) for entrant in entrants)) - {()}
+    count = min(len(entrant.runs) for entrant in entrants)
+
+    def matched(entrant: Entrant) -> list[int]:
+        def order(index: int) -> tuple[bool, object]:
+            repeat = entrant.repeats[index]
+            return repeat not in everywhere, names.natural_key("/".join(map(str, repeat)))
+
+        return sorted(range(len(entrant.runs)), key=order)[:count]
+
+    chosen = {task: matched(entrant) for task, entrant in tasks.items()}
+    repeats = [[(t, tasks[t], chosen[t][number]) for t in tasks] for number in range(count)]
+    return Entrant(
+        name=entrants[0].name,
+        runs=[entrant.runs[index] for repeat in repeats for _, entrant, index in repeat],
+        values=[
+            rule.summarize([_scaled(e.values[index], scales[task]) for task, e, index in repeat])[0]
+            for repeat in repeats
+        ],
+        steps=[max(entrant.steps[index] for _, entrant, index in repeat) for repeat in repeats],
+        repeats=[(str(number),) for number in range(count)],
+        hparams=grouping.shared([entrant.hparams for entrant in entrants]),
+        shown_values={},
+    )

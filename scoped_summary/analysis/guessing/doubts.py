@@ -1,0 +1,88 @@
+"""Signs that a study's runs were joined wrongly. They decide between guesses, and give cautions."""
+
+import collections
+from collections.abc import Iterator
+
+from scoped_summary.analysis.guessing import patterns
+from scoped_summary.analysis.study import fields
+from scoped_summary.analysis.study.roster import Member
+from scoped_summary.analysis.study.selection import Selection
+
+
+def unlike_names(selection: Selection) -> list[Member]:
+    """Returns runs that are joined for their settings alone, one for each way of being named."""
+    joined: dict[object, dict[str, Member]] = collections.defaultdict(dict)
+    for group in () if selection.roster.template else selection.attempts:
+        for member in group.members:
+            if member.decided_by == "settings":
+                name = member.rest_of_name.removesuffix(f"/{member.run.split}")
+                joined[member.key, member.task][name] = member
+    found = []
+    for members in (own for own in joined.values() if len(own) > 1):
+        repeats = {name: member.repeat for name, member in members.items()}
+        first_by_stem: dict[str, Member] = {}
+        for name, stem in patterns.stems(repeats, len(selection.curves)).items():
+            first_by_stem.setdefault(stem, members[name])
+        if len(first_by_stem) > 1:
+            found += first_by_stem.values()
+    return found
+
+
+def unlike_settings(selection: Selection) -> dict[str, set[str]]:
+    """Returns the candidates whose runs differ in more than their repeat, and in which settings."""
+    layout, found = selection.layout, collections.defaultdict(set)
+    for group in selection.groups:
+        first = group.members[0]
+        if len(group.members) > 1 and (first.decided_by != "settings" or layout.rename):
+            sets = [member.run.settings for member in group.members]
+            if any(own != sets[0] for own in sets):
+                expected = {fields.find_key(key, own) for own in sets for key in layout.over}
+                if keys := set(fields.differing_keys(sets)) - expected:
+                    found[group.name] |= keys
+    return found
+
+
+def task_fields(members: list[Member]) -> Iterator[str]:
+    """Yields the fields that are named like tasks, and differ between runs."""
+    keys = {key for member in members for key in member.fields}
+    for key in sorted(filter(patterns.is_task_field, keys)):
+        if len({fields.canonical(m.fields[key]) for m in members if key in m.fields}) > 1:
+            yield key
+
+
+def has_repeats(selection: Selection) -> bool:
+    """Tells whether most runs share their candidate with another repeat."""
+    repeats = (
+        len({member.repeat for member in group.members} if selection.layout.over else group.members)
+        for group in selection.groups
+    )
+    counts = list(repeats)
+    return sum(count for count in counts if count > 1) >= sum(counts) / 2
+
+
+def has_rivals(selection: Selection) -> bool:
+    """Tells whether some task has two candidates or more."""
+    return any(len(groups) > 1 for groups in selection.tasks.values())
+
+
+def rerun_rule(selection: Selection) -> str:
+    """Returns the `reruns` that fits the clashes: later parts resume the earlier, or start again."""
+    resumed = 0
+    for attempts in selection.clashes:
+        curves = sorted(
+            (selection.curves[m.run.name] for m in attempts), key=lambda c: c.wall_times[0]
+        )
+        first, last = curves[0], curves[-1]
+        # Another attempt may start logging a little later, so a resume must skip several points.
+        resumed += len(first) > 1 and len(last) > 1 and last.start > first.positions[1]
+    return "join" if 2 * resumed >= len(selection.clashes) else "longest"
+
+
+def is_joined_well(selection: Selection) -> bool:
+    """Tells whether nothing speaks against a grouping."""
+    is_alone = (member.decided_by == "alone" for member in selection.members.values())
+    return not (
+        unlike_names(selection)
+        or unlike_settings(selection)
+        or (selection.layout.over and 2 * sum(is_alone) > len(selection.members))
+    )

@@ -1,0 +1,206 @@
+"""A verdict's answer and its next step, in words."""
+
+import collections
+import decimal
+import math
+from collections.abc import Callable, Sequence
+
+from scoped_summary.analysis import labels
+from scoped_summary.analysis.advice import Spelling, in_python
+from scoped_summary.analysis.deciding.outcome import Outcome, basis_of, has_repeats
+from scoped_summary.analysis.labels import counted
+
+# Gives the label that stands for a candidate's name.
+Labeller = Callable[[str], str]
+
+_PHRASES = {
+    "better": "better than the baseline",
+    "same": "the same, within the margin",
+    "worse": "worse",
+    "unclear": "unclear",
+}
+
+
+def sentence(outcome: Outcome, label: Labeller = str) -> str:
+    """Returns the answer."""
+    basis = basis_of(outcome)
+    if not outcome.candidates:
+        return _summary_of_tasks(outcome, label)
+    answer = _against_baseline(outcome, label) if basis.baseline else _among_all(outcome, label)
+    if basis.across:
+        answer = f"Over {counted(len(outcome.tasks), 'task')}: {_lowered(answer)}"
+    if basis.assumption and not basis.baseline:
+        answer += f" This assumes that {basis.assumption}."
+    return answer
+
+
+def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str) -> str:
+    """Returns what to do next."""
+    basis = basis_of(outcome)
+    if not outcome.candidates:
+        if outcome.is_settled:
+            return "Take each task's own best."
+        open_tasks = [task for task, own in outcome.tasks.items() if not own.is_settled]
+        return f"To settle {labels.some(open_tasks)}, {_lowered(_repeats(outcome.more, label))}."
+    if not any(
+        math.isfinite(c.mean) for c in outcome.candidates if basis.baseline in (None, c.name)
+    ):
+        return "Find out why those runs diverged, and run them again."
+    if basis.baseline:
+        return _advice_on_baseline(outcome, spell, label)
+    if outcome.winner:
+        return f"Take {_name(outcome.winner.name, label)}."
+    leader = _name(basis.leader or outcome.candidates[0].name, label)
+    if outcome.is_settled:
+        if not outcome.regret:
+            return f"Take {leader}: no repeated candidate is likely to be better."
+        return f"Take {leader}: it is within {_rounded_up(outcome.regret):g} of the best."
+    if not outcome.more:
+        return "Compare the logs again to see what to run next."
+    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+    if outcome.regret > 0:
+        margin = _rounded_up(outcome.regret)
+        steps.append(
+            f"Or take {leader} now, and lose at most {margin:g}: {spell({'margin': margin})} "
+            "would settle it."
+        )
+    elif outcome.regret == 0:
+        steps.append(f"Or take {leader} now: any {spell({'margin': ...})} above 0 would settle it.")
+    if basis.wild_runs:
+        steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
+    return " ".join(steps)
+
+
+def scales_note(outcome: Outcome) -> str:
+    """Says what the values over all tasks mean."""
+    basis = basis_of(outcome)
+    ends = [
+        f"{labels.shown(task)} {labels.number(low)} to {labels.number(high)}"
+        for task, (low, high) in basis.scales.items()
+    ]
+    listed = "; ".join(ends[:6]) + (f"; and {len(ends) - 6:,} more" if len(ends) > 6 else "")
+    default = " By default a scale runs from the least to the greatest value of that task's runs."
+    return (
+        f"Each task is scaled from 0 to 1 ({listed}).{default * bool(basis.default_scales)} The "
+        "answer is about these tasks only."
+    )
+
+
+def _among_all(outcome: Outcome, label: Labeller) -> str:
+    basis = basis_of(outcome)
+    left = [candidate for candidate in outcome.candidates if candidate.could_be_best]
+    if not left:
+        return f"No winner: no candidate has a finite {outcome.tag}."
+    first = _name(left[0].name, label)
+    if len(outcome.candidates) == 1:
+        return f"{first} is the only candidate."
+    if outcome.winner:
+        if not any(math.isfinite(rival.mean) for rival in outcome.candidates[1:]):
+            return f"{first} wins: no other candidate has a finite {outcome.tag}."
+        if basis.lacks_spread:
+            return f"{first} wins, but the runs show no spread, so no confidence can be given."
+        return f"{first} wins: every other candidate is ruled out {_level(outcome)}."
+    if not has_repeats(outcome) or (basis.promising and basis.leader is None):
+        return "No clear winner: with one run each, a lead cannot be told from luck."
+    is_promising = set(basis.promising).__contains__
+    named = [c.name for c in left if len(c.values) > 1 or is_promising(c.name) or not basis.leader]
+    if basis.lacks_spread:
+        answer = (
+            f"No clear winner: {_names(named, label)} could be best, and the runs show no spread."
+        )
+    elif len(named) > 1:
+        answer = f"No clear winner: {_names(named, label)} could be best {_level(outcome)}."
+    elif sum(len(candidate.values) > 1 for candidate in outcome.candidates) > 1:
+        answer = f"{first} is the best of the repeated candidates, {_level(outcome)}."
+    else:
+        answer = f"{first} leads, and is the only candidate with repeats."
+    if basis.set_aside:
+        answer += f" That leaves out {counted(basis.set_aside, 'single run')} that did worse."
+    return answer
+
+
+def _against_baseline(outcome: Outcome, label: Labeller) -> str:
+    basis = basis_of(outcome)
+    baseline = _name(basis.baseline or "", label)
+    if not outcome.differences:
+        return f"The baseline {baseline} is the only candidate."
+    if not any(math.isfinite(c.mean) for c in outcome.candidates if c.name == basis.baseline):
+        return f"Nothing can be compared: the baseline {baseline} has no finite {outcome.tag}."
+    by_outcome = _by_outcome(outcome)
+    clauses = [
+        f"{_names(own, label)} {'is' if len(own) == 1 else 'are'} {phrase}"
+        for key, phrase in _PHRASES.items()
+        if (own := by_outcome[key])
+    ]
+    is_tested = any(math.isfinite(difference.low) for difference in outcome.differences.values())
+    level = f", {_level(outcome)}" if is_tested and not basis.lacks_spread else ""
+    ending = " The runs show no spread, so no confidence can be given." * basis.lacks_spread
+    return f"Against {baseline}{level}: {'; '.join(clauses)}.{ending}"
+
+
+def _advice_on_baseline(outcome: Outcome, spell: Spelling, label: Labeller) -> str:
+    basis, by_outcome = basis_of(outcome), _by_outcome(outcome)
+    if outcome.is_settled:
+        if by_outcome["better"]:
+            return f"Take {_name(by_outcome['better'][0], label)} over the baseline."
+        return f"Keep {_name(basis.baseline or '', label)}: no candidate is better."
+    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+    ends = [abs(end) for name in by_outcome["unclear"] for end in outcome.differences[name][1:3]]
+    if all(map(math.isfinite, ends)):
+        margin = _rounded_up(max(ends))
+        steps.append(
+            f"Or, if {margin:g} does not matter, {spell({'margin': margin})} would settle it."
+        )
+    if basis.wild_runs:
+        steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
+    return " ".join(steps)
+
+
+def _by_outcome(outcome: Outcome) -> dict[str, list[str]]:
+    found = collections.defaultdict(list)
+    for name, difference in outcome.differences.items():
+        found[difference.outcome].append(name)
+    return found
+
+
+def _summary_of_tasks(outcome: Outcome, label: Labeller) -> str:
+    clauses = []
+    for task, own in list(outcome.tasks.items())[:4]:
+        first = own.candidates[0]
+        verb = "is alone" if len(own.candidates) == 1 else "wins" if own.winner else "leads"
+        who = f"{_name(first.name, label)} {verb}" if first.could_be_best else "none is finite"
+        clauses.append(f"{who} on {labels.quoted(task)}")
+    clauses += [f"there are {len(outcome.tasks) - 4:,} more"] if len(outcome.tasks) > 4 else []
+    return f"No two candidates share every task, so each task stands alone: {'; '.join(clauses)}."
+
+
+def _repeats(more: dict[str, int], label: Labeller) -> str:
+    by_count = collections.defaultdict(list)
+    for name, count in more.items():
+        by_count[count].append(name)
+    parts = [
+        f"{counted(count, 'more repeat')} of {'each of ' * (len(own) > 1)}{_names(own, label, 5)}"
+        for count, own in by_count.items()
+    ]
+    return f"Run {', and '.join(parts) or 'them again'}"
+
+
+def _rounded_up(value: float) -> float:
+    """Returns the least number of two digits that is no less than a value."""
+    return float(decimal.Context(2, decimal.ROUND_CEILING).create_decimal(repr(value)))
+
+
+def _level(outcome: Outcome) -> str:
+    return f"at {100 * outcome.confidence:g}% confidence"
+
+
+def _lowered(text: str) -> str:
+    return text[0].lower() + text[1:]
+
+
+def _name(name: str, label: Labeller) -> str:
+    return labels.quoted(label(name))
+
+
+def _names(own: Sequence[str], label: Labeller, most: int = 3) -> str:
+    return labels.some(map(label, own), most)

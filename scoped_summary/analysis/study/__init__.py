@@ -1,0 +1,1 @@
+"""What the folders mean: from `Logs` to candidates, with their tasks, repeats and curves."""

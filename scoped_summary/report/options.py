@@ -1,0 +1,69 @@
+"""The arguments of pictures and tables, each declared once."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+from scoped_summary.analysis import bands
+from scoped_summary.analysis.advice import UsageError, bad_argument
+from scoped_summary.analysis.arguments import SEVERAL, Declared, argument
+from scoped_summary.analysis.study.roster import Roster
+from scoped_summary.values.arguments import to_count
+
+_LEAST_INCHES, _MOST_INCHES = 1, 100
+
+
+@dataclasses.dataclass
+class Options(Declared):
+    """How to show a study. `plot` and `write` describe the arguments."""
+
+    top: int | None = argument(None, "show only the best N", metavar="N", type="count")
+    columns: Sequence[str] | None = argument(None, "list these fields", metavar="KEY", **SEVERAL)
+    smooth: float = argument(0.0, "smoothing weight, 0 to below 1", metavar="W", type=float)
+    log: bool = argument(False, "use a logarithmic value axis", action="store_true")
+    ylim: tuple[float, float] | None = argument(
+        None, "that axis's ends", metavar=("LOW", "HIGH"), type=float, nargs=2
+    )
+    time: bool = argument(False, "the same as --axis time", action="store_true")
+    band: str = argument("interval", "what the bands show; default: interval", choices=bands.KINDS)
+    size: tuple[float, float] | None = argument(
+        None, "the figure's size in inches", metavar=("WIDTH", "HEIGHT"), type=float, nargs=2
+    )
+
+    def __post_init__(self) -> None:
+        self._check_choices()
+        self.top = None if self.top is None else to_count(self.top, "top")
+        self.columns = [self.columns] if isinstance(self.columns, str) else self.columns
+        if not 0 <= self.smooth < 1:
+            raise bad_argument("smooth", f"must be at least 0 and below 1, but got {self.smooth}")
+        if self.ylim is not None and not _is_pair(self.ylim, 0 if self.log else -math.inf):
+            problem = (
+                f"takes a low and a higher number{', above 0' * self.log}, but got {self.ylim}"
+            )
+            raise bad_argument("ylim", problem)
+        if self.size is not None and not (
+            isinstance(self.size, Sequence)
+            and len(self.size) == 2
+            and all(_LEAST_INCHES <= inches <= _MOST_INCHES for inches in self.size)
+        ):
+            problem = f"takes a width and a height, from {_LEAST_INCHES} to {_MOST_INCHES} inches"
+            raise bad_argument("size", f"{problem}, but got {self.size}")
+
+    def applied_to(self, roster: Roster) -> Roster:
+        """Returns a study with the axis that `time` stands for."""
+        if self.time and roster.layout.axis not in (None, "time"):
+            raise UsageError(f"The axis cannot be both time and {roster.layout.axis!r}. Drop one.")
+        return roster.changed({"axis": "time"}) if self.time else roster
+
+    def band_label(self, confidence: float) -> str:
+        """Says what the lines and bands are."""
+        return {
+            "interval": f"means and {100 * confidence:g}% intervals",
+            "std": "means ± standard deviation",
+            "sem": "means ± standard error",
+            "range": "means and ranges",
+        }[self.band]
+
+
+def _is_pair(ends: Sequence[float], least: float) -> bool:
+    return len(ends) == 2 and least < ends[0] < ends[1] < math.inf

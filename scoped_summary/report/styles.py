@@ -1,0 +1,40 @@
+"""How candidates and endings look. The page and the plot share it."""
+
+import math
+from typing import NamedTuple
+
+from scoped_summary.analysis.study.selection import Selection
+
+# Okabe and Ito's colours, which stay apart under colour blindness, without their pale yellow.
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+FAINT = "#b4b4b4"
+# The lengths of dashes and gaps, in widths of the line.
+DASHES = ((), (4, 2), (1, 1.6), (6, 1.6, 1, 1.6), (6, 1, 1, 1, 1, 1), (9, 2), (1, 4), (3, 4))
+USUALLY_NAMED, MOST_NAMED = 2 * len(COLORS), 50
+
+ENDINGS = {
+    "pruned": "pruned: stopped early on purpose",
+    "failed": "failed",
+    "diverged": "diverged: NaN or infinite",
+}
+
+
+class Style(NamedTuple):
+    """A look that no other named candidate has: places in `COLORS` and `DASHES`."""
+
+    color: int
+    dashes: int
+
+
+def styles_for(ranked: list[str], count: int | None) -> dict[str, Style]:
+    """Gives the first candidates a style each. The others are drawn faintly, and not named."""
+    named = ranked[: min(count or USUALLY_NAMED, MOST_NAMED)]
+    return {name: Style(*divmod(place, len(COLORS))[::-1]) for place, name in enumerate(named)}
+
+
+def ending_of(selection: Selection, run: str) -> str | None:
+    """Returns a run's key in `ENDINGS`, if it did not end well."""
+    if not math.isfinite(selection.curves[run].values[-1]):
+        return "diverged"
+    status = selection.members[run].run.status
+    return status if status in ENDINGS else None
