@@ -30,7 +30,7 @@ def aggregate(selection: Selection, confidence: float) -> list[Aggregate]:
 def dashboard_columns(
     aggregates: list[Aggregate], metrics: list[tuple[str, str]]
 ) -> Summary | None:
-    """Returns the record that makes the HParams dashboard list the means, and not their intervals."""
+    """Returns the record that makes the HParams dashboard list means, and not intervals."""
     sets = [aggregate.hparams for aggregate in aggregates if aggregate.hparams]
     return Summary(value=[hparams.experiment(sets, metrics)]) if sets else None
 

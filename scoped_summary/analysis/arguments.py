@@ -262,7 +262,7 @@ def _conflict(arguments: Mapping[str, object], reason: str) -> UsageError:
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < math.inf
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _position(value: Any, name: str, expected: str) -> int | float | None:

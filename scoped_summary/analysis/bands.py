@@ -58,8 +58,8 @@ def bands(
 ) -> dict[str, Band]:
     """Returns each candidate's `Band` of a scalar. With tasks, the keys are `"task/name"`.
 
-    `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs' `"range"`.
-    The other arguments are those of `compare`.
+    `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs'
+    `"range"`. The other arguments are those of `compare`.
     """
     given = dict(locals())
     question = Question.of(given)

@@ -110,7 +110,7 @@ def _verdict(outcome: Outcome, found: list[Caution], unfinished_runs: list[str])
         runs = {run for candidate in own.candidates for run in candidate.runs}
         about_task = [caution for caution in found if not runs.isdisjoint(caution.runs)]
         tasks[task] = _verdict(own, about_task, [run for run in unfinished_runs if run in runs])
-    added = {
+    added: dict[str, Any] = {
         "cautions": [caution.worded(in_python) for caution in found],
         "unfinished": unfinished_runs,
         "tasks": tasks,

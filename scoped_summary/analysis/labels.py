@@ -47,9 +47,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def span(numbers: Sequence[float]) -> str:
+    """Returns "3 to 5" for the least and the greatest of some numbers, or "3" if they are equal."""
+    return " to ".join(dict.fromkeys(f"{end:,.10g}" for end in (min(numbers), max(numbers))))
+
+
 def position(place: float, axis: str | None) -> str:
     """Spells a place on a study's axis, such as "step 1,000" or "epoch 2.5"."""
-    number = f"{place:,}" if isinstance(place, int) else f"{place:,.6g}"
+    number = f"{int(place):,}" if place == int(place) else f"{place:,.6g}"
     return f"{number} seconds" if axis == "time" else f"{axis or 'step'} {number}"
 
 

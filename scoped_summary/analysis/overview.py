@@ -2,7 +2,7 @@
 
 import collections
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scoped_summary import names
@@ -13,7 +13,7 @@ from scoped_summary.analysis.cautions.grouping import check_repeats
 from scoped_summary.analysis.guessing.guess import Guess
 from scoped_summary.analysis.labels import counted
 from scoped_summary.analysis.study import fields
-from scoped_summary.analysis.study.roster import Roster
+from scoped_summary.analysis.study.roster import Member, Roster
 from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.analysis.tables import Table
 
@@ -26,13 +26,13 @@ _LABEL_WIDTH = 10
 
 def screen(guess: Guess, spell: Spelling, last_line: str, width: int = 100) -> str:
     """Returns at most `MOST_LINES` lines. Only the last may be wider than `width`."""
-    selection = guess.selection
-    lines = [_headline(selection), "", *_candidates(selection, width), ""]
-    for label, text in _facts(guess):
-        lines.append(labels.clipped(f"{label:{_LABEL_WIDTH}}{text}", width))
-    others = [Caution("", "", (), [other]).worded(spell) for other in guess.others]
+    lines = [_headline(guess.selection), "", *_candidates(guess.selection, width), ""]
+    lines += (
+        labels.clipped(f"{label:{_LABEL_WIDTH}}{text}", width) for label, text in _facts(guess)
+    )
+    others = [Caution("", "", (), [other]).worded(spell) for other in guess.reading.others]
     ending = [
-        *_section("Guessed", guess.notes, _MOST_GUESSED_LINES, width),
+        *_section("Guessed", guess.reading.notes, _MOST_GUESSED_LINES, width),
         *_section("Other readings", others, _MOST_OTHER_LINES, width),
         "",
         last_line,
@@ -73,87 +73,77 @@ def _read_arguments(roster: Roster) -> dict[str, Any]:
 
 
 def _headline(selection: Selection) -> str:
-    sizes = sorted({len(group.members) for group in selection.groups})
-    text = f"{counted(len(selection.members), 'run')}: {counted(len({g.name for g in selection.groups}), 'candidate')}"
-    if selection.layout.across:
-        text += f" on {counted(len(selection.tasks), 'task')}"
-    if len(sizes) > 1:
-        return f"{text}, with {sizes[0]:,} to {sizes[-1]:,} repeats each"
-    return f"{text}, with {counted(sizes[0], 'repeat' if sizes[0] > 1 else 'run')} each"
+    candidates = counted(len({group.name for group in selection.groups}), "candidate")
+    tasks = f" on {counted(len(selection.tasks), 'task')}" if selection.layout.across else ""
+    repeats = labels.span([len(group.members) for group in selection.groups])
+    runs, noun = counted(len(selection.members), "run"), "run" if repeats == "1" else "repeats"
+    return f"{runs}: {candidates}{tasks}, with {repeats} {noun} each"
 
 
 def _candidates(selection: Selection, width: int) -> list[str]:
-    by_name = collections.defaultdict(list)
+    layout, by_name = selection.layout, collections.defaultdict(list[Member])
     for group in selection.groups:
-        by_name[group.name].append(group)
+        by_name[group.name] += group.members
     listed = sorted(by_name, key=names.natural_key)[:_MOST_CANDIDATES]
-    members = [[member for group in by_name[name] for member in group.members] for name in listed]
-    table = Table(["candidate"], [[label] for label in labels.shortened(listed, width - 46)])
+    members = [by_name[name] for name in listed]
+    table = Table(["candidate"], [[label] for label in labels.shortened(listed, width - 50)])
     table = table.with_column("runs", (f"{len(own):,}" for own in members), right=True)
-    if selection.layout.across:
-        table = table.with_column(
-            "tasks", (f"{len(by_name[name]):,}" for name in listed), right=True
-        )
-    if selection.layout.over:
+    if layout.across:
+        counts = (len({member.task for member in own}) for own in members)
+        table = table.with_column("tasks", map(str, counts), right=True)
+    if layout.over:
         repeats = ({"/".join(filter(None, m.repeat)) or "-" for m in own} for own in members)
-        cells = (
-            labels.clipped(_listing(sorted(own, key=names.natural_key), 5), 16) for own in repeats
-        )
-        table = table.with_column(labels.clipped("/".join(selection.layout.over), 16), cells)
-    ends = (sorted({selection.curves[m.run.name].end for m in own}) for own in members)
-    spans = (" to ".join(dict.fromkeys(f"{end:,.9g}" for end in (own[0], own[-1]))) for own in ends)
-    table = table.with_column(f"last {selection.layout.axis or 'step'}", spans)
+        cells = [_listing(sorted(own, key=names.natural_key), 5) for own in repeats]
+        heading, *cells = (labels.clipped(text, 16) for text in ("/".join(layout.over), *cells))
+        table = table.with_column(heading, cells)
+    ends = ([selection.curves[member.run.name].end for member in own] for own in members)
+    table = table.with_column(f"last {layout.axis or 'step'}", map(labels.span, ends))
     more = [f"and {len(by_name) - len(listed):,} more"] if len(by_name) > len(listed) else []
     return [labels.clipped(line, width) for line in str(table).splitlines()] + more
 
 
 def _facts(guess: Guess) -> Iterator[tuple[str, str]]:
-    selection = guess.selection
-    members, layout = list(selection.members.values()), selection.layout
-    if layout.across:
-        yield "Tasks", f"{layout.across}: {_listing([task or '' for task in selection.tasks])}"
-    captured = selection.roster.template.fields if selection.roster.template else []
-    hidden = {*captured, *layout.over, layout.across, "status"}
-    sets = [
-        {k: v for k, v in m.fields.items() if k in m.run.settings or k not in m.run.recorded}
-        for m in members
-    ]
-    keys = [key for key in fields.differing_keys(sets) if key not in hidden]
-    for index, key in enumerate(keys[: _MOST_FIELDS - (len(keys) > _MOST_FIELDS)]):
-        seen = sorted(
-            {fields.canonical(own[key]) for own in sets if key in own}, key=_numbers_first
-        )
-        yield (
-            "Fields" * (not index),
-            f"{key}: {_listing(labels.settings(seen[: _MOST_VALUES + 1]), total=len(seen))}",
-        )
-    if len(keys) > _MOST_FIELDS:
-        yield "", f"and {_listing(keys[_MOST_FIELDS - 1 :])}"
-    trials = selection.roster.catalog.trials
-    if splits := {split for m in members for split in trials.get(m.run.trial, ()) if split}:
+    """Yields lines with their labels."""
+    selection, trials = guess.selection, guess.selection.roster.catalog.trials
+    members = selection.members.values()
+    if across := selection.layout.across:
+        yield "Tasks", f"{across}: {_listing([task or '' for task in selection.tasks])}"
+    for index, line in enumerate(_varying_fields(selection)):
+        yield "" if index else "Fields", line
+    if splits := {
+        split for member in members for split in trials.get(member.run.trial, ()) if split
+    }:
         yield "Splits", _listing(sorted(splits))
-    spelled = (s.tag + (f" ({s.split})" if s.split else "") for s in guess.scalars)
-    yield (
-        "Scalars",
-        _listing(
-            [guess.question["tag"] if "{" in t and not i else t for i, t in enumerate(spelled)],
-            _MOST_SCALARS,
-        ),
-    )
+    first, *others = guess.scalars
+    scalars = [first._replace(tag=guess.question["tag"]), *others]
+    yield "Scalars", _listing([scalar.heading for scalar in scalars], _MOST_SCALARS)
     statuses = collections.Counter(member.run.status or "without one" for member in members)
     listed = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     yield "Statuses", "none recorded" if set(statuses) == {"without one"} else listed
 
 
-def _numbers_first(value: int | float | str) -> tuple[bool, Any]:
-    return isinstance(value, str), value
+def _varying_fields(selection: Selection) -> Iterator[str]:
+    """Yields a line for each field that could set candidates apart, with its values."""
+    layout, template = selection.layout, selection.roster.template
+    shown_above = {*(template.fields if template else ()), *layout.over, layout.across, "status"}
+    sets = [
+        {k: v for k, v in m.fields.items() if k in m.run.settings or k not in m.run.recorded}
+        for m in selection.members.values()
+    ]
+    keys = [key for key in fields.differing_keys(sets) if key not in shown_above]
+    listed = keys if len(keys) <= _MOST_FIELDS else keys[: _MOST_FIELDS - 1]
+    for key in listed:
+        seen = {fields.canonical(own[key]) for own in sets if key in own}
+        ordered = sorted(seen, key=lambda value: (isinstance(value, str), value))
+        yield f"{key}: {_listing(labels.settings(ordered[:_MOST_VALUES]), total=len(seen))}"
+    if len(listed) < len(keys):
+        yield f"and {_listing(keys[len(listed) :])}"
 
 
 def _listing(texts: list[str], most: int = _MOST_VALUES, total: int | None = None) -> str:
     left = (total or len(texts)) - most
-    return ", ".join(labels.clipped(labels.shown(t), 40) for t in texts[:most]) + (
-        f" and {left:,} more" if left > 0 else ""
-    )
+    listed = ", ".join(labels.clipped(labels.shown(text), 40) for text in texts[:most])
+    return f"{listed} and {left:,} more" if left > 0 else listed
 
 
 def _irregularities(guess: Guess) -> Iterator[Caution]:
@@ -164,7 +154,7 @@ def _irregularities(guess: Guess) -> Iterator[Caution]:
     yield from cautions.about_study(guess.selection, Question.of(guess.question))
 
 
-def _section(title: str, items: list[str], most: int, width: int) -> list[str]:
+def _section(title: str, items: Sequence[str], most: int, width: int) -> list[str]:
     """Returns a blank line, a title and wrapped items, and counts those that have no room."""
     wrap: Callable[[str], list[str]] = textwrap.TextWrapper(
         width,

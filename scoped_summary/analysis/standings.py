@@ -19,7 +19,7 @@ _LONGEST_WHOLE_NAME = 40
 
 
 def table(outcome: Outcome, top: int | None = None) -> Table:
-    """Returns the first candidates. A `*` marks those that could be best, where that says something."""
+    """Returns the first candidates. A `*` marks those that could be best."""
     candidates, basis = outcome.candidates[:top], basis_of(outcome)
     is_tested, spell = has_repeats(outcome), speller([c.mean for c in candidates])
     rows = [
@@ -121,15 +121,14 @@ def settings_of(selection: Selection, candidate: Candidate) -> HParams:
 def setting_keys(
     selection: Selection, candidates: Sequence[Candidate], asked: Sequence[str] | None
 ) -> list[str]:
-    """Returns the fields that were asked for, perhaps with commas, or else the settings that differ."""
+    """Returns the fields that were asked for, perhaps with commas, or the settings that differ."""
     if not asked:
         return fields.differing_keys([settings_of(selection, c) for c in candidates])
     known = {key for member in selection.members.values() for key in member.fields}
     wanted = [key for given in asked for key in ([given] if given in known else given.split(","))]
     if unknown := [key for key in wanted if key not in known]:
-        raise UsageError(
-            f"No run has the field {labels.some(unknown)}. {roster.fields_of(selection.members.values())}"
-        )
+        others = roster.fields_of(selection.members.values())
+        raise UsageError(f"No run has the field {labels.some(unknown)}. {others}")
     return wanted
 
 

@@ -96,9 +96,10 @@ class Study:
         return overview.screen(found, advice.keywords, overview.as_python(found))
 
     def to_pandas(self) -> Any:
-        """Returns a `DataFrame` with a row for each run: `run`, `candidate`, `status` and its fields.
+        """Returns a `DataFrame` with a row for each run.
 
-        A field with one of those three names becomes `fields/NAME`.
+        Its columns are `run`, `candidate`, `status` and the fields. A field that has one of those
+        three names becomes `fields/NAME`.
         """
         pd, roster, rows = errors.import_optional("pandas", "to_pandas"), self._current_roster(), []
         for group in grouping.group(roster.overview() if self._logs.runs else [], roster):
@@ -135,17 +136,12 @@ def open_study(
     """
     layout = Layout.of(given)
     if isinstance(source, Study):
-        if twice := layout.given():
-            raise UsageError(
-                f"A Study says what its runs mean. Pass {advice.keywords(twice)} to Study() instead."
-            )
+        if twice := advice.keywords(layout.given()):
+            raise UsageError(f"A Study says what its runs mean. Pass {twice} to Study() instead.")
         return source._current_roster()
-    logs = (
-        source
-        if isinstance(source, Logs)
-        else read(source, tags=question and tags_to_read(layout, question))
-    )
-    return roster_for(logs, layout)
+    if not isinstance(source, Logs):
+        source = read(source, tags=tags_to_read(layout, question) if question else None)
+    return roster_for(source, layout)
 
 
 def select(roster: Roster, question: Question, *, any_tag: bool = False) -> Selection:

@@ -52,8 +52,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parent = os.path.commonpath(list(map(os.path.abspath, folders)))
         runs = [os.path.relpath(folder, parent) + end for folder in folders for end in ("", "/*")]
         top.error(
-            f"A command reads one logdir. Pass their parent, {shlex.quote(os.path.relpath(parent))}, "
-            f"and choose them with --runs {shlex.join(runs)}"
+            "A command reads one logdir. Pass their parent, "
+            f"{shlex.quote(os.path.relpath(parent))}, and add --runs {shlex.join(runs)}"
         )
     if extras:
         top.error(f"unrecognized arguments: {' '.join(extras)}")
@@ -154,7 +154,7 @@ def _add_question(
 def _add_declared(
     group: argparse._ActionsContainer, names: Iterable[str], required: Sequence[str] = ()
 ) -> None:
-    """Adds the flags of some of the library's arguments. One that is not given keeps its default."""
+    """Adds flags for some of the library's arguments, which keep their own defaults."""
     for name in names:
         flag: dict[str, Any] = {
             "dest": name,

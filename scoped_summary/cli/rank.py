@@ -65,7 +65,7 @@ def render(
         return f"{verdict.to_markdown()}\n\n{tables.markdown_text(verdict.sentence)}", []
     # On a screen, only the best few of many single runs are worth a row.
     top = options.top or (None if output.is_for_screen() and not is_markdown else sys.maxsize)
-    blocks, left_out = [], {}
+    blocks, left_out = [], dict[str, None]()
     for section in sections(verdict, top):
         lines = section.lines if grouped else section.lines[:-1]
         if section.top:

@@ -91,9 +91,8 @@ class _View:
             )
         except (NotFoundError, ValueError) as error:  # The runs may only just have begun.
             self._counts = self._counts or {}
-            return output.wrapped(
-                f"Waiting. {error.caution.worded(as_flags) if isinstance(error, UsageError) else error}"
-            )
+            reason = error.caution.worded(as_flags) if isinstance(error, UsageError) else error
+            return output.wrapped(f"Waiting. {reason}")
         unfinished = dict.fromkeys([*verdict.unfinished, *self._growing(selection)])
         # What matters most goes first, since a long table loses its end to the screen's.
         first = [f"Provisional: {some(unfinished)} may not have finished."] if unfinished else []
@@ -132,8 +131,7 @@ def _all_curves(selection: Selection, run: str) -> list[RunCurve]:
         member.run.folder,
         *selection.roster.catalog.trials.get(member.run.trial, {}).values(),
     }
-    sources = (tree.find(folder, tag) for folder in folders for tag in tree.scalar_tags(folder))
-    return [RunCurve.load(tree, source) for source in sources if source]
+    return [RunCurve.load(tree, source) for folder in folders for source in tree.scalars(folder)]
 
 
 @contextlib.contextmanager

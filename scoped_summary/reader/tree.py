@@ -130,6 +130,10 @@ class RunTree:
         held = (self.loader.run(name) for name in folders if name)
         return list({tag: None for data in held for tag in data.kinds if data.has_scalar(tag)})
 
+    def scalars(self, run: str) -> list[Source]:
+        """Returns where those are stored."""
+        return list(filter(None, (self.find(run, tag) for tag in self.scalar_tags(run))))
+
     def sources(self, tag: str, split: str | None) -> dict[str, Source]:
         """Finds a scalar in each chosen run that has it, or in each one's split."""
         owners = self.owners(split).items()

@@ -1,11 +1,13 @@
 """All that could make an answer mislead. A remedy is offered only where it deals with the cause."""
 
-from collections.abc import Iterator
+import collections
+from collections.abc import Callable, Iterator
 
 from scoped_summary.analysis.advice import Caution
 from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.cautions import budgets, grouping, runs, spread
-from scoped_summary.analysis.deciding.results import Results
+from scoped_summary.analysis.cautions import budgets, grouping, points, runs, spread
+from scoped_summary.analysis.deciding.results import Results, TaskResult
+from scoped_summary.analysis.labels import quoted, some
 from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.reader.tree import Source
 
@@ -31,9 +33,13 @@ def about_study(selection: Selection, question: Question) -> Iterator[Caution]:
 
 def about_results(results: Results) -> Iterator[Caution]:
     """Yields all the cautions of a verdict."""
-    yield from budgets.about_points(results)
+    yield from points.about_left_out(results)
+    for check in (points.about_stale, points.about_windows):
+        yield from _first_of_each_kind(check, results)
+    yield from points.about_values(results)
     yield from about_study(results.selection, results.question)
     yield from spread.about_repeats(results)
+    yield from _first_of_each_kind(spread.about_sameness, results)
     yield from spread.about_all_tasks(results)
 
 
@@ -49,3 +55,18 @@ def about_aggregates(
         elif caution.kind != "hidden":
             yield caution
     yield from runs.about_hidden(selection.tree, sources)
+
+
+def _first_of_each_kind(
+    check: Callable[[TaskResult, Results], Iterator[Caution]], results: Results
+) -> Iterator[Caution]:
+    """Applies a check to each task, and gives a cause that recurs only once."""
+    found = collections.defaultdict(list)
+    for task in results.tasks:
+        for caution in check(task, results) if task.outcome else ():
+            found[caution.kind].append((task.task, caution))
+    for (name, first), *others in found.values():
+        where = "" if name is None else f"On {quoted(name)}: "
+        more = f" The same holds on {some(task for task, _ in others)}." if others else ""
+        own_runs = [*first.runs, *(run for _, caution in others for run in caution.runs)]
+        yield first._replace(cause=where + first.cause + more, runs=own_runs)

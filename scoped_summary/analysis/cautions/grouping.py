@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 
 from scoped_summary.analysis.advice import Caution, Remedy, UsageError
-from scoped_summary.analysis.cautions.remedies import if_it_helps, leave_out
-from scoped_summary.analysis.guessing import doubts, patterns
-from scoped_summary.analysis.guessing.readings import ALL_OF_NAME, Names
+from scoped_summary.analysis.cautions.remedies import IF_MEANT, if_it_helps, leave_out
+from scoped_summary.analysis.guessing import doubts, patterns, readings
+from scoped_summary.analysis.guessing.clues import Clues
+from scoped_summary.analysis.guessing.readings import ALL_OF_NAME
 from scoped_summary.analysis.labels import counted, joined, some
 from scoped_summary.analysis.study import fields, splits
 from scoped_summary.analysis.study.roster import Member
 from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis.study.templates import NameTemplate
 
-_IF_MEANT = "If that is meant, pass"
+_WITHIN_EACH = "To compare within each task, pass"
 
 
 def about_left_out(selection: Selection) -> Iterator[Caution]:
@@ -29,7 +31,7 @@ def about_left_out(selection: Selection) -> Iterator[Caution]:
             "axis": f"there is no {layout.axis!r} to measure by",
         }[reason]
         cause = f"Left out {some(_names(members))}, where {why}."
-        yield Caution(reason, cause, _names(members), leave_out(selection, members, _IF_MEANT))
+        yield Caution(reason, cause, _names(members), leave_out(selection, members, IF_MEANT))
 
 
 def about_joining(selection: Selection) -> Iterator[Caution]:
@@ -77,7 +79,7 @@ def about_tasks(selection: Selection) -> Iterator[Caution]:
         arguments: dict[str, object] = {"across": key}
         if key in over:
             arguments["over"] = [k for k in layout.over if fields.find_key(k, [key]) is None]
-        remedies = if_it_helps(selection, arguments, _has_tasks, "To compare within each, pass")
+        remedies = if_it_helps(selection, arguments, _has_tasks, _WITHIN_EACH)
         yield Caution("tasks", cause, list(selection.members), remedies)
         return
     spans = patterns.versioned_spans([member.run.name for member in members])
@@ -90,16 +92,15 @@ def about_tasks(selection: Selection) -> Iterator[Caution]:
 
 def across_tasks(selection: Selection) -> list[Remedy]:
     """Returns the remedy that compares within the tasks or rounds that the names suggest."""
-    for reading in Names(selection).readings():
-        if "across" in reading.arguments:
-            arguments = {"over": [], "ignore": None} | reading.arguments
-            changed = {
-                k: v
-                for k, v in arguments.items()
-                if (v or None) != (getattr(selection.layout, k) or None)
-                and v != list(selection.layout.over)
+    given = selection.layout.given()
+    for reading, tasks in readings.readings(Clues(selection), {}):
+        if tasks:
+            wanted = {**reading.arguments, "across": tasks.field}
+            changed = selection.roster.changed(wanted).layout.given()
+            arguments = {
+                key: value for key, value in wanted.items() if changed[key] != given.get(key)
             }
-            if found := if_it_helps(selection, changed, _has_tasks, "To compare within each, pass"):
+            if found := if_it_helps(selection, arguments, _has_tasks, _WITHIN_EACH):
                 return found
     return []
 
@@ -108,8 +109,8 @@ def check_repeats(selection: Selection) -> None:
     """Refuses runs that share a candidate, a task and a repeat."""
     if not selection.clashes:
         return
-    first, *_ = selection.clashes
-    same = [f"{k} {v}" for k, v in zip(selection.layout.over, first[0].repeat, strict=True) if v]
+    first, layout = selection.clashes[0], selection.layout
+    same = [f"{key} {v}" for key, v in zip(layout.over, first[0].repeat, strict=True) if v]
     cause = f"The runs {some(_names(first))} are one candidate"
     cause += f" with the same {joined(same)}." if same else "."
     if len(selection.clashes) > 1:
@@ -119,56 +120,41 @@ def check_repeats(selection: Selection) -> None:
         split = min(found, key=splits.preference)
         raise UsageError(cause, Remedy({"split": split}, "to choose one of their splits"))
     remedies = _keeping_apart(selection) if doubts.unlike_names(selection) else []
-    remedies += about_tasks_that_clash(selection)
+    for key in () if layout.across else doubts.task_fields(first):
+        remedies += if_it_helps(selection, {"across": key}, _has_tasks, _WITHIN_EACH)
     rule = doubts.rerun_rule(selection)
-    lead = (
-        "If they are parts of a resumed run"
-        if rule == "join"
-        else "If they are attempts at one run"
-    )
-    remedies += if_it_helps(selection, {"reruns": rule}, lambda s: not s.clashes, f"{lead}, pass")
+    lead = f"If they are {'parts of' if rule == 'join' else 'attempts at'} one run, pass"
+    remedies += if_it_helps(selection, {"reruns": rule}, lambda changed: not changed.clashes, lead)
     raise UsageError(cause, *remedies)
-
-
-def about_tasks_that_clash(selection: Selection) -> list[Remedy]:
-    """Returns the remedy for runs that clash because they are on different tasks."""
-    key = None if selection.layout.across else next(doubts.task_fields(selection.clashes[0]), None)
-    return if_it_helps(
-        selection,
-        (key and {"across": key}) or None,
-        _has_tasks,
-        "To compare within each task, pass",
-    )
 
 
 def _keeping_apart(selection: Selection) -> list[Remedy]:
     """Returns a template that makes candidates of the names, or else tasks of them."""
-    arguments = Names(selection).keeping_apart()
-    if found := if_it_helps(selection, arguments, _is_sound, "To keep them apart, pass"):
+    if not (arguments := readings.keeping_apart(selection)):
+        return []
+    lead = "To keep them apart, pass"
+    if found := if_it_helps(selection, arguments, _is_sound, lead):
         return found
-    parts = re.findall(r"\{(\w+)\}", arguments["names"]) if arguments else []
-    if arguments and len(parts) == 1 and not selection.layout.across:
-        lead = "To compare the settings under each name, pass"
-        if found := if_it_helps(selection, arguments | {"across": parts[0]}, _has_tasks, lead):
+    parts = NameTemplate(arguments["names"]).fields
+    if len(parts) == 1 and not selection.layout.across:
+        within = "To compare the settings under each name, pass"
+        if found := if_it_helps(selection, arguments | {"across": parts[0]}, _has_tasks, within):
             return found
-    if arguments and selection.clashes:
-        arguments |= {"reruns": doubts.rerun_rule(selection)}
-        return if_it_helps(selection, arguments, _is_sound, "To keep them apart, pass")
-    return []
+    return if_it_helps(
+        selection, arguments | {"reruns": doubts.rerun_rule(selection)}, _is_sound, lead
+    )
 
 
 def _ignoring_names(selection: Selection, unlike: list[Member]) -> list[Remedy]:
+    def joins_the_same(changed: Selection) -> bool:
+        return len(changed.groups) == len(selection.groups) and not doubts.unlike_names(changed)
+
+    lead = "If the names mean nothing, pass"
     exact = "|".join(re.escape(member.rest_of_name) for member in unlike[:6])
-    for pattern in (ALL_OF_NAME, exact):
-        lead = "If the names mean nothing, pass"
-        if found := if_it_helps(
-            selection,
-            {"ignore": pattern},
-            lambda s: len(s.groups) == len(selection.groups) and not doubts.unlike_names(s),
-            lead,
-        ):
-            return found
-    return []
+    remedies = (
+        if_it_helps(selection, {"ignore": p}, joins_the_same, lead) for p in (ALL_OF_NAME, exact)
+    )
+    return next(filter(None, remedies), [])
 
 
 def _is_sound(selection: Selection) -> bool:

@@ -6,8 +6,11 @@ from typing import Any
 
 from scoped_summary import names
 from scoped_summary.analysis.advice import Remedy
+from scoped_summary.analysis.labels import counted
 from scoped_summary.analysis.study.roster import Member
 from scoped_summary.analysis.study.selection import Selection
+
+IF_MEANT, IF_DISQUALIFIED = "If that is meant, pass", "If that disqualifies them, pass"
 
 _LONGEST_LIST = 240
 
@@ -52,12 +55,12 @@ def if_it_helps(
     helps: Callable[[Selection], object],
     lead: str,
 ) -> list[Remedy]:
-    """Tries other arguments for a study, and returns them as a remedy if the result passes a test."""
+    """Tries other arguments for a study, and returns them as a remedy if the result is good."""
     changed = selection.changed(arguments) if arguments else None
     if not arguments or changed is None or not helps(changed):
         return []
     count = len({group.name for group in changed.groups})
-    purpose = f"which gives {count:,} candidate{'s' * (count != 1)}"
+    purpose = f"which gives {counted(count, 'candidate')}"
     if len(changed.tasks) > 1:
         purpose += f" on {len(changed.tasks):,} tasks"
     if len(changed.members) != len(selection.members):

@@ -2,11 +2,13 @@
 
 import collections
 import math
+import posixpath
 from collections.abc import Iterable, Iterator
 
+from scoped_summary import names
 from scoped_summary.analysis.advice import Caution, Remedy
 from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.cautions.remedies import leave_out
+from scoped_summary.analysis.cautions.remedies import IF_DISQUALIFIED, IF_MEANT, leave_out
 from scoped_summary.analysis.labels import counted, some
 from scoped_summary.analysis.study import splits
 from scoped_summary.analysis.study.selection import Selection
@@ -25,38 +27,38 @@ def about_missing(selection: Selection) -> Iterator[Caution]:
         runs = [member.run.name for member in members]
         where = "" if selection.split is None else f" in {selection.split!r}"
         cause = f"{some(runs)} logged no {selection.tag!r}{where}, and so cannot be compared."
-        yield Caution(
-            "missing", cause, runs, leave_out(selection, members, "If that is meant, pass")
-        )
+        yield Caution("missing", cause, runs, leave_out(selection, members, IF_MEANT))
 
 
 def about_splits(selection: Selection) -> Iterator[Caution]:
     """Yields a caution if training values are ranked where held-out ones could be."""
+    if selection.tag is None:
+        return
     by_split = collections.defaultdict(list)
-    for run, member in selection.members.items() if selection.tag is not None else ():
+    for run, member in selection.members.items():
         by_split[selection.split or member.run.split].append(run)
+    best = min(by_split, key=splits.preference)
     if len(by_split) > 1:
         runs = [own[0] for own in by_split.values()]
-        cause = f"Different splits are ranked together, such as {some(runs)}, so training values may win."
-        yield Caution(
-            "splits", cause, runs, [Remedy({"split": min(by_split, key=splits.preference)}, "")]
-        )
-    for split, runs in by_split.items() if len(by_split) == 1 else ():
-        if (not split or splits.is_training(split)) and (other := _held_out(selection)):
-            cause = f"Training values of {some(runs)} are ranked, though {other!r} has {selection.tag!r} too."
-            yield Caution("splits", cause, runs, [Remedy({"split": other}, "")])
+        cause = f"Different splits are ranked together, such as {some(runs)}."
+        remedy = Remedy({"split": best}, "so that training values cannot win")
+        yield Caution("splits", cause, runs, [remedy])
+    elif (not best or splits.is_training(best)) and (other := _held_out(selection, selection.tag)):
+        runs = by_split[best]
+        cause = f"Training values of {some(runs)} are ranked, though {other!r} has the tag too."
+        yield Caution("splits", cause, runs, [Remedy({"split": other}, "")])
 
 
-def _held_out(selection: Selection) -> str | None:
-    """Finds a split of the runs that has the scalar and is not for training, even if not chosen."""
-    last_folders = {
-        selection.tree.without_file(run)[0].rpartition("/")[2]
-        for run in selection.tree.loader.listed
-    }
-    for split in sorted(filter(splits.is_held_out, last_folders), key=splits.preference)[:8]:
-        if any(selection.fetch(m, selection.tag or "", split) for m in selection.members.values()):
-            return split
-    return None
+def _held_out(selection: Selection, tag: str) -> str | None:
+    """Finds a split of the runs that has a scalar and is not for training, even if not chosen."""
+    by_trial, found = {member.run.trial: member for member in selection.members.values()}, set()
+    for run in selection.tree.loader.listed:
+        folder, file = selection.tree.without_file(run)
+        member = by_trial.get((names.parent_run(folder) + file).removeprefix("./"))
+        split = posixpath.basename(folder)
+        if member and splits.is_held_out(split) and selection.fetch(member, tag, split):
+            found.add(split)
+    return min(found, key=splits.preference, default=None)
 
 
 def about_endings(selection: Selection, question: Question) -> Iterator[Caution]:
@@ -74,7 +76,7 @@ def about_endings(selection: Selection, question: Question) -> Iterator[Caution]
     for kind, (ending, runs) in endings.items():
         # Under `at`, budgets are equal. What went wrong afterwards is still worth knowing.
         if runs and (question.at is None or kind in ("failed", "diverged")):
-            lead = "Wait, or pass" if kind == "unfinished" else "If that disqualifies them, pass"
+            lead = "Wait, or pass" if kind == "unfinished" else IF_DISQUALIFIED
             remedies = leave_out(selection, [selection.members[run] for run in runs], lead)
             yield Caution(kind, f"{some(runs)} {ending}.", runs, remedies)
 

@@ -1,1 +1,1 @@
-"""From a study's curves to a verdict's numbers: each run's value, the rule, and what to run next."""
+"""From curves to a verdict's numbers: each run's value, the rule, and what to run next."""

@@ -83,8 +83,8 @@ def is_named(name: str, wanted: str | None) -> bool:
     return wanted in (name, names.as_typed(name))
 
 
-def wild_runs(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
-    """Returns the runs that are far from their candidate's others, with that candidate."""
+def wild_runs(candidates: Sequence[Candidate]) -> dict[str, float]:
+    """Returns the runs that are far from their candidate's others, with their values."""
     repeated = [c for c in candidates if math.isfinite(c.std) and len(c.runs) == len(c.values)]
     spreads, found = sorted(candidate.std for candidate in repeated), {}
     for candidate in (c for c in repeated if len(c.values) > 2 and c.std):
@@ -98,7 +98,7 @@ def wild_runs(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
             continue
         _, spread, _ = rule.summarize(candidate.values[:far] + candidate.values[far + 1 :])
         if distances[far] > _WILD_DISTANCE * max(spread, abs(middle) / 200):
-            found[candidate.runs[far]] = candidate
+            found[candidate.runs[far]] = candidate.values[far]
     return found
 
 
@@ -207,7 +207,9 @@ def _with_next_step(
         leader=repeated[0].name if repeated else None,
         promising=[single.name for single in promising],
         set_aside=len(singles) - len(promising),
-        wild_runs=[run for run, candidate in wild.items() if candidate.could_be_best],
+        wild_runs=[
+            run for c in repeated if wild and c.could_be_best for run in c.runs if run in wild
+        ],
     )
     more = {} if is_settled else _doubling(doubled) | more
     return dataclasses.replace(

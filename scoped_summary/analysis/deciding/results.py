@@ -1,7 +1,6 @@
 """Answers a question on each task of a study, and then over all of them."""
 
 import dataclasses
-import math
 from typing import NamedTuple
 
 from scoped_summary.analysis import labels
@@ -9,7 +8,7 @@ from scoped_summary.analysis.advice import Remedy, UsageError
 from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding import judging, overall, values
 from scoped_summary.analysis.deciding.judging import Entrant
-from scoped_summary.analysis.deciding.outcome import Basis, Outcome, basis_of
+from scoped_summary.analysis.deciding.outcome import Candidate, Outcome, basis_of
 from scoped_summary.analysis.deciding.values import Point
 from scoped_summary.analysis.study import fields, grouping
 from scoped_summary.analysis.study.curves import RunCurve
@@ -43,6 +42,11 @@ class TaskResult:
     shown_later: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     shown_lacking: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     outcome: Outcome | None = None
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        """Those of the outcome, if there is one."""
+        return self.outcome.candidates if self.outcome else []
 
 
 class Results(NamedTuple):
@@ -146,7 +150,7 @@ def _decide_task(
 
 
 def _split_to_show(selection: Selection, tag: str, question: Question) -> str | None:
-    """Returns where a shown tag is. Unless told, it tries the deciding folder and then the run's."""
+    """Returns where a shown tag is. By default: the deciding folder, or else the run's own."""
     for split in (None, ".") if question.show_split is None else (question.show_split,):
         if any(selection.fetch(member, tag, split) for member in selection.members.values()):
             return split
@@ -192,34 +196,21 @@ def _over_all_tasks(
     for outcome in tasks.values():
         more |= {name: max(count, more.get(name, 0)) for name, count in outcome.more.items()}
     is_settled = all(outcome.is_settled for outcome in tasks.values())
-    return Outcome(
-        question.tag,
-        question.confidence,
-        [],
-        [],
-        [],
-        question.show_split,
-        math.nan,
-        is_settled,
-        more,
-        _basis=Basis(),
-    )
+    return Outcome(question.tag, question.confidence, [], [], [], is_settled=is_settled, more=more)
 
 
 def _explain_no_points(selection: Selection, question: Question) -> UsageError:
-    axis = selection.layout.axis
-    ends = (("from", question.since), ("up to", question.at))
-    span = " ".join(
-        f"{word} {'the common step' if isinstance(end, str) else labels.position(end, axis)}"
-        for word, end in ends
-        if end is not None
-    )
-    longest = max(curve.end for curve in selection.curves.values())
-    earliest = min(curve.start for curve in selection.curves.values())
+    curves = selection.curves
+    span = span_text(question.since, values.limit_of(curves, question), selection.layout.axis)
+    longest, earliest = max(c.end for c in curves.values()), min(c.start for c in curves.values())
     return UsageError(
         f"No run has {question.tag!r} {span}, and lasts that long. The longest ends at "
         f"{longest:,}, and the earliest starts at {earliest:,}.",
-        Remedy(
-            {"since" if question.since is not None else "at": ...}, "with a value between those"
-        ),
+        Remedy({"at" if question.since is None else "since": ...}, "with a value between those"),
     )
+
+
+def span_text(since: float | None, limit: float | None, axis: str | None) -> str:
+    """Spells the part of the curves that counts, such as "from step 5 up to step 90"."""
+    ends = (("from", since), ("up to", limit))
+    return " ".join(f"{word} {labels.position(end, axis)}" for word, end in ends if end is not None)

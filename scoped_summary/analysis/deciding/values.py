@@ -45,7 +45,7 @@ def points_of(
         # A run may stop once it is good enough, so under `reach` it need not last to the limit.
         if limit is not None and whole.end < limit and question.reach is None:
             continue
-        curve = whole if limit is None else whole[whole.positions <= limit]
+        curve = whole.up_to(limit)
         if question.by == "mean":
             if len(curve) and (question.since is None or question.since <= whole.end):
                 points[run] = Point(_mean(whole, question.since, limit), curve.steps.item(-1))
@@ -81,9 +81,9 @@ def _mean(curve: RunCurve, since: float | None, limit: float | None) -> float:
     offsets = (positions - origin).astype(float)
     end = offsets[-1] if limit is None else min(limit - origin, offsets[-1])
     start = min(0 if since is None else max(since - origin, 0), end)
-    knots = np.r_[start, offsets[(offsets > start) & (offsets < end)], end]
+    knots = np.concatenate([[start], offsets[(offsets > start) & (offsets < end)], [end]])
     with np.errstate(all="ignore"):
-        heights = np.interp(knots, offsets, values)
+        heights: Array = np.interp(knots, offsets, values)
         if start == end or (heights == heights[0]).all():
             return float(heights[0])
         area = np.sum((heights[1:] / 2 + heights[:-1] / 2) * np.diff(knots))

@@ -17,7 +17,7 @@ def unlike_names(selection: Selection) -> list[Member]:
             if member.decided_by == "settings":
                 name = member.rest_of_name.removesuffix(f"/{member.run.split}")
                 joined[member.key, member.task][name] = member
-    found = []
+    found: list[Member] = []
     for members in (own for own in joined.values() if len(own) > 1):
         repeats = {name: member.repeat for name, member in members.items()}
         first_by_stem: dict[str, Member] = {}
@@ -30,15 +30,15 @@ def unlike_names(selection: Selection) -> list[Member]:
 
 def unlike_settings(selection: Selection) -> dict[str, set[str]]:
     """Returns the candidates whose runs differ in more than their repeat, and in which settings."""
-    layout, found = selection.layout, collections.defaultdict(set)
+    layout, found = selection.layout, collections.defaultdict(set[str])
     for group in selection.groups:
-        first = group.members[0]
-        if len(group.members) > 1 and (first.decided_by != "settings" or layout.rename):
-            sets = [member.run.settings for member in group.members]
-            if any(own != sets[0] for own in sets):
-                expected = {fields.find_key(key, own) for own in sets for key in layout.over}
-                if keys := set(fields.differing_keys(sets)) - expected:
-                    found[group.name] |= keys
+        if group.members[0].decided_by == "settings" and not layout.rename:
+            continue
+        sets = [member.run.settings for member in group.members]
+        if any(own != sets[0] for own in sets):
+            expected = {fields.find_key(key, own) for own in sets for key in layout.over}
+            if keys := set(fields.differing_keys(sets)) - expected:
+                found[group.name] |= keys
     return found
 
 
@@ -52,12 +52,11 @@ def task_fields(members: list[Member]) -> Iterator[str]:
 
 def has_repeats(selection: Selection) -> bool:
     """Tells whether most runs share their candidate with another repeat."""
-    repeats = (
+    counts = [
         len({member.repeat for member in group.members} if selection.layout.over else group.members)
         for group in selection.groups
-    )
-    counts = list(repeats)
-    return sum(count for count in counts if count > 1) >= sum(counts) / 2
+    ]
+    return 2 * sum(count for count in counts if count > 1) >= sum(counts)
 
 
 def has_rivals(selection: Selection) -> bool:
@@ -66,7 +65,7 @@ def has_rivals(selection: Selection) -> bool:
 
 
 def rerun_rule(selection: Selection) -> str:
-    """Returns the `reruns` that fits the clashes: later parts resume the earlier, or start again."""
+    """Returns the `reruns` that fits the clashes, by whether later runs resume earlier ones."""
     resumed = 0
     for attempts in selection.clashes:
         curves = sorted(

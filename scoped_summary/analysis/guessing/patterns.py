@@ -8,6 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from scoped_summary.analysis.study import fields
 from scoped_summary.analysis.study.fields import Span
 
+# Where each of some names has a certain part.
+Spans = dict[str, Span]
+
 REPEAT_WORDS = ("seed", "fold", "rep", "repeat", "replicate", "repetition")
 
 _TASK_WORDS = "env|environment|data|dataset|task|game|benchmark"
@@ -32,8 +35,6 @@ _WORD = re.compile(r"[^\W_]+")
 _LEAST_JOB_NUMBER = 10_000
 _NEAR_SECS = 30 * 86_400
 _MOST_POSITIONS, _MOST_ATTEMPTS = 8, 100
-
-COUNTER_PATTERN = r"[_/]\d+$"
 
 
 def is_task_field(key: str) -> bool:
@@ -87,13 +88,13 @@ def repeat_labels(names: Sequence[str]) -> list[str]:
     ]
 
 
-def labelled_spans(names: Sequence[str], word: str) -> dict[str, Span]:
+def labelled_spans(names: Sequence[str], word: str) -> Spans:
     """Returns where each name has the number that follows a word."""
     matches = ((name, fields.numbered(word).search(name)) for name in names)
     return {name: found.span(1 if found[1] else 2) for name, found in matches if found}
 
 
-def number_positions(names: Sequence[str]) -> Iterator[dict[str, Span]]:
+def number_positions(names: Sequence[str]) -> Iterator[Spans]:
     """Yields where names have a bare whole number: their last, the one before it, and so on."""
     numbers = {name: list(_NUMBER.finditer(name)) for name in names}
     most = min(max(map(len, numbers.values()), default=0), _MOST_POSITIONS)
@@ -114,7 +115,7 @@ def _is_bare(number: re.Match[str]) -> bool:
     return number[0].isdigit() and not before.endswith(("=", "-v")) and not after[:1].isalpha()
 
 
-def by_rest(spans: Mapping[str, Span]) -> dict[tuple[str, str], dict[str, int]]:
+def by_rest(spans: Spans) -> dict[tuple[str, str], dict[str, int]]:
     """Joins the names that differ only in a number, and gives each one's value of it."""
     found: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
     for name, (start, end) in spans.items():
@@ -122,7 +123,7 @@ def by_rest(spans: Mapping[str, Span]) -> dict[tuple[str, str], dict[str, int]]:
     return found
 
 
-def shared_values(spans: Mapping[str, Span]) -> frozenset[int]:
+def shared_values(spans: Spans) -> frozenset[int]:
     """Returns the values that a number has under most candidates, if the others' are like them."""
     sets = [frozenset(own.values()) for own in by_rest(spans).values()]
     ((usual, count),) = collections.Counter(sorted(sets, key=len, reverse=True)).most_common(1)
@@ -135,12 +136,12 @@ def is_consecutive(values: frozenset[int]) -> bool:
     return min(values) <= 1 and max(values) - min(values) + 1 == len(values)
 
 
-def counter_spans(names: Sequence[str]) -> dict[str, Span]:
+def counter_spans(names: Sequence[str]) -> Spans:
     """Returns where names end in a number that stands alone."""
     return {name: found.span(1) for name in names if (found := _COUNTER.search(name))}
 
 
-def counts_attempts(counters: Mapping[str, Span], seeds: Mapping[str, Span]) -> bool:
+def counts_attempts(counters: Spans, seeds: Spans) -> bool:
     """Tells whether a last number counts attempts, as in `seed_0/PPO_2`, unlike `resnet_50`."""
     if not counters or any(seeds.get(name) == span for name, span in counters.items()):
         return False
@@ -153,7 +154,7 @@ def counts_attempts(counters: Mapping[str, Span], seeds: Mapping[str, Span]) -> 
     return max(map(max, sets)) <= _MOST_ATTEMPTS and (is_uneven or all(map(is_consecutive, sets)))
 
 
-def versioned_spans(names: Sequence[str]) -> dict[str, Span]:
+def versioned_spans(names: Sequence[str]) -> Spans:
     """Returns where names have a part such as `CartPole-v1`, if most do and it varies."""
     spans = {
         name: found.span() for name in names if "-v" in name and (found := _VERSIONED.search(name))
@@ -166,6 +167,11 @@ def span_of(text: str, name: str) -> Span | None:
     """Returns where a name has some text as whole words."""
     found = re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", name) if text in name else None
     return found.span() if found else None
+
+
+def spans_of(parts: Mapping[str, str | None]) -> Spans:
+    """The same for several names, each with its own text."""
+    return {name: span for name, text in parts.items() if text and (span := span_of(text, name))}
 
 
 def part_in_tag(name: str, tag: str) -> str | None:

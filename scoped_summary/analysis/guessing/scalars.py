@@ -67,6 +67,9 @@ _SECONDARY = frozenset(["batch", "iteration", "precision", "recall", "step", "to
 _WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
 _MOST_RUNS_SAMPLED = 200
 
+# For each tag and split, where each run has it.
+_Holders = dict[tuple[str, str], dict[str, Source]]
+
 
 class Scalar(NamedTuple):
     """A scalar that a study may be about.
@@ -87,31 +90,36 @@ class Scalar(NamedTuple):
     merit: tuple[int, ...]
     own_tags: frozenset[str]
 
+    @property
+    def heading(self) -> str:
+        """Its tag, with its split."""
+        return self.tag if self.split is None else f"{self.tag} ({self.split})"
+
 
 def likeliest(catalog: Catalog, members: list[Member]) -> list[Scalar]:
     """Returns the scalars of some runs, the likeliest first."""
-    sample = members[:: len(members) // _MOST_RUNS_SAMPLED + 1]
-    holders: dict[tuple[str, str], list[tuple[str, Source]]] = collections.defaultdict(list)
-    for trial in (member.run.trial for member in sample):
-        for split, folder in catalog.trials.get(trial, {}).items():
-            for tag in catalog.tree.scalar_tags(folder):
-                holders[tag, split] += [(trial, s) for s in [catalog.tree.find(folder, tag)] if s]
-    count = len({trial for own in holders.values() for trial, _ in own})
-    with_tasks = collections.defaultdict(list)
-    for (tag, split), own in holders.items():
-        parts = (
-            {patterns.part_in_tag(trial, tag) for trial, _ in own} if len(own) < count else {None}
-        )
-        if len(parts) == 1 and (part := parts.pop()):
-            with_tasks[tag.replace(part, TASK_IN_TAG, 1), split].append((tag, split))
-    for key, own_keys in with_tasks.items():
-        if len(own_keys) > 1:
-            holders[key] = [holder for own in own_keys for holder in holders.pop(own)]
-    found = [
-        _judged(catalog, tag, split, [source for _, source in own], count)
-        for (tag, split), own in holders.items()
-    ]
+    holders: _Holders = collections.defaultdict(dict)
+    for member in members[:: len(members) // _MOST_RUNS_SAMPLED + 1]:
+        for split, folder in catalog.trials.get(member.run.trial, {}).items():
+            for source in catalog.tree.scalars(folder):
+                holders[source.tag, split][member.run.trial] = source
+    count = len(set().union(*holders.values()))
+    _join_tags_of_tasks(holders, count)
+    found = [_judged(catalog, *key, list(own.values()), count) for key, own in holders.items()]
     return sorted(found, key=lambda s: (s.merit, -s.share, len(s.tag), s.tag, s.split or ""))
+
+
+def _join_tags_of_tasks(holders: _Holders, count: int) -> None:
+    """Makes one scalar of tags that differ only in a part of their runs' names."""
+    alike = collections.defaultdict(list)
+    for (tag, split), runs in holders.items():
+        if len(runs) < count:
+            parts = {patterns.part_in_tag(run, tag) for run in runs}
+            if len(parts) == 1 and (part := parts.pop()):
+                alike[tag.replace(part, TASK_IN_TAG, 1), split].append((tag, split))
+    for key, own_keys in alike.items():
+        if len(own_keys) > 1:
+            holders[key] = {run: s for own in own_keys for run, s in holders.pop(own).items()}
 
 
 def direction(text: str) -> str | None:
@@ -121,14 +129,10 @@ def direction(text: str) -> str | None:
 
 
 def _words(text: str) -> set[str]:
-    words = {
-        word.lower() for word in _WORDS.findall(text.replace("mAP", "map").replace("IoU", "iou"))
-    }
-    return (
-        words
-        | {re.sub(r"(es|s|\d+)$", "", word) for word in words}
-        | {w[:-1] for w in words if w[-1] == "s"}
-    )
+    """Returns a tag's words in lower case, each also as a singular and without a number."""
+    plain = text.replace("mAP", "map").replace("IoU", "iou")
+    words = {word.lower() for word in _WORDS.findall(plain)}
+    return words | {re.sub(ending, "", word) for word in words for ending in ("s$", "es$", r"\d+$")}
 
 
 def _judged(catalog: Catalog, tag: str, split: str, sources: list[Source], count: int) -> Scalar:

@@ -15,7 +15,7 @@ NEGLIGIBLE_SHORTFALL = 0.02
 
 @dataclasses.dataclass(slots=True, eq=False)
 class RunCurve:
-    """A scalar's points, of which there is at least one.
+    """A scalar's points.
 
     Attributes:
         steps: Their steps.
@@ -56,6 +56,10 @@ class RunCurve:
         """The last point's position."""
         position: float = self.positions.item(-1)
         return position
+
+    def up_to(self, limit: float | None) -> "RunCurve":
+        """Returns the points up to a position, which may be none."""
+        return self if limit is None else self[self.positions <= limit]
 
     def series(self) -> Series:
         """Returns the points as users' functions get them."""

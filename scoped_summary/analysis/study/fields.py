@@ -84,7 +84,7 @@ def canonical(value: Value) -> int | float | str:
 
 
 def typed(value: Value) -> Value | None:
-    """Returns a field as users' code should see it: a number as a number, however it was spelled."""
+    """Returns a field for users' code: a number as a number, however it was spelled."""
     form = canonical(value)
     return {"True": True, "False": False, NULL: None}.get(form, form) if type(form) is str else form
 
@@ -116,7 +116,7 @@ def overridden(*sources: HParams) -> HParams:
 
 
 def find_key(key: str, fields: Collection[str]) -> str | None:
-    """Returns the field that a name means. A nested one, as `train/seed`, will do if it is alone."""
+    """Returns the field that a name means. A nested `train/seed` will do if it is alone."""
     if key in fields:
         return key
     alike = [known for known in fields if known.rpartition("/")[2].casefold() == key.casefold()]

@@ -102,7 +102,7 @@ def _titles_from_settings(members: list[Member]) -> dict[Hashable, str]:
 
 
 def _renamed(titles: dict[Hashable, str], roster: Roster) -> dict[Hashable, str]:
-    """A name can depend on the rivals, so the one that a candidate has among all runs counts too."""
+    """A name can depend on the rivals, so the one that it has among all runs counts too."""
     rename = roster.layout.rename or {}
     everyone = _titles([member for member in roster.trials() if not member.left_out], roster)
     known = {*titles.values(), *everyone.values()}
@@ -113,7 +113,7 @@ def _renamed(titles: dict[Hashable, str], roster: Roster) -> dict[Hashable, str]
         )
 
     def new_name(key: Hashable) -> str:
-        spellings = (titles[key], names.as_typed(titles[key]), everyone.get(key))
+        spellings = (titles[key], names.as_typed(titles[key]), everyone.get(key, ""))
         return next((rename[old] for old in spellings if old in rename), titles[key])
 
     return {key: new_name(key) for key in titles}

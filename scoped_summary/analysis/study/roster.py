@@ -47,6 +47,11 @@ class Member:
     key: Hashable = None
     spelled_twice: str | None = None
 
+    @property
+    def slot(self) -> Hashable:
+        """Its candidate, task and repeat. Runs that share these are attempts at one run."""
+        return self.key, self.task, self.repeat
+
 
 class Roster:
     """Applies a `Layout` to the runs of a `Catalog`.

@@ -144,11 +144,11 @@ class Selection:
                 trial in accounted or any(name in self._having or name in lacking for name in above)
             ):
                 lacking.setdefault(trial, {})[split] = folder
-        filled = {(m.key, m.task, m.repeat) for m in self.members.values() if self.layout.reruns}
+        filled = {m.slot for m in self.members.values() if self.layout.reruns}
         return [
             member
             for member in roster.trials(lacking)
-            if not member.left_out and (member.key, member.task, member.repeat) not in filled
+            if not member.left_out and member.slot not in filled
         ]
 
     def _admit(self, members: list[Member]) -> list[Member]:
@@ -215,7 +215,7 @@ class Selection:
         members, sources = self.roster.trials(self.trials), {}
         for member in members:
             own = self.trials[member.run.name].values()
-            found = filter(None, (tree.find(f, tag) for f in own for tag in tree.scalar_tags(f)))
+            found = (source for folder in own for source in tree.scalars(folder))
             sources[member.run.name] = max(found, key=self._extent)
         self._having = {name: source.run for name, source in sources.items()}
         return members, sources
