@@ -1,6 +1,8 @@
 """Times rivals in turn, so that the machine's moods affect them alike."""
 
+import contextlib
 import os
+import pathlib
 import statistics
 import subprocess
 import sys
@@ -8,6 +10,8 @@ import tempfile
 import time
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
 
 
 def race(rivals, rounds=5):
@@ -33,15 +37,32 @@ def report(title, seconds, per=1, unit="ms"):
         print(f"  {name:34}{taken * scale:10.2f} {unit}{taken / seconds['ours']:9.2f}x")
 
 
-def in_fresh_process(code):
+@contextlib.contextmanager
+def release(commit="13c1712"):
+    """Gives a folder that holds an earlier release's package, from this clone's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit, "scoped_summary"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield folder
+
+
+def command_seconds(arguments, package=ROOT):
+    """Times the command, as the package in some folder has it."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "scoped_summary", *map(str, arguments)]
+    subprocess.run(command, cwd=package, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def in_fresh_process(code, package=ROOT, setup=""):
     """Runs code with `ss` and `np` imported. Returns its seconds and the peak MB."""
     program = (
         "import time, numpy as np, scoped_summary as ss\n"
-        f"start = time.perf_counter()\n{code}\n"
+        f"{setup}\nstart = time.perf_counter()\n{code}\n"
         "seconds = time.perf_counter() - start\n"
         # Unlike ru_maxrss, this does not inherit the parent's peak.
         "peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0]\n"
         "print(seconds, int(peak) * 1024 / 1e6)"
     )
-    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    output = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=package)
     return tuple(map(float, output.split()[-2:]))

@@ -1,4 +1,4 @@
-"""The report on 1,000 runs, and what `rank --watch` costs on them while nothing is logged."""
+"""The report on 1,000 and 10,000 runs, and what `rank --watch` costs while nothing is logged."""
 
 import os
 import pathlib
@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 
+import harness
 import numpy as np
 
 import scoped_summary as ss
@@ -15,10 +16,10 @@ QUESTION = ("loss", "--min", "--split", "valid", "--over", "seed")
 IDLE_SECS = 30
 
 
-def write(logdir):
+def write(logdir, candidates):
     random, steps = np.random.default_rng(0), np.arange(1, 1001)
     with ss.Writer(logdir) as writer:
-        for candidate in range(200):
+        for candidate in range(candidates):
             settings = {"rate": 10 ** random.uniform(-4, -1), "width": 2 ** (candidate % 6)}
             floor = random.uniform(0.1, 1)
             for seed in range(5):
@@ -34,18 +35,38 @@ def cpu_seconds(pid):
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write(folder)
-        command, page = [sys.executable, "-m", "scoped_summary"], pathlib.Path(folder, "a.html")
-        start = time.perf_counter()
-        subprocess.run([*command, "report", folder, *QUESTION, "-o", page], check=True)
-        print(f"report: {time.perf_counter() - start:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
+def race_reports(folder, package):
+    pages = {name: pathlib.Path(folder, f"{name}.html") for name in ("ours", "0.2")}
 
-        watch = [*command, "rank", folder, *QUESTION, "--watch"]
-        with subprocess.Popen(watch, stdout=subprocess.PIPE) as process:
-            process.stdout.readline()
-            before = cpu_seconds(process.pid)
-            time.sleep(IDLE_SECS)
-            print(f"idle watch: {(cpu_seconds(process.pid) - before) / IDLE_SECS:.1%} of a core")
-            process.terminate()
+    def timed(name, where):
+        arguments = ["report", folder, *QUESTION, "-o", pages[name]]
+        return lambda _: harness.command_seconds(arguments, where)
+
+    rivals = {"ours": timed("ours", harness.ROOT)} | (
+        {"0.2": timed("0.2", package)} if package else {}
+    )
+    seconds = harness.race(rivals, rounds=3)
+    harness.report(
+        f"report, for a page of {pages['ours'].stat().st_size / 1e6:.2f} MB", seconds, unit="s"
+    )
+    return seconds["ours"]
+
+
+def idle_watch(folder):
+    watch = [sys.executable, "-m", "scoped_summary", "rank", folder, *QUESTION, "--watch"]
+    with subprocess.Popen(watch, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        before = cpu_seconds(process.pid)
+        time.sleep(IDLE_SECS)
+        print(f"idle watch: {(cpu_seconds(process.pid) - before) / IDLE_SECS:.1%} of a core")
+        process.terminate()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as logdir, harness.release() as released:
+        write(logdir, 200)
+        small = race_reports(logdir, released)
+        idle_watch(logdir)
+    with tempfile.TemporaryDirectory() as logdir:
+        write(logdir, 2000)
+        print(f"Ten times the runs take {race_reports(logdir, None) / small:.1f} times as long.")

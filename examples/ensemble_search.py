@@ -1,7 +1,7 @@
 """Grows an ensemble on handwritten digits, in graph mode, and charts every candidate.
 
-Each round trains several subnetworks side by side, and tries each in a weighted ensemble with
-the winners of the rounds before. One model function serves them all. The search is repeated
+Each round trains several subnetworks side by side. From the second on, it also tries each in a
+weighted ensemble with the winners of the rounds before. One model function serves them all. The search is repeated
 with a few seeds, since one run cannot tell a better candidate from a luckier one.
 """
 
@@ -32,6 +32,8 @@ ROUNDS = (
     {"dnn_32": (32,), "dnn_128": (128,), "dnn_64x64": (64, 64)},
 )
 MIXTURE_PENALTY = 0.01
+# One percentage point is four of the 400 validation images.
+MARGIN = 0.01
 
 
 class Candidate(NamedTuple):
@@ -94,20 +96,28 @@ class Search:
         earlier = set(v1.global_variables())
         subnetworks, ensembles = [], []
         for name, widths in architectures.items():
-            alone = self.add(f"round{number}", name, subnetwork, self.images, widths)
-            members = [*self.members, alone.logits]
-            mixed = self.add(f"round{number}", f"ensemble+{name}", ensemble, members)
-            for candidate, size in ((alone, 1), (mixed, len(members))):
-                run = self.writer.run(candidate.summary.scope, candidate.summary.namespace)
-                run.hparams({"widths": list(widths), "members": size})
-            subnetworks.append(alone)
-            ensembles.append(mixed)
+            subnetworks.append(
+                alone := self.add(f"round{number}", name, subnetwork, self.images, widths)
+            )
+            self.run_of(alone).hparams({"widths": list(widths), "members": 1})
+            if self.members:  # An ensemble of one would be that subnetwork under another name.
+                members = [*self.members, alone.logits]
+                ensembles.append(self.add(f"round{number}", f"ensemble+{name}", ensemble, members))
+                self.run_of(ensembles[-1]).hparams(
+                    {"widths": list(widths), "members": len(members)}
+                )
         self.session.run([v.initializer for v in v1.global_variables() if v not in earlier])
 
         self.fit(subnetworks + ensembles, number)
-        logits = self.session.run([each.logits for each in ensembles], self.feed(self.valid))
-        accuracies = np.mean(np.argmax(logits, axis=-1) == self.valid.labels, axis=1)
+        for candidate in subnetworks + ensembles:
+            self.run_of(candidate).finish()
+        rivals = [candidate.logits for candidate in ensembles or subnetworks]
+        predictions = np.argmax(self.session.run(rivals, self.feed(self.valid)), axis=-1)
+        accuracies = np.mean(predictions == self.valid.labels, axis=1)
         self.members.append(subnetworks[accuracies.argmax()].logits)
+
+    def run_of(self, candidate: Candidate) -> ss.Run:
+        return self.writer.run(candidate.summary.scope, candidate.summary.namespace)
 
     def add(self, namespace: str, scope: str, build: Any, *arguments: Any) -> Candidate:
         summary = ss.ScopedSummary(f"{scope}/seed={self.seed}", namespace=namespace)
@@ -135,7 +145,9 @@ class Search:
         ):
             self.session.run(train_ops, self.feed(batch))
             if step % 20 == 0 or step == steps[-1]:
-                self.writer.write(self.session.run(on_train, self.feed(self.train)), step)
+                self.writer.write(
+                    self.session.run(on_train, self.feed(self.train)), step, split="train"
+                )
                 self.writer.write(
                     self.session.run(on_valid, self.feed(self.valid)), step, split="valid"
                 )
@@ -159,14 +171,14 @@ def main(_: list[str]) -> None:
                 for number, architectures in enumerate(ROUNDS, start=1):
                     search.run_round(number, architectures)
 
-    print("\nSelected on validation accuracy, and reported on the test set:\n")
-    question = {"split": "valid", "over": "seed", "show": "accuracy", "show_split": "test"}
-    report = logdir / "report.html"
-    print(ss.report.write(logdir, "accuracy", report, mode="max", **question))
-    print(f"\nThe report is in:\n  {report}")
+    study, report = ss.Study(logdir, over="seed"), logdir / "report.html"
+    question = {"split": "valid", "margin": MARGIN, "show": "accuracy", "show_split": "test"}
+    verdict = ss.report.write(study, "accuracy", report, mode="max", **question)
     # Under `make demo`, it is in a virtual environment that is not on the path.
     viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
     print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")
+    print(f"\nThe report is in:\n  {report}")
+    print(f"\nSelected on validation accuracy, and reported on the test set:\n\n{verdict}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 import html.parser
 import io
+import re
+import shlex
+import xml.etree.ElementTree
 
 import numpy as np
 from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
-from tests import support
+from tests import report_support, study_support, support
 
 STEPS = np.arange(100)
 DECAY = np.exp(-STEPS / 20)
@@ -137,6 +140,160 @@ class WriteTest(Drawing):
         self.log({"a/seed=0": [np.nan], "a/seed=1": [np.inf]})
         ss.report.write(self.logdir, "loss", path := self.top / "r.html", mode="min", over="seed")
         self.assertIn("No winner: no candidate has a finite loss.", Page(path).texts)
+
+
+class KindsOfPageTest(study_support.TestCase):
+    def page(self, kind, *flags):
+        path = self.top / "r.html"
+        self.command("report", self.logdir, *kind(self.logdir), *flags, "-o", path)
+        self.source = path.read_text("utf-8")
+        self.captions = re.findall("<figcaption>(.*?)<", self.source)
+        return " ".join(" ".join(Page(path).texts).split())
+
+    def chart(self, caption):
+        return self.source.partition(f"<figcaption>{caption}<")[2].partition("</figure>")[0]
+
+    def test_repeats(self):
+        text = self.page(report_support.repeats)
+        self.assertRegex(
+            text,
+            "12 candidates, each trained 3 times.*valid split, at step 17,000.*No clear winner.*"
+            "What to do next. Run 3 more.*The evidence.*dashed line, step 17,000",
+        )
+        self.assertContainsSubset(["0.99995", "0.99999", "lr", "base_lr:0.12"], text.split())
+        self.assertNotIn("%3A", text)
+        self.assertContainsSubset(["loss (valid)", "loss (test)", "size"], self.captions)
+        self.assertNotIn("loss", self.captions)
+        self.assertEqual(
+            (self.chart("size").count("<circle"), "curve" in self.chart("size")), (36, False)
+        )
+        self.assertLen(set(re.findall(r'class="curve (c\d d\d)"', self.source)), 12)
+        self.assertRegex(self.source, r"<title>base_lr:0.1/seed=0: 0.\d+</title>")
+
+    def test_a_baseline(self):
+        self.page(report_support.baseline)
+        chart = self.chart("Difference from the baseline in loss (valid)")
+        self.assertEqual((chart.count('class="guide'), chart.count('class="interval')), (3, 11))
+
+    def test_tasks(self):
+        self.assertRegex(
+            self.page(report_support.tasks), "on 3 tasks.*all tasks .scaled.*Walker2d-v4"
+        )
+        self.assertLen(self.captions, 7)
+
+    def test_a_search(self):
+        text = self.page(report_support.search)
+        self.assertRegex(text, "step status.*pruned: stopped early.*failed.*diverged")
+        for setting, place in (("weight_decay", "0"), ("clip", "None")):
+            chart = self.chart(setting)
+            self.assertEqual((chart.count("<title>"), chart.count('class="pruned')), (200, 47))
+            self.assertIn(f">{place}</text>", chart)
+        self.assertIn("weight_decay (log scale)", text)
+        heights = [int(y) for y in re.findall(r'<circle [^>]*cy="(\d+)"', self.chart("lr"))]
+        self.assertGreater(np.subtract(*np.percentile(heights, [90, 40])), 15)
+        self.assertIn("Best loss so far", self.captions)
+
+    def test_names_are_shown_as_they_were_typed(self):
+        self.assertIn(report_support.PERSIAN, self.page(report_support.long_names))
+        self.assertLess(len(re.search("<h1.*?>(.*)</h1>", self.source)[1]), 220)
+
+    def test_what_cannot_be_seen_is_said(self):
+        self.seeds(a=[[-1, -2]], b=[[-3, -4]], far=[[-90, -99]])
+        text = self.page(lambda _: ["loss", "--max", "--ylim", -5, 0])
+        self.assertIn("Wholly off the scale: 'far/seed=0'", text)
+        self.assertIn("the axis is linear", self.page(lambda _: ["loss", "--max", "--log"]))
+
+    def test_the_command_that_a_page_shows_makes_it_again(self):
+        report_support.repeats(self.logdir)
+        path, logs = (
+            self.top / "r.html",
+            ss.read(self.logdir, runs="*0.1*", tags="loss", merge=True),
+        )
+        options = {
+            "mode": "min",
+            "split": "valid",
+            "top": 3,
+            "smooth": 0.5,
+            "columns": ["lr"],
+            "band": "sem",
+        }
+        study = ss.Study(logs, over="seed", exclude="*0.11*", ignore=r"\d{9}")
+        ss.report.write(study, "loss", path, **options)
+        for remake in (
+            lambda code: eval(code, {"ss": ss}),
+            lambda line: self.command(*shlex.split(line)[1:]),
+        ):
+            first = path.read_text("utf-8")
+            path.unlink()
+            remake(html.unescape(re.search("<pre>(.*)</pre>", first)[1]))
+            self.assertEqual(path.read_text("utf-8"), first)
+            self.command("report", self.logdir, "loss", "--min", "--where", "lr<2e-5", "-o", path)
+        self.assertRaisesRegex(
+            TypeError, r"Study\(\)", ss.report.write, logs, "loss", path, mode="min", across="x"
+        )
+
+
+class PaperTest(study_support.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.flags = report_support.tasks(self.logdir)
+        self.study = ss.Study(self.logdir, over="seed", across="env")
+
+    def test_a_figure_has_its_size_a_panel_for_each_task_and_real_text(self):
+        figure = ss.report.plot(self.study, "return", band="std", size=(3.3, 4))
+        self.assertEqual((figure.get_size_inches().tolist(), len(figure.axes)), ([3.3, 4], 3))
+        figure.savefig(self.top / "f.svg")
+        root = xml.etree.ElementTree.parse(self.top / "f.svg").getroot()
+        texts = list(root.iter("{http://www.w3.org/2000/svg}text"))
+        self.assertContainsSubset(
+            ["Ant-v4", "ppo", "means ± standard deviation"], [t.text for t in texts]
+        )
+        self.assertGreaterEqual(
+            min(float(re.search(r"([\d.]+)px", t.get("style"))[1]) for t in texts), 7
+        )
+        self.command("plot", self.logdir, *self.flags, "--size", 3.25, 4, "-o", self.top / "f.pdf")
+        self.assertRegex(
+            (self.top / "f.pdf").read_bytes(), rb"(?s)(?=.*/MediaBox \[ 0 0 234 288 \]).*/FontFile2"
+        )
+
+    def test_each_kind_of_band(self):
+        table = np.array(
+            [c.values for c in ss.read(self.logdir, runs="*Ant*/ppo/*").curves("return").values()]
+        )
+        mean, std = table.mean(0), table.std(0, ddof=1)
+        for kind, expected in {
+            "std": mean + std,
+            "sem": mean + std / 2,
+            "range": table.max(0),
+        }.items():
+            np.testing.assert_allclose(
+                ss.bands(self.study, "return", band=kind)["Ant-v4/ppo"].high, expected
+            )
+        self.assertRaisesRegex(
+            ValueError, "'sem' or 'range'", ss.bands, self.study, "return", band="ci"
+        )
+
+    def test_tables(self):
+        verdict = ss.compare(self.study, "return", mode="max")
+        best = verdict.tasks["Hopper-v4"].candidates[0]
+        latex, markdown = verdict.to_latex(), verdict.to_markdown()
+        self.assertIn(rf"\textbf{{{best.mean:.1f} $\pm$ {best.std:.1f}}}", latex)
+        self.assertIn(f"**{best.mean:.1f} ± {best.std:.1f}**", markdown)
+        self.assertStartsWith(
+            markdown, "| candidate | Ant-v4 | Hopper-v4 | Walker2d-v4 | all tasks"
+        )
+        bold = sum(
+            c.could_be_best for own in (verdict, *verdict.tasks.values()) for c in own.candidates
+        )
+        self.assertEqual((latex.count("textbf"), markdown.count("**")), (bold, 2 * bold))
+        self.assertEqual(
+            self.command("rank", self.logdir, *self.flags, "--format", "latex"), latex + "\n"
+        )
+
+    def test_a_scalar_with_one_point_gets_dots(self):
+        self.seeds(a=[1, 2], b=[3, 4])
+        (axes,) = ss.report.plot(self.logdir, "loss", over="seed").axes
+        self.assertEqual([label.get_text() for label in axes.get_yticklabels()], ["a", "b"])
 
 
 if __name__ == "__main__":

@@ -92,6 +92,6 @@ def literal(value: object) -> str:
         return f'r"{value}"' if is_pattern else json.dumps(value, ensure_ascii=False)
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not callable(value):
         return f"[{', '.join(map(literal, value))}]"
     return getattr(value, "__name__", None) or repr(value)

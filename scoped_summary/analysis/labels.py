@@ -49,7 +49,11 @@ def counted(count: int, noun: str) -> str:
 
 def span(numbers: Sequence[float]) -> str:
     """Returns "3 to 5" for the least and the greatest of some numbers, or "3" if they are equal."""
-    return " to ".join(dict.fromkeys(f"{end:,.10g}" for end in (min(numbers), max(numbers))))
+    return " to ".join(
+        dict.fromkeys(
+            f"{end:,{'.0f' if end == int(end) else '.6g'}}" for end in (min(numbers), max(numbers))
+        )
+    )
 
 
 def position(place: float, axis: str | None) -> str:
@@ -59,8 +63,8 @@ def position(place: float, axis: str | None) -> str:
 
 
 def number(value: float, digits: int = 4) -> str:
-    """Spells a number with so many significant digits, and one below ten million in full."""
-    if math.isfinite(value) and 10**digits - 0.5 <= abs(value) < 1e7:
+    """Spells a number with so many significant digits, and one below a billion in full."""
+    if math.isfinite(value) and 10**digits - 0.5 <= abs(value) < 1e9:
         return f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"
 
@@ -108,6 +112,13 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
         if repeats[label] > 1:
             cut[name] = clipped(labels[name], width - len(f" #{number}")) + f" #{number}"
     return [cut[name] for name in names]
+
+
+def endings(keys: Sequence[str], width: int) -> list[str]:
+    """Fits nested keys into a width by their last parts, if those tell them apart."""
+    texts = list(map(shown, keys))
+    tails = [t if cell_len(t) <= width else _ending(_WORD.findall(t), width) for t in texts]
+    return tails if _are_distinct(tails) else shortened(keys, width)
 
 
 def _without_words(labels: list[str], width: int) -> list[str]:

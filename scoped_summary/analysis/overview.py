@@ -81,7 +81,8 @@ def _headline(selection: Selection) -> str:
 
 
 def _candidates(selection: Selection, width: int) -> list[str]:
-    layout, by_name = selection.layout, collections.defaultdict(list[Member])
+    layout = selection.layout
+    by_name: dict[str, list[Member]] = collections.defaultdict(list)
     for group in selection.groups:
         by_name[group.name] += group.members
     listed = sorted(by_name, key=names.natural_key)[:_MOST_CANDIDATES]

@@ -13,6 +13,7 @@ from scoped_summary.analysis.labels import counted
 # Gives the label that stands for a candidate's name.
 Labeller = Callable[[str], str]
 
+_MOST_TASKS = 4
 _PHRASES = {
     "better": "better than the baseline",
     "same": "the same, within the margin",
@@ -38,10 +39,7 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
     """Returns what to do next."""
     basis = basis_of(outcome)
     if not outcome.candidates:
-        if outcome.is_settled:
-            return "Take each task's own best."
-        open_tasks = [task for task, own in outcome.tasks.items() if not own.is_settled]
-        return f"To settle {labels.some(open_tasks)}, {_lowered(_repeats(outcome.more, label))}."
+        return _advice_on_tasks(outcome, label)
     if not any(
         math.isfinite(c.mean) for c in outcome.candidates if basis.baseline in (None, c.name)
     ):
@@ -61,7 +59,8 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
     if outcome.regret > 0:
         margin = _rounded_up(outcome.regret)
         steps.append(
-            f"Or take {leader} now, and lose at most {margin:g}: {spell({'margin': margin})} "
+            f"Or take {leader} now, and lose at most {margin:g}"
+            f"{' on the scale from 0 to 1' if basis.across else ''}: {spell({'margin': margin})} "
             "would settle it."
         )
     elif outcome.regret == 0:
@@ -165,13 +164,31 @@ def _by_outcome(outcome: Outcome) -> dict[str, list[str]]:
 
 def _summary_of_tasks(outcome: Outcome, label: Labeller) -> str:
     clauses = []
-    for task, own in list(outcome.tasks.items())[:4]:
-        first = own.candidates[0]
-        verb = "is alone" if len(own.candidates) == 1 else "wins" if own.winner else "leads"
-        who = f"{_name(first.name, label)} {verb}" if first.could_be_best else "none is finite"
-        clauses.append(f"{who} on {labels.quoted(task)}")
-    clauses += [f"there are {len(outcome.tasks) - 4:,} more"] if len(outcome.tasks) > 4 else []
-    return f"No two candidates share every task, so each task stands alone: {'; '.join(clauses)}."
+    for task, own in outcome.tasks.items():
+        first, where = _name(own.candidates[0].name, label), labels.quoted(task)
+        if not own.candidates[0].could_be_best:
+            clauses.append(f"none is finite on {where}")
+        elif len(own.candidates) == 1:
+            clauses.append(f"{first} is alone on {where}")
+        else:
+            clauses.append(
+                f"{first} {'wins' if own.winner else 'leads, but not clearly,'} on {where}"
+            )
+    return f"No two candidates share every task, so each stands alone: {_clauses(clauses)}."
+
+
+def _advice_on_tasks(outcome: Outcome, label: Labeller) -> str:
+    clauses = [
+        f"on {labels.quoted(task)}, {_lowered(_repeats(own.more, label))}"
+        for task, own in outcome.tasks.items()
+        if not own.is_settled
+    ]
+    return f"O{_clauses(clauses)[1:]}." if clauses else "Take each task's own best."
+
+
+def _clauses(clauses: list[str]) -> str:
+    left = len(clauses) - _MOST_TASKS
+    return "; ".join(clauses[:_MOST_TASKS]) + (f"; and so on for {left:,} more" if left > 0 else "")
 
 
 def _repeats(more: dict[str, int], label: Labeller) -> str:

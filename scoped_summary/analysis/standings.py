@@ -1,6 +1,7 @@
 """The candidates' table. The command, the page, notebooks and `print` all start from it."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 
 from scoped_summary.analysis import labels
@@ -185,16 +186,15 @@ def _interval(low: float, high: float, spell: Callable[[float], str]) -> str:
 def _spread_texts(pairs: Sequence[tuple[float, float]]) -> list[str]:
     """Gives a whole column the same decimals, unless its numbers are of very different sizes."""
     means = [mean for mean, _ in pairs if math.isfinite(mean)]
-    spell = spell_spread = speller(means)
-    if not any(std > 0 for _, std in pairs):
+    spell, spell_spread = speller(means), speller([], least=2)
+    spreads, sizes = [std for _, std in pairs if 0 < std < math.inf], [abs(m) for m in means if m]
+    if not spreads:
         return [spell(mean) for mean, _ in pairs]
-    sizes = [abs(mean) for mean in means if mean]
     if sizes and min(sizes) >= 1e-3 and max(sizes) < min(1e7, 100 * min(sizes)):
-        digits = labels.digits_for(means, least=3)
-        decimals = max(0, digits - 1 - math.floor(math.log10(min(sizes))))
+        for_means = labels.digits_for(means, least=3) - 1 - math.floor(math.log10(min(sizes)))
+        for_spreads = 1 - math.floor(math.log10(statistics.median(spreads)))
+        decimals = max(0, for_means, min(for_spreads, for_means + 2))
         spell = spell_spread = f"{{:.{decimals}f}}".format
-    else:
-        spell_spread = speller([], least=2)
     return [
         f"{spell(mean)} ± {spell_spread(std)}" if math.isfinite(std) else spell(mean)
         for mean, std in pairs

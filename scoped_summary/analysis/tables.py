@@ -59,6 +59,16 @@ class Table(NamedTuple):
             right={*self.right, len(self.headings)} if right else self.right,
         )
 
+    def only(self, columns: Sequence[int]) -> "Table":
+        """Returns some of the columns."""
+        places = {column: place for place, column in enumerate(columns)}
+        return Table(
+            [self.headings[column] for column in columns],
+            [[row[column] for column in columns] for row in self.rows],
+            {places[column] for column in self.right if column in places},
+            {(row, places[column]) for row, column in self.bold if column in places},
+        )
+
     def __str__(self) -> str:
         widths, lines = self.widths(), []
         for row in (self.headings, *self.rows):

@@ -29,7 +29,7 @@ _POINTS, _POINTS_OF_FAINT = 240, 50
 
 
 class Dot(NamedTuple):
-    """A run's value. `ending` is a key of `ENDINGS`, and `style` is `None` for a faint candidate."""
+    """A run's value. `ending` is a key of `ENDINGS`, and a faint candidate has no `style`."""
 
     value: float
     title: str
@@ -134,7 +134,8 @@ def rows(
     short = labels.shortened([row.label for row in content], _ROW_LABEL_WIDTH)
     for number, (row, label) in enumerate(zip(content, short, strict=True)):
         y = _ROW_HEIGHT * number + 22
-        chart.labels.append(Label(0.5, y - 10, label, "start"))
+        chart.labels.append(Label(0.5, y - 9, label, "start"))
+        chart.segments.append(Segment(0.5, y, chart.right, y, "grid"))
         if row.mean and math.isfinite(row.interval[0]):
             low, high = (chart.x(scale.fraction(end)) for end in row.interval)
             chart.segments.append(Segment(low, y, high, y, f"interval {css_of(row.mean.style)}"))
@@ -191,7 +192,7 @@ def curves(
     across = Scale(float(first), float(last if last > first else first + max(1, abs(first) / 9)))
     _horizontal_axis(chart, across, axis_label)
     bands = []
-    for line in sorted(lines[::-1], key=lambda line: line.name in styles):
+    for line in sorted(lines, key=lambda line: line.name not in styles)[::-1]:  # The best on top.
         css, is_named = css_of(styles.get(line.name)), line.name in styles
         kept = thinned(line.y, _POINTS if is_named else _POINTS_OF_FAINT)
         x, y = across.fraction(line.x[kept] / unit), scale.fraction(line.y[kept])
@@ -260,7 +261,7 @@ def _summary(line: Line) -> str:
 
 
 def _placed(dot: Dot, scale: Scale, sign: int, arrows: tuple[str, str]) -> tuple[float, str]:
-    """Returns a dot's fraction of an axis, and its shape. One without a value goes to the bad end."""
+    """Returns a dot's fraction of an axis, and its shape. NaN goes to the bad end."""
     if not math.isfinite(dot.value):
         return float(sign > 0), "diverged"
     fraction = float(scale.fraction(dot.value))

@@ -21,12 +21,13 @@ _LEGEND_ROWS, _LONGEST_LABEL, _MOST_ROWS_OF_DOTS = 25, 48, 30
 _PANEL_INCHES, _LEAST_PANEL_WIDTH = (3.4, 2.6), 1.6
 # About how many characters of a label fit into an inch, at the small font size.
 _CHARACTERS_PER_INCH = 15
+_GREY = "#555555"
 _MARKERS = {"pruned": "s", "failed": "D", "diverged": "X"}
 _REAL_TEXT: Any = {"text.usetex": False, "svg.fonttype": "none", "pdf.fonttype": 42}
 
 
 class Panel(NamedTuple):
-    """One task's lines, best first, with their scale and the position at which they are compared."""
+    """One task's lines, best first, with their scale and where they are compared."""
 
     title: str
     lines: list[Line]
@@ -80,7 +81,7 @@ def draw(
             heading = labels.clipped(labels.shown(panel.title or title), room)
             axes.set_title(heading, loc="left", parse_math=False, size=font_size + (not size))
             if has_curves:
-                _curves(axes, panel, styles, axis, ticks=max(2, int(width / columns * 1.2)))
+                _curves(axes, panel, styles, axis, ticks=max(4, int(width / columns * 1.2)))
             else:
                 _dots(axes, panel, styles, min(room // 2, _LONGEST_LABEL))
         if panels[0].title:
@@ -110,7 +111,7 @@ def _curves(
         _mark_ends(axes, line, scale, unit, FAINT, size=4)
     for place, line in enumerate(line for line in panel.lines if line.name in styles):
         look = _look(styles[line.name]) | {"zorder": 3 - place * 1e-6}  # The first is on top.
-        kept, color = thinned(line.y, _POINTS), look["color"]
+        kept, color = thinned(line.y, _POINTS), COLORS[styles[line.name].color]
         if line.band:
             low, high = (scale.placed(end[kept]) for end in line.band)
             axes.fill_between(
@@ -131,7 +132,7 @@ def _curves(
             _mark(axes, line.x[last] / unit, scale.placed(line.y[last], 0), arrow, color, size=8)
         _line(axes, line.x[kept] / unit, scale.placed(line.y[kept]), **look)
     if panel.limit is not None:
-        axes.axvline(panel.limit / unit, color="#555555", lw=0.8, linestyle=":")
+        axes.axvline(panel.limit / unit, color=_GREY, lw=0.8, linestyle=":")
 
 
 def _dots(axes: Axes, panel: Panel, styles: Mapping[str, Style], label_width: int) -> None:
@@ -171,66 +172,56 @@ def _legend(
     is_plain: bool,
 ) -> None:
     """Names the lines in colour: beside a plain figure, which grows, or else below the charts."""
-    drawn = [(line, panel.scale) for panel in panels for line in panel.lines]
-    remarks = {line.name: line.remark(scale) if len(panels) == 1 else "" for line, scale in drawn}
-    named = [name for name in styles if name in remarks]
     room = int(figure.get_figwidth() * _CHARACTERS_PER_INCH)
-    short = labels.shortened(named, _LONGEST_LABEL if is_plain else min(room - 8, _LONGEST_LABEL))
-    entries = [
-        (Line2D([], [], **_look(styles[n])), label + remarks[n])
-        for n, label in zip(named, short, strict=True)
-    ]
-    endings = {
-        end.ending
-        for line, _ in drawn
-        for end in line.ends
-        if end.ending not in remarks[line.name].replace("NaN", "diverged")
-        or line.name not in styles
-    }
-    entries += [
-        (Line2D([], [], color="#555555", marker=m, lw=0, ms=5), e)
-        for e, m in _MARKERS.items()
-        if e in endings
-    ]
-    if any(panel.limit is not None for panel in panels):
-        where = f"at {panels[0].limit:,.10g}" if len(panels) == 1 else "here"
-        entries.append(
-            (Line2D([], [], color="#555555", lw=0.8, linestyle=":"), f"compared {where}")
-        )
-    faint = f"{len(remarks) - len(named):,} more are faint" if len(named) < len(remarks) else ""
+    entries = _entries(
+        panels, styles, _LONGEST_LABEL if is_plain else min(room - 8, _LONGEST_LABEL)
+    )
+    unnamed = {line.name for panel in panels for line in panel.lines} - styles.keys()
+    faint = f"{len(unnamed):,} more are faint" if unnamed else ""
     # Given directly, a label that starts with "_" may be dropped.
-    arguments = [handle for handle, _ in entries], ["line"] * len(entries)
+    placeholders = [handle for handle, _ in entries], ["line"] * len(entries)
     look: dict[str, Any] = {"frameon": False, "handlelength": 2.6, "labelspacing": 0.3}
+    look["title_fontsize"] = 7
     if is_plain:
-        (axes,) = figure.axes
-        axes.set_title(note, loc="right", size=8)
-        ncols, size = math.ceil(len(entries) / _LEGEND_ROWS), 7 if len(entries) > 14 else None
-        box = axes.legend(
-            *arguments,
-            title=faint or None,
-            ncols=ncols,
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            fontsize=size,
-            **look,
-        )
+        look |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "title": faint or None}
+        look |= {
+            "ncols": math.ceil(len(entries) / _LEGEND_ROWS),
+            "fontsize": 7 if len(entries) > 14 else 9,
+        }
+        figure.axes[0].set_title(note, loc="right", size=8)
+        box = figure.axes[0].legend(*placeholders, **look)
     else:
-        ncols = max(1, min(len(entries), room // (max(len(text) for _, text in entries) + 5)))
-        heading = "; ".join(filter(None, (note, faint))) or None
-        box = figure.legend(
-            *arguments,
-            title=heading,
-            title_fontsize=7,
-            ncols=ncols,
-            loc="outside lower center",
-            fontsize=7,
-            columnspacing=1,
-            **look,
-        )
+        longest = max(len(text) for _, text in entries)
+        look |= {
+            "loc": "outside lower center",
+            "title": "; ".join(filter(None, (note, faint))) or None,
+        }
+        look |= {"ncols": max(1, room // (longest + 5)), "fontsize": 7}
+        box = figure.legend(*placeholders, columnspacing=1, **look)
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set(text=label, parse_math=False)
     if is_plain:
         figure.set_figwidth(figure.get_figwidth() + box.get_window_extent().width / figure.dpi)
+
+
+def _entries(
+    panels: Sequence[Panel], styles: Mapping[str, Style], width: int
+) -> list[tuple[Line2D, str]]:
+    """Returns the named candidates, and a key to the marks that their names do not explain."""
+    drawn = [(line, panel.scale) for panel in panels for line in panel.lines]
+    remarks = {line.name: line.remark(scale) if len(panels) == 1 else "" for line, scale in drawn}
+    named = [name for name in styles if name in remarks]
+    entries = [
+        (Line2D([], [], **_look(styles[name])), label + remarks[name])
+        for name, label in zip(named, labels.shortened(named, width), strict=True)
+    ]
+    unexplained = (line for line, _ in drawn if not (line.name in styles and remarks[line.name]))
+    for ending in sorted({end.ending for line in unexplained for end in line.ends}):
+        entries.append((Line2D([], [], color=_GREY, marker=_MARKERS[ending], lw=0, ms=5), ending))
+    if limits := {panel.limit for panel in panels if panel.limit is not None}:
+        label = f"compared at {labels.span(list(limits))}"
+        entries.append((Line2D([], [], color=_GREY, lw=0.8, linestyle=":"), label))
+    return entries
 
 
 def _look(style: Style) -> dict[str, Any]:
@@ -244,7 +235,17 @@ def _mark_ends(axes: Axes, line: Line, scale: Scale, unit: int, color: str, size
 
 
 def _mark(axes: Axes, x: float, y: float, marker: str, color: str, size: int) -> None:
-    axes.plot(x, y, marker, color=color, ms=size, mec="white", mew=0.5, zorder=4, clip_on=False)
+    axes.plot(
+        x,
+        y,
+        marker,
+        color=color,
+        ms=size,
+        mec="white",
+        mew=0.5,
+        zorder=2.5 if color == FAINT else 4,
+        clip_on=False,
+    )
 
 
 def _line(axes: Axes, x: Any, y: Any, **look: Any) -> None:

@@ -125,8 +125,9 @@ class Evidence:
             title, task, curves, self._options, most, keep, limit, 300 if task is None else 210
         )
         if limit is not None:
+            axis = selection.layout.axis
             chart.remarks.append(
-                f"The dashed line is {labels.position(limit, selection.layout.axis)}, where the runs are compared."
+                f"The runs are compared at the dashed line, {labels.position(limit, axis)}."
             )
         return chart
 
@@ -178,7 +179,7 @@ class Evidence:
         )
         if len(runs) > _MOST_DOTS:  # The best alone would hide where the bad settings are.
             self.left_out.append(
-                f"Each setting's chart has {_MOST_DOTS:,} of {len(runs):,} runs, evenly from best to worst."
+                f"Each setting's chart has {_MOST_DOTS:,} of {len(runs):,} runs, good and bad."
             )
             runs = [runs[index] for index in np.linspace(0, len(runs) - 1, _MOST_DOTS).astype(int)]
         return [
@@ -189,20 +190,11 @@ class Evidence:
     def other_scalars(self) -> list[Chart]:
         """Returns the runs' other scalars, the commonest first."""
         counts = collections.Counter(self._scalars())
-        has_splits = any(split not in (None, ".") for _, split in counts) or self._question.split
-        titles = {
-            (tag, split): plotting.heading(
-                tag,
-                "outside any split: usually training"
-                if split == "."
-                and has_splits
-                and len({s for t, s in counts if t == tag}) + (tag == self._question.tag) > 1
-                else None
-                if split == "."
-                else split,
-            )
-            for tag, split in counts
-        }
+        in_splits = {tag for tag, split in counts if split != "."} | {self._question.tag}
+        titles = {}
+        for tag, split in counts:
+            own_folder = "outside any split: usually training" if tag in in_splits else None
+            titles[tag, split] = plotting.heading(tag, own_folder if split == "." else split)
         found = sorted(counts, key=lambda key: (-counts[key], names.natural_key(titles[key])))
         if omitted := found[_MOST_SCALARS:]:
             self.left_out.append(f"There is no chart of {some(titles[key] for key in omitted)}.")

@@ -1,6 +1,5 @@
 """`write`: one page that says which candidate won and what to do next, and shows why."""
 
-import collections
 import os
 import pathlib
 import re
@@ -22,17 +21,15 @@ from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding.outcome import basis_of, has_repeats
 from scoped_summary.analysis.studies import Study
 from scoped_summary.analysis.study.selection import Selection
-from scoped_summary.analysis.tables import Table
 from scoped_summary.analysis.verdict import Verdict
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.reader.logs import Logs
-from scoped_summary.report import charts, outputs, prose, styles
+from scoped_summary.report import charts, outputs, prose, styles, tabulating
 from scoped_summary.report.charts import Chart
 from scoped_summary.report.evidence import Evidence
 from scoped_summary.report.options import Options
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_TASKS = 25, 8, 12
-_WIDEST_NAME, _NARROWEST_NAME, _WIDEST_CELL = 40, 22, 20
+_MOST_TASKS, _WIDEST_NAME = 12, 40
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _LAYOUT_ARGUMENTS = ("over", "ignore", "where")
 
@@ -112,7 +109,8 @@ def save(
     cautions = [caution.worded(spell) for caution in basis_of(verdict).cautions]
     if problems := selection.tree.loader.problems():
         cautions.append(errors.damage_message(problems))
-    table, row_names = _table(selection, verdict, evidence, options)
+    table, row_names = tabulating.table(selection, verdict, evidence, options)
+    tables = tabulating.split(table)
     tasks = [
         _Task(task, sentences.sentence(own, label), _charts_of_task(evidence, task, own))
         for task, own in evidence.first(
@@ -129,8 +127,9 @@ def save(
         answer=sentences.sentence(verdict, label),
         advice=sentences.advice(verdict, spell, label),
         cautions=cautions,
-        table=table,
-        table_width=_width(table),
+        tables=tables,
+        table_width=max(map(tabulating.width, tables)),
+        has_shown=bool(question.show),
         row_names=row_names,
         label=label,
         evidence=evidence,
@@ -145,7 +144,7 @@ def save(
         tasks=tasks,
         settings=settings,
         others=others,
-        measure=evidence.measure(verdict),
+        measure=labels.clipped(evidence.measure(verdict), _WIDEST_NAME),
         shapes={mark.shape for chart in every_chart for mark in chart.marks},
         method=prose.method(question, verdict),
         command=_CREDENTIALS.sub("", command),
@@ -174,62 +173,6 @@ def _main_charts(evidence: Evidence, verdict: Verdict) -> list[Chart]:
 def _charts_of_task(evidence: Evidence, task: str, verdict: Verdict) -> list[Chart]:
     values = evidence.differences(verdict) if verdict.differences else evidence.values(verdict)
     return [values, *filter(None, [evidence.deciding_curves(task, verdict)])]
-
-
-def _table(
-    selection: Selection, verdict: Verdict, evidence: Evidence, options: Options
-) -> tuple[Table, list[str]]:
-    """Returns the table, and the candidate of each of its rows."""
-    most = options.top or min(standings.usual_length(verdict) or _MOST_ROWS, _MOST_ROWS)
-    if verdict.tasks:
-        table = standings.for_paper(verdict)
-        rows = evidence.first(table.rows, most, "The table", "candidates")
-        return table._replace(rows=rows), standings.all_names(verdict)[:most]
-    candidates = evidence.first(verdict.candidates, most, "The table", "candidates")
-    table = standings.table(verdict, most)
-    table = table._replace(
-        headings=[*table.headings[:3], "runs", evidence.measure(verdict), *table.headings[5:]]
-    )
-    spans = (
-        dict.fromkeys(f"{step:,}" for step in (min(c.steps), max(c.steps))) for c in candidates
-    )
-    table = table.with_column("step", (" to ".join(ends) for ends in spans), right=True)
-    statuses = [_statuses(selection, candidate.runs) for candidate in candidates]
-    if any(
-        member.run.status or styles.ending_of(selection, run)
-        for run, member in selection.members.items()
-    ):
-        table = table.with_column("status", statuses)
-    columns = standings.setting_columns(selection, verdict.candidates, options.columns, most)
-    keys = list(columns) if options.columns else list(columns)[:_MOST_COLUMNS]
-    if omitted := list(columns)[len(keys) :]:
-        evidence.left_out.append(f"The table has no column for {labels.some(omitted)}.")
-    for key, heading in zip(keys, labels.shortened(keys, _WIDEST_CELL), strict=True):
-        table = table.with_column(heading, labels.shortened(columns[key], _WIDEST_CELL))
-    return table, [candidate.name for candidate in candidates]
-
-
-def _width(table: Table) -> int:
-    """Returns how many characters a table needs. Headings wrap between words, and names anywhere."""
-    longest_words = [
-        max(heading[:_WIDEST_NAME].split() or [""], key=len) for heading in table.headings
-    ]
-    widths = table._replace(headings=longest_words).widths()
-    widths[table.headings.index("candidate")] = _NARROWEST_NAME
-    return sum(widths) + 2 * len(widths)
-
-
-def _statuses(selection: Selection, runs: list[str]) -> str:
-    own = (
-        styles.ending_of(selection, run) or selection.members[run].run.status or "no status"
-        for run in runs
-    )
-    counts = collections.Counter(own)
-    return (
-        next(iter(counts))
-        if len(counts) == 1
-        else ", ".join(f"{n} {status}" for status, n in counts.items())
-    )
 
 
 def _template() -> Any:

@@ -19,7 +19,7 @@ from scoped_summary.reader import Series
 from scoped_summary.reader.logs import Logs
 from scoped_summary.report import lines
 from scoped_summary.report.options import Options
-from scoped_summary.report.styles import styles_for
+from scoped_summary.report.styles import COLORS, styles_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 RANKING_ARGUMENTS = ("by", "at", "since", "window", "reach", "statistic")
 
-_MOST_PANELS = 60
+_MOST_PANELS, _WIDE_INCHES = 60, 5
 
 
 def plot(
@@ -76,7 +76,7 @@ def plot(
         reach: As for `compare`, with a `mode`.
         statistic: As for `compare`, with a `mode`. The curves stay means.
         top: With a `mode`, how many to name and draw in colour, up to 50. The others are faint.
-            By default, 14 are named.
+            By default 14 are named, or 7 in a figure under 5 inches wide.
         smooth: TensorBoard's smoothing weight, from 0 to below 1.
         log: Whether the values' axis is logarithmic.
         ylim: That axis's ends. By default it leaves out spikes and stray curves.
@@ -114,7 +114,8 @@ def figure(
     found = list(basis_of(verdict).cautions if verdict else cautions.about_curves(selection))
     asked, options = options, lines.without_log_if_empty(options, selection.curves)
     order, panels = ranked_names(selection, verdict), []
-    styles = styles_for(order, options.top)
+    is_small = options.size is not None and options.size[0] < _WIDE_INCHES
+    styles = styles_for(order, options.top or (len(COLORS) if is_small else None))
     for task, groups in list(selection.tasks.items())[:_MOST_PANELS]:
         own = verdict and verdict.tasks.get(task or "", verdict)
         drawn = lines.lines_of(

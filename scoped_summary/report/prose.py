@@ -11,26 +11,20 @@ from scoped_summary.report.plotting import heading
 
 def what_was_compared(selection: Selection, question: Question, verdict: Verdict) -> str:
     """Says which candidates were compared, on what, and at which step."""
-    verdicts = list(verdict.tasks.values()) or [verdict]
+    layout, verdicts = selection.layout, list(verdict.tasks.values()) or [verdict]
     candidates = [candidate for own in verdicts for candidate in own.candidates]
-    count, sizes = len({c.name for c in candidates}), sorted({len(c.runs) for c in candidates})
+    who = counted(len({candidate.name for candidate in candidates}), "candidate")
     tasks = f" on {counted(len(verdict.tasks), 'task')}" if verdict.tasks else ""
-    times = (
-        "once"
-        if sizes == [1]
-        else f"{' to '.join(dict.fromkeys(map(str, (sizes[0], sizes[-1]))))} times"
-    )
-    over = " and ".join(selection.layout.over)
-    repeats = f", with a different {over} each time" if over and sizes != [1] else ""
-    scalar = labels.clipped(labels.shown(heading(question.tag, None, selection.layout.across)), 60)
+    times = f"{labels.span([len(candidate.runs) for candidate in candidates])} times"
+    if times == "1 times":
+        times = "once"
+    elif layout.over:
+        times += f", with a different {' and '.join(layout.over)} each time"
+    scalar = labels.clipped(labels.shown(heading(question.tag, None, layout.across)), 60)
     split = "" if question.split is None else f" on the {labels.shown(question.split)} split"
-    better = (
-        "Fewer" if question.reach is not None else "Lower" if question.mode == "min" else "Higher"
-    )
-    return (
-        f"{counted(count, 'candidate')}{tasks}, each trained {times}{repeats}. They are compared by "
-        f"{_value(question, scalar, selection.layout.axis)}{split}{_when(selection, question, verdicts)}. {better} is better."
-    )
+    value = _value(question, scalar, layout.axis) + split + _when(selection, question, verdicts)
+    better = "Lower" if question.sign > 0 else "Higher"
+    return f"{who}{tasks}, each trained {times}. They are compared by {value}. {better} is better."
 
 
 def _value(question: Question, scalar: str, axis: str | None) -> str:
@@ -63,27 +57,18 @@ def method(question: Question, verdict: Verdict) -> str:
             "best of many runs is partly the luckiest. Repeats tell skill from luck."
         )
     level = f"{100 * question.confidence:g}%"
-    test = "paired t tests" if question.paired else "Welch's t tests"
+    trimmed = " without the best and the worst quarter" if question.statistic == "iqm" else ""
+    tests = "paired t tests" if question.paired else "Welch's t tests"
+    looks = f", over {question.looks} looks at the data" if question.looks > 1 else ""
     sentences = [
-        "Training is random, so each candidate's runs are summed up by their "
-        + (
-            "mean."
-            if question.statistic == "mean"
-            else "mean without the best and the worst quarter."
-        ),
+        f"Training is random, so each candidate's runs are summed up by their mean{trimmed}.",
         f"Its {level} interval (Student's t) shows how well that mean is known.",
-        f"A candidate is ruled out when {test} show that another is better. "
-        + (
-            ""
-            if question.method == "welch"
-            else "Steady-looking candidates are given the noise of those above them. "
-        )
-        + f"The tests are set so that the truly best is kept about {level} of the time"
-        + (f", over {question.looks} looks at the data." if question.looks > 1 else "."),
-        "Intervals that overlap decide nothing, and a single run is never ruled out.",
+        f"A candidate is ruled out when {tests} show that another is better.",
+        f"The tests aim to keep the truly best candidate {level} of the time{looks}.",
+        "They look at differences, so it decides nothing whether two intervals overlap.",
     ]
+    if question.method == "stepwise":
+        sentences.insert(3, "From third place on, none is taken to be steadier than those above.")
     if basis_of(verdict).baseline:
-        sentences.append(
-            f"The intervals of the differences are widened so that all hold together, at {level}."
-        )
+        sentences.append(f"The intervals of the differences all hold together, at {level}.")
     return " ".join(sentences)

@@ -123,7 +123,8 @@ def for_results(
         quarter = distinct[max(len(distinct) // 4, 3)]
         limit = distinct[0] + _FOCUS * (quarter - distinct[0])
         # Noise alone can leave the best few close together, so only far worse values are cut.
-        if distinct[-1] - distinct[0] > 3 * (limit - distinct[0]):
+        spread = distinct[-1] - distinct[0]
+        if spread > 3 * (limit - distinct[0]) and (len(distinct) > 20 or spread > abs(distinct[0])):
             distinct = distinct[distinct <= limit]
     return spanning([*(64 * sign * distinct), *keep], log=log)
 

@@ -118,7 +118,8 @@ class GuessingTest(study_support.TestCase):
     def test_ray_tune(self, is_in_name):
         for number, (rate, seed) in enumerate(itertools.product((0.001, 0.01), SEEDS)):
             spelled = f"lr={rate:.4f}" + f",seed={seed}" * is_in_name
-            run = f"PPO_2024-11-14_02-03-47/PPO_CartPole-v1_b048f_0000{number}_{number}_{spelled}_2024-11-14_02-03-4{number}"
+            trial = f"PPO_CartPole-v1_b048f_0000{number}_{number}_{spelled}"
+            run = f"PPO_2024-11-14_02-03-47/{trial}_2024-11-14_02-03-4{number}"
             self.log(
                 run,
                 tag="ray/tune/episode_reward_mean",

@@ -73,7 +73,8 @@ class FieldsTest(study_support.TestCase):
         for number, (act, seed) in enumerate(itertools.product(("relu", "gelu"), (0, 1))):
             name = f"train{number or ''}"
             self.log(f"detect/{name}")
-            text = f"seed: {seed}\nname: {name}\nsave_dir: runs/{name}\nact: <{act} at 0x7f{number}0a1b2c3>"
+            text = f"seed: {seed}\nname: {name}\nsave_dir: runs/{name}\n"
+            text += f"act: <{act} at 0x7f{number}0a1b2c3>"
             self.save(f"detect/{name}/args.yaml", text)
         verdict = self.compare(over="seed")
         self.assertCountEqual(

@@ -37,6 +37,18 @@ class AggregateTest(command_support.TestCase):
         np.testing.assert_allclose(ends, [0.5 - 6.3531, 0.5 + 6.3531], 1e-5)
         self.assertEqual(form, "Margin")
 
+    def test_every_step_and_the_cautions_of_rank(self):
+        values = np.zeros(50_000)
+        values[12_345] = 8
+        with ss.Writer(logdir := self.top / "long") as writer:
+            for seed, length in enumerate((50_000, 50_000, 20_000)):
+                writer.run(f"a/seed={seed}").series("loss", values[:length] + seed, range(length))
+                writer.run(f"a/seed={seed}").finish("pruned" if seed == 2 else "done")
+        self.call("aggregate", "--over", "seed", "-o", self.means, logdir=logdir)
+        self.assertRegex(self.errors.getvalue(), "(?s)means are of fewer runs.*ended as pruned")
+        means = ss.read(self.means).scalars("a", "loss").values
+        self.assertEqual((len(means), means[12_345]), (50_000, 9))
+
     def test_it_never_writes_over_logs(self):
         before = sorted(self.logdir.rglob("*"))
         for folder in (self.logdir, self.logdir / "trial0", self.top):

@@ -34,7 +34,8 @@ class SideFilesTest(study_support.TestCase):
 
     def test_a_tag_becomes_text_and_nothing_is_constructed(self):
         marker = self.top / "made"
-        text = f"a: !!python/name:torch.optim.Adam ''\nb: !!python/tuple [1, 2]\non: 2024-13-45\nc: !!python/object/apply:os.mkdir [{marker}]\nd:"
+        text = "a: !!python/name:torch.optim.Adam ''\nb: !!python/tuple [1, 2]\non: 2024-13-45\n"
+        text += f"c: !!python/object/apply:os.mkdir [{marker}]\nd:"
         expected = {
             "a": "python/name:torch.optim.Adam",
             "b": "[1, 2]",

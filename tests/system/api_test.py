@@ -1,10 +1,14 @@
 """What a release made public may only grow. Never rewrite tests/data/api-*.json."""
 
 import importlib.util
+import inspect
 import json
 
 from absl.testing import absltest, parameterized
 
+import scoped_summary as ss
+from scoped_summary.analysis.arguments import Layout, Question
+from scoped_summary.cli import flags
 from tests import support, tf_support
 from tests.system import surface
 
@@ -49,6 +53,38 @@ class ApiTest(tf_support.TestCase):
         for flag in now.keys() - before.keys():
             if f"{flag.split(' ')[0]} positionals" in before:
                 self.assertFalse(now[flag]["required"], flag)
+
+    @parameterized.parameters(RELEASES)
+    def test_abbreviations_keep_their_meaning(self, release):
+        before = [key.split(" ") for key in released(release, "flags") if " --" in key]
+        for command, flag in before:
+            rivals = [other for own, other in before if own == command and other != flag]
+            parser = surface.parsers()[command]
+            for short in (flag[:length] for length in range(3, len(flag))):
+                if not any(other.startswith(short) for other in rivals):
+                    self.assertNotIn(short, parser._option_string_actions)
+                    self.assertEqual([each[1] for each in parser._get_option_tuples(short)], [flag])
+
+    def test_the_commands_have_a_flag_for_each_argument_and_the_same_defaults(self):
+        def keywords(function):
+            found = inspect.signature(function).parameters.values()
+            return {each.name: each.default for each in found if each.kind is each.KEYWORD_ONLY}
+
+        study = keywords(ss.Study).keys() | keywords(ss.read).keys() - {"tags", "progress"}
+        own = {"help", "logdir", "tag", "output", "time"}
+        for command, python, more in (
+            ("study", {}, set()),
+            ("rank", keywords(ss.compare), {"top", "columns", "format", "json", "command"}),
+            ("plot", keywords(ss.report.plot), set()),
+            ("report", keywords(ss.compare) | keywords(ss.report.plot), {"columns"}),
+        ):
+            found = {action.dest for action in surface.parsers()[command]._actions}
+            expected = (study | python.keys() | more) - ({"size"} if command == "report" else set())
+            self.assertEqual(found - own, expected - own, command)
+        self.assertEqual(Layout.of(keywords(ss.Study)), Layout())
+        for function in (ss.compare, ss.report.plot):
+            given = Question.of(keywords(function) | {"tag": "t", "mode": "min"})
+            self.assertEqual(given, Question.of(vars(flags.parse(["rank", ".", "t", "--min"]))))
 
 
 if __name__ == "__main__":

@@ -17,16 +17,25 @@ class ExamplesTest(support.TestCase):
         output = self.execute(self.command("ensemble_search.py", "--steps=150", "--seeds=2")).stdout
         logs = ss.read(self.logdir)
         verdict = ss.compare(logs, "accuracy", mode="max", split="valid", over="seed")
-        self.assertLen(verdict.candidates, 12)
+        self.assertLen(verdict.candidates, 9)
         self.assertGreater(verdict.candidates[0].mean, 0.93)
         names = [each.name for each in verdict.candidates]
         self.assertEqual(re.findall(r"(round\d/\S+) +2 ", output), names)
         self.assertRegex(output, rf"accuracy \(test\)(?s:.*){re.escape(verdict.sentence)}")
         self.assertIn(f"tensorboard --logdir {self.logdir}", output)
-        self.assertLen(logs.leaderboard("loss", mode="min"), 12 * 2 * 3)
-        self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32/seed=0"))
-        self.assertEqual(logs.tags("round2/dnn_32/seed=1")["hidden1/kernel"], "histogram")
+        self.assertLen(logs.leaderboard("loss", mode="min"), 9 * 2 * 3)
+        self.assertEqual(set(ss.Study(logs).to_pandas()["status"]), {"done"})
+        self.assertRegex(output.splitlines()[-1], "^(Take|Run) ")
+        self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32/seed=0/train"))
+        self.assertEqual(logs.tags("round2/dnn_32/seed=1/train")["hidden1/kernel"], "histogram")
         self.assertEqual(logs.tags("round1/linear/seed=0/valid")["misclassified/image/0"], "image")
+
+    def test_race(self):
+        output = self.execute(self.command("race.py")).stdout
+        used, fixed = map(int, re.search(r"took (\d+) runs.*take (\d+)", output).groups())
+        self.assertLen(ss.read(self.logdir).runs, used)
+        self.assertBetween(used, 31, fixed - 1)
+        self.assertRegex(output, "(?m)^Take 'width=64")
 
     def test_resumable_loop_killed_midway(self):
         command = self.command("resumable_loop.py")

@@ -66,11 +66,15 @@ def names():
     return found
 
 
-def flags():
-    found = {}
+def parsers():
     parser = command_flags.parser()
     (commands,) = (each for each in parser._actions if isinstance(each, argparse._SubParsersAction))
-    for command, subparser in {"": parser, **commands.choices}.items():
+    return {"": parser, **commands.choices}
+
+
+def flags():
+    found = {}
+    for command, subparser in parsers().items():
         found[f"{command} positionals"] = {
             "names": [each.dest for each in subparser._actions if not each.option_strings]
         }

@@ -13,6 +13,7 @@ import tensorflow as tf
 from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
+from scoped_summary.cli.main import main
 from tests import support, tf_support
 from tests.tf_support import v1
 
@@ -64,6 +65,12 @@ class TensorBoardTest(tf_support.TestCase):
                 return json.load(response)
             return kind if kind.startswith(("image", "audio")) else response.read()
 
+    def serve(self, logdir, load_fast):
+        self.port = support.free_port()
+        command = [sys.executable, "-m", "tensorboard.main", "--logdir", logdir]
+        command += ["--host=127.0.0.1", f"--port={self.port}", f"--load_fast={load_fast}"]
+        self.start([*command, "--reload_interval=1"], stderr=subprocess.DEVNULL)
+
     def curve(self, run):
         try:
             return [point[1:] for point in self.get("plugin/scalars/scalars", run=run, tag="loss")]
@@ -74,10 +81,7 @@ class TensorBoardTest(tf_support.TestCase):
     def test_serves_what_we_write(self, load_fast):
         writer = self.open_writer()
         self.log_everything(writer)
-        self.port = support.free_port()
-        command = [sys.executable, "-m", "tensorboard.main", "--logdir", self.logdir]
-        command += ["--host=127.0.0.1", f"--port={self.port}", f"--load_fast={load_fast}"]
-        self.start([*command, "--reload_interval=1"], stderr=subprocess.DEVNULL)
+        self.serve(self.logdir, load_fast)
 
         for number, scope in enumerate(SCOPES):
             expected = [[step, number] for step in range(3)]
@@ -99,6 +103,21 @@ class TensorBoardTest(tf_support.TestCase):
         writer.run("linear").resume(2)
         writer.run("linear").scalar("loss", 9, 2)
         support.wait_until(lambda: self.curve("linear") == [[0, 0], [1, 0], [2, 9]])
+
+    @support.slow
+    def test_hparams_lists_the_means_of_aggregate_and_not_their_intervals(self):
+        with ss.Writer(self.logdir) as writer:
+            for width, seed in np.ndindex(2, 2):
+                run = writer.run(f"w{width}/seed={seed}")
+                run.hparams({"width": width})
+                run.split("valid").scalar("loss", width + seed, 0)
+        main(["aggregate", str(self.logdir), "--over", "seed", "-o", str(self.top / "means")])
+        self.serve(self.top / "means", "true")
+        support.wait_until(lambda: self.curve("w0/valid") and self.curve("w1/valid"), 120)
+        request = {"allowedStatuses": ["STATUS_UNKNOWN"], "sliceSize": 10}
+        groups = self.get("plugin/hparams/session_groups", request)["sessionGroups"]
+        metrics = [[(m["name"]["tag"], m["value"]) for m in g["metricValues"]] for g in groups]
+        self.assertEqual(metrics, [[("loss", 0.5)], [("loss", 1.5)]])
 
     def check_other_kinds(self):
         described = {

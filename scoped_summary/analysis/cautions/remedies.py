@@ -7,6 +7,7 @@ from typing import Any
 from scoped_summary import names
 from scoped_summary.analysis.advice import Remedy
 from scoped_summary.analysis.labels import counted
+from scoped_summary.analysis.study.fields import Condition
 from scoped_summary.analysis.study.roster import Member
 from scoped_summary.analysis.study.selection import Selection
 
@@ -41,10 +42,15 @@ def _choosing_only(
     listed = list(map(names.literal_glob, unwanted))
     if len(unwanted) > 3 and not any(map(names.matcher([glob]), (m.run.name for m in kept))):
         return {"exclude": [*(layout.exclude or ()), glob]}
-    statuses = [selection.members[run].run.status for run in unwanted if run in selection.members]
-    is_by_status = all(member.fields.get("status") == "done" for member in kept)
-    if len(statuses) > 3 and is_by_status and not ({"done", None} & set(statuses) or layout.where):
-        return {"where": {"status": "done"}}
+    statuses = {selection.members[run].run.status for run in unwanted if run in selection.members}
+    others = {member.fields.get("status") for member in kept}
+    if (
+        len(unwanted) > 3
+        and statuses
+        and not (layout.where or statuses & others or None in statuses | others)
+    ):
+        unlike = Condition([("!=", status) for status in sorted(filter(None, statuses))])
+        return {"where": {"status": "done" if others == {"done"} else unlike}}
     is_short = sum(map(len, listed)) <= _LONGEST_LIST or len(listed) <= 3
     return {"exclude": [*(layout.exclude or ()), *listed]} if is_short else None
 

@@ -30,7 +30,8 @@ def unlike_names(selection: Selection) -> list[Member]:
 
 def unlike_settings(selection: Selection) -> dict[str, set[str]]:
     """Returns the candidates whose runs differ in more than their repeat, and in which settings."""
-    layout, found = selection.layout, collections.defaultdict(set[str])
+    layout = selection.layout
+    found: dict[str, set[str]] = collections.defaultdict(set)
     for group in selection.groups:
         if group.members[0].decided_by == "settings" and not layout.rename:
             continue

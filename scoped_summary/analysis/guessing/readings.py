@@ -81,7 +81,8 @@ def keeping_apart(selection: Selection) -> dict[str, Any] | None:
 
 def unmarked_tasks(selection: Selection) -> Iterator[Remedy]:
     """Yields the readings in which words that every candidate comes with in turn are tasks."""
-    layout, by_place = selection.layout, collections.defaultdict(dict[object, set[str]])
+    layout = selection.layout
+    by_place: dict[int, dict[frozenset[str], set[str]]] = collections.defaultdict(dict)
     for group in selection.groups[:_MOST_CANDIDATES_SAMPLED] if layout.joins_runs else ():
         words = re.split("/|__" if re.search("/|__", group.name) else "_", group.name)
         for place, word in enumerate(words):
