@@ -194,9 +194,8 @@ def real_seeds():
     jobs = (joblib.delayed(train)(*own, seed) for own in settings for seed in range(REAL_SEEDS))
     losses = np.reshape(joblib.Parallel(-1)(jobs), (len(settings), REAL_SEEDS))
     means = losses.mean(1)
-    print(
-        f"\nReal seeds: {len(settings)} settings, with mean losses from {means.min():.3f} to {means.max():.2f}\n"
-    )
+    span = f"{means.min():.3f} to {means.max():.2f}"
+    print(f"\nReal seeds: {len(settings)} settings, with mean losses from {span}\n")
     print(f"| seeds | best kept | candidates left | regret holds | mean regret |\n{'| --- ' * 5}|")
     for seeds in (2, 3, 5, 10):
 

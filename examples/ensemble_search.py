@@ -1,8 +1,9 @@
 """Grows an ensemble on handwritten digits, in graph mode, and charts every candidate.
 
 Each round trains several subnetworks side by side. From the second on, it also tries each in a
-weighted ensemble with the winners of the rounds before. One model function serves them all. The search is repeated
-with a few seeds, since one run cannot tell a better candidate from a luckier one.
+weighted ensemble with the winners of the rounds before. One model function serves them all. The
+search is repeated with a few seeds, since one run cannot tell a better candidate from a luckier
+one.
 """
 
 import itertools
@@ -24,7 +25,7 @@ import scoped_summary as ss
 
 LOGDIR = flags.DEFINE_string("logdir", None, "An empty folder. By default, a new one in runs/.")
 STEPS = flags.DEFINE_integer("steps", 240, "Training steps in each round.", lower_bound=1)
-SEEDS = flags.DEFINE_integer("seeds", 3, "How often to repeat the search.", lower_bound=1)
+SEEDS = flags.DEFINE_integer("seeds", 5, "How often to repeat the search.", lower_bound=1)
 
 v1 = tf.compat.v1
 ROUNDS = (
@@ -32,8 +33,8 @@ ROUNDS = (
     {"dnn_32": (32,), "dnn_128": (128,), "dnn_64x64": (64, 64)},
 )
 MIXTURE_PENALTY = 0.01
-# One percentage point is four of the 400 validation images.
-MARGIN = 0.01
+# A difference in validation loss that would not matter.
+MARGIN = 0.03
 
 
 class Candidate(NamedTuple):
@@ -173,12 +174,12 @@ def main(_: list[str]) -> None:
 
     study, report = ss.Study(logdir, over="seed"), logdir / "report.html"
     question = {"split": "valid", "margin": MARGIN, "show": "accuracy", "show_split": "test"}
-    verdict = ss.report.write(study, "accuracy", report, mode="max", **question)
+    verdict = ss.report.write(study, "loss", report, mode="min", **question)
     # Under `make demo`, it is in a virtual environment that is not on the path.
     viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
     print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")
     print(f"\nThe report is in:\n  {report}")
-    print(f"\nSelected on validation accuracy, and reported on the test set:\n\n{verdict}")
+    print(f"\nSelected on validation loss, with the accuracy on the test set:\n\n{verdict}")
 
 
 if __name__ == "__main__":

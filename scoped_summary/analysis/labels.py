@@ -71,9 +71,12 @@ def number(value: float, digits: int = 4) -> str:
 
 def digits_for(values: Iterable[float], least: int = 4, most: int = MEASURED_DIGITS) -> int:
     """Returns how many digits it takes for different values not to print alike."""
-    distinct = {float(number(value, most)): value for value in values if math.isfinite(value)}
+    distinct: list[float] = []
+    for value in sorted(filter(math.isfinite, values)):
+        if not (distinct and math.isclose(value, distinct[-1], rel_tol=2 * 10.0**-most)):
+            distinct.append(value)
     for digits in range(least, most):
-        if len({number(value, digits) for value in distinct.values()}) == len(distinct):
+        if len({number(value, digits) for value in distinct}) == len(distinct):
             return digits
     return most
 

@@ -187,7 +187,9 @@ def _spread_texts(pairs: Sequence[tuple[float, float]]) -> list[str]:
     """Gives a whole column the same decimals, unless its numbers are of very different sizes."""
     means = [mean for mean, _ in pairs if math.isfinite(mean)]
     spell, spell_spread = speller(means), speller([], least=2)
-    spreads, sizes = [std for _, std in pairs if 0 < std < math.inf], [abs(m) for m in means if m]
+    # A spread in the last digits of a float32 is rounding.
+    spreads = [std for mean, std in pairs if abs(mean) * 1e-7 < std < math.inf]
+    sizes = [abs(mean) for mean in means if mean]
     if not spreads:
         return [spell(mean) for mean, _ in pairs]
     if sizes and min(sizes) >= 1e-3 and max(sizes) < min(1e7, 100 * min(sizes)):

@@ -6,13 +6,12 @@ from typing import Any
 
 from scoped_summary import errors
 from scoped_summary import names as naming
-from scoped_summary.analysis import advice, overview
+from scoped_summary.analysis import advice
 from scoped_summary.analysis.advice import UsageError
 from scoped_summary.analysis.arguments import Layout, Question
 from scoped_summary.analysis.cautions.budgets import EPOCH_TAGS
 from scoped_summary.analysis.cautions.grouping import check_repeats
 from scoped_summary.analysis.deciding import overall
-from scoped_summary.analysis.guessing.guess import guess
 from scoped_summary.analysis.study import fields, grouping, templates
 from scoped_summary.analysis.study.catalog import Catalog
 from scoped_summary.analysis.study.roster import Roster
@@ -79,7 +78,7 @@ class Study:
         self._logs = logs if isinstance(logs, Logs) else read(logs, runs=layout.runs_to_read)
         self._roster = roster_for(self._logs, layout)
         if self._logs.runs or layout.runs:
-            members = self._roster.overview()
+            members = self._roster.overview
             overall.given_scales(layout.scales, list({m.task: None for m in members if m.task}))
             if layout.rename:
                 grouping.group(members, self._roster)
@@ -89,6 +88,10 @@ class Study:
         return f"<Study of {self._logs!r}{arguments and ' with '}{arguments}>"
 
     def __str__(self) -> str:
+        # Comparing needs none of this.
+        from scoped_summary.analysis import overview
+        from scoped_summary.analysis.guessing.guess import guess
+
         try:
             found = guess(self._current_roster())
         except NotFoundError as error:
@@ -102,7 +105,7 @@ class Study:
         three names becomes `fields/NAME`.
         """
         pd, roster, rows = errors.import_optional("pandas", "to_pandas"), self._current_roster(), []
-        for group in grouping.group(roster.overview() if self._logs.runs else [], roster):
+        for group in grouping.group(roster.overview if self._logs.runs else [], roster):
             for member in group.members:
                 row: dict[str, Any] = {"run": member.run.name, "candidate": group.name}
                 row["status"] = member.run.status

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
         *(("hidden points", f"{each.tag} in {each.run}: {each.points:,}") for each in found.hidden),
     ]
     if not args.json:
-        loading.warn_of_hidden(logs, found.hidden)
+        output.print_cautions(findings.about_hidden(logs, found.hidden))
     if args.json:
         output.print_json(found)
     elif rows:

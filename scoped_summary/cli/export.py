@@ -31,7 +31,9 @@ def run(args: argparse.Namespace) -> int:
         output.complain("There are no scalars to print. --media saves images, GIFs and audio.")
     saved = scalars + (_of_kinds(logs, "image", "audio") if args.media is not None else [])
     tags = {(name, tag) for name, tag, _ in saved}
-    loading.warn_of_hidden(logs, (each for each in findings.hidden(logs) if each[:2] in tags))
+    output.print_cautions(
+        findings.about_hidden(logs, (each for each in findings.hidden(logs) if each[:2] in tags))
+    )
 
     described = {name: _hparams(logs, name) if args.hparams else {} for name in logs.runs}
     keys = sorted({key for hparams in described.values() for key in hparams})

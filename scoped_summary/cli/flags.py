@@ -6,15 +6,14 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from scoped_summary import __version__
 from scoped_summary.analysis.arguments import SEVERAL, Layout, Question
-from scoped_summary.cli import aggregate, check, export, listing, plot, rank, report, study, watch
 from scoped_summary.cli.output import complain
 from scoped_summary.cli.spelling import DECLARED, flag_of
-from scoped_summary.report.plotting import RANKING_ARGUMENTS
+from scoped_summary.report.options import RANKING_ARGUMENTS
 
 MISTAKE = 2
 
@@ -61,14 +60,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def parser() -> argparse.ArgumentParser:
-    """Returns the parser. Each subcommand sets `command` to the function that runs it."""
+    """Returns the parser. Each subcommand sets `command` to the module that runs it."""
     top = _Parser(prog="scoped-summary", description="Reads TensorBoard logs from any writer.")
     top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(
-        name: str, command: Callable[[argparse.Namespace], int], summary: str
-    ) -> argparse.ArgumentParser:
+    def add(name: str, command: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
@@ -85,10 +82,10 @@ def parser() -> argparse.ArgumentParser:
         )
         return sub
 
-    _add_study(add("study", study.run, "show what the folders seem to mean, and suggest a command"))
-    ls = add("ls", listing.run, "list runs, tags, kinds, points and last steps")
+    _add_study(add("study", "study", "show what the folders seem to mean, and suggest a command"))
+    ls = add("ls", "listing", "list runs, tags, kinds, points and last steps")
 
-    ranking = add("rank", rank.run, "say which candidate won by a scalar, and what to do next")
+    ranking = add("rank", "rank", "say which candidate won by a scalar, and what to do next")
     _add_question(ranking, Question.argument_names())
     _add_declared(ranking, ["top", "columns"])
     ranking.add_argument(
@@ -98,29 +95,29 @@ def parser() -> argparse.ArgumentParser:
         "--watch",
         dest="command",
         action="store_const",
-        const=watch.run,
-        default=rank.run,
+        const="watch",
+        default="rank",
         help="update until Ctrl-C",
     )
 
-    plotting = add("plot", plot.run, "draw a scalar, with a curve and a band for each candidate")
+    plotting = add("plot", "plot", "draw a scalar, with a curve and a band for each candidate")
     plotting.add_argument(
         "-o", "--output", metavar="FILE", required=True, help=".pdf, .png or .svg"
     )
     _add_question(plotting, ["mode", "split", *RANKING_ARGUMENTS, "confidence"], needs_mode=False)
     _add_declared(plotting.add_argument_group("the figure"), ["top", *_CURVES, "size"])
 
-    reporting = add("report", report.run, "save the verdict and its charts as one page")
+    reporting = add("report", "report", "save the verdict and its charts as one page")
     reporting.add_argument("-o", "--output", metavar="FILE", required=True, help=".html")
     _add_question(reporting, Question.argument_names())
     _add_declared(reporting.add_argument_group("the page"), ["top", "columns", *_CURVES])
 
-    joining = add("aggregate", aggregate.run, "write the candidates' means as a new logdir")
+    joining = add("aggregate", "aggregate", "write the candidates' means as a new logdir")
     joining.add_argument("-o", "--output", metavar="DIR", required=True, help="a new folder or URL")
     _add_declared(joining, ["split", "confidence"])
     _add_study(joining)
 
-    exporting = add("export", export.run, "print scalars, and save media")
+    exporting = add("export", "export", "print scalars, and save media")
     exporting.add_argument("--format", choices=("csv", "jsonl"), default="csv", help="default: csv")
     exporting.add_argument(
         "--json", dest="format", action="store_const", const="jsonl", help="--format jsonl"
@@ -128,7 +125,7 @@ def parser() -> argparse.ArgumentParser:
     exporting.add_argument("--hparams", action="store_true", help="add these as columns")
     exporting.add_argument("--media", metavar="DIR", help="save images, GIFs and audio here")
 
-    checking = add("check", check.run, "find damage, hidden points and tags that fail to overlay")
+    checking = add("check", "check", "find damage, hidden points and tags that fail to overlay")
 
     for sub in (ls, joining, exporting, checking):
         sub.add_argument("--tags", metavar="GLOB", help="only these tags", **SEVERAL)

@@ -31,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
             [key.replace("_", " ") for key in columns], table, right=(3, 4, 5), names=(0, 1)
         )
     if has_hidden:
-        loading.warn_of_hidden(logs, findings.hidden(logs))
+        output.print_cautions(findings.about_hidden(logs, findings.hidden(logs)))
     return 0

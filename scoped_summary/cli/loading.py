@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from scoped_summary.analysis import findings, studies
+from scoped_summary.analysis import studies
 from scoped_summary.analysis.advice import bad_argument
 from scoped_summary.analysis.arguments import Layout, Question
 from scoped_summary.analysis.study import fields
@@ -100,11 +100,6 @@ def select(args: argparse.Namespace, asked: Question, *, all_tags: bool = False)
     """Reads what a question needs, and resolves the study for it."""
     tags = None if all_tags else studies.tags_to_read(layout(args), asked)
     return studies.select(load_study(args, tags), asked)
-
-
-def warn_of_hidden(logs: Logs, hidden: Iterable[findings.Hidden]) -> None:
-    """Says so if the output rests on series that leave points out."""
-    output.print_cautions(findings.about_hidden(logs, hidden))
 
 
 def _conditions(spelled: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Parses the command line, and turns a user's mistakes into one line each."""
 
 import contextlib
+import importlib
 import io
 import os
 import signal
@@ -29,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _warnings_as_lines():
-            status: int = args.command(args)
+            # Each command loads only its own code, so that `rank` starts quickly.
+            status: int = importlib.import_module(f"{__package__}.{args.command}").run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more at exit, and would complain of the same pipe.

@@ -13,8 +13,7 @@ from scoped_summary.events.filenames import is_event_file
 from scoped_summary.events.storage import FileInfo, SinkEndedError
 from scoped_summary.events.walk import walk
 
-# Unlike no buffer at all, the least one still reads on until it has all that was asked for.
-_NO_READ_AHEAD = 2
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0)
 _TICK_NANOS = 20_000_000
 # Some mounts never change a folder's time.
@@ -40,7 +39,7 @@ class LocalStorage:
         self._last_listing: _Listing | None = None
 
     def locate(self, path: str) -> str:
-        return os.path.join(self._root, *path.split("/")) if path else self._root
+        return os.path.join(self._root, path.replace("/", os.sep)) if path else self._root
 
     def prepare(self) -> None:
         if os.path.isfile(self._root):
@@ -84,9 +83,19 @@ class LocalStorage:
         return walk(self._root, on_error)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        with open(self.locate(path), "rb", buffering=_NO_READ_AHEAD) as file:
-            file.seek(offset)
-            return file.read(size)
+        descriptor = os.open(self.locate(path), _READING)  # A file object would double the cost.
+        try:
+            if offset:
+                os.lseek(descriptor, offset, os.SEEK_SET)
+            data = os.read(descriptor, size)
+            while len(data) < size and (more := os.read(descriptor, size - len(data))):
+                data += more
+            return data
+        except OSError as error:
+            error.filename = self.locate(path)
+            raise
+        finally:
+            os.close(descriptor)
 
 
 class LocalSink:

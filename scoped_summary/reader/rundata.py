@@ -84,6 +84,8 @@ class RunData:
 
     def has_changed_hparams(self) -> bool:
         """Tells whether there are different sets, other than by adding to one in the same file."""
+        if len(self.files) == 1 and len(self.files[0].hparam_sets) < 2:
+            return False
         found = set()
         for file in self.files:
             # As text, NaN is NaN.
@@ -137,6 +139,8 @@ class RunData:
         }
 
     def _by_start(self) -> list[FileData]:
+        if len(self.files) == 1:
+            return self.files
         # An early copy of a file starts with it, and ends before it.
         by_time = sorted(self.files, key=lambda file: (file.started_at or 0, file.position))
         return _with_ours_by_name(by_time)

@@ -114,6 +114,8 @@ def _loader_class() -> Any:
     class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
         pass
 
+    # Keys and values recur from run to run, and working out their types takes most of the time.
+    Loader.resolve = staticmethod(functools.lru_cache(1024)(Loader("").resolve))
     # YAML 1.1 takes 1e-5 for text, unlike YAML 1.2, Hydra and the people who type it.
     exponent = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
     Loader.add_implicit_resolver(f"{_STANDARD_TAG}float", exponent, list("-+.0123456789"))

@@ -10,6 +10,9 @@ from scoped_summary.analysis.arguments import SEVERAL, Declared, argument
 from scoped_summary.analysis.study.roster import Roster
 from scoped_summary.values.arguments import to_count
 
+# The arguments of `compare` that `plot` takes, to put its curves in order.
+RANKING_ARGUMENTS = ("by", "at", "since", "window", "reach", "statistic")
+
 _LEAST_INCHES, _MOST_INCHES = 1, 100
 
 

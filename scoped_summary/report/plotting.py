@@ -18,15 +18,13 @@ from scoped_summary.events.logdir import Logdir
 from scoped_summary.reader import Series
 from scoped_summary.reader.logs import Logs
 from scoped_summary.report import lines
-from scoped_summary.report.options import Options
+from scoped_summary.report.options import RANKING_ARGUMENTS, Options
 from scoped_summary.report.styles import COLORS, styles_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from scoped_summary.report.drawing import Panel
-
-RANKING_ARGUMENTS = ("by", "at", "since", "window", "reach", "statistic")
 
 _MOST_PANELS, _WIDE_INCHES = 60, 5
 

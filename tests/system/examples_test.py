@@ -16,9 +16,9 @@ class ExamplesTest(support.TestCase):
     def test_ensemble_search(self):
         output = self.execute(self.command("ensemble_search.py", "--steps=150", "--seeds=2")).stdout
         logs = ss.read(self.logdir)
-        verdict = ss.compare(logs, "accuracy", mode="max", split="valid", over="seed")
+        verdict = ss.compare(logs, "loss", mode="min", split="valid", over="seed", margin=0.03)
         self.assertLen(verdict.candidates, 9)
-        self.assertGreater(verdict.candidates[0].mean, 0.93)
+        self.assertLess(verdict.candidates[0].mean, 0.25)
         names = [each.name for each in verdict.candidates]
         self.assertEqual(re.findall(r"(round\d/\S+) +2 ", output), names)
         self.assertRegex(output, rf"accuracy \(test\)(?s:.*){re.escape(verdict.sentence)}")

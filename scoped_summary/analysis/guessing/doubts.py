@@ -11,6 +11,12 @@ from scoped_summary.analysis.study.selection import Selection
 
 def unlike_names(selection: Selection) -> list[Member]:
     """Returns runs that are joined for their settings alone, one for each way of being named."""
+    if unlike_names not in selection.cache:
+        selection.cache[unlike_names] = _find_unlike_names(selection)
+    return list(selection.cache[unlike_names])
+
+
+def _find_unlike_names(selection: Selection) -> list[Member]:
     joined: dict[object, dict[str, Member]] = collections.defaultdict(dict)
     for group in () if selection.roster.template else selection.attempts:
         for member in group.members:

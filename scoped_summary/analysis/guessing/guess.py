@@ -51,7 +51,7 @@ def guess(roster: Roster) -> Guess:
     Raises:
         NotFoundError: If no run has a scalar.
     """
-    members = roster.overview()
+    members = roster.overview
     found = scalars.likeliest(roster.catalog, members)
     if not found:
         raise NotFoundError("No run has a scalar, so there is nothing to compare.")

@@ -97,10 +97,10 @@ class Catalog:
     ) -> tuple[str, str]:
         """Returns a folder's run and split. See `splits.divided`."""
         folder, file = self.tree.without_file(run)
-        trial, split = splits.divided(folder, among, is_strict=is_strict)
         if self.tree.loader.side_files.describes(folder):  # Settings belong to a run, not a split.
             return run, ""
-        if not split and "_" in (name := posixpath.basename(folder)):
+        trial, split = splits.divided(folder, among, is_strict=is_strict)
+        if not split and "_" in (name := folder.rpartition("/")[2]):
             parent = names.parent_run(folder)
             if (parent != "." or parent in among) and splits.is_named_for_its_tag(
                 name, self.tree.scalar_tags(run)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import posixpath
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -15,6 +16,7 @@ from scoped_summary.analysis.study.catalog import Catalog, RunInfo
 from scoped_summary.analysis.study.templates import NameTemplate
 from scoped_summary.kinds.hparams import NULL, HParams
 from scoped_summary.reader.loader import run_matcher
+from scoped_summary.values.caching import collector_paused
 
 Repeat = tuple[str | None, ...]
 
@@ -88,6 +90,7 @@ class Roster:
         """Tells whether `exclude` matches a run under one of its names."""
         return bool(self.layout.exclude) and any(map(self._is_excluded, spellings))
 
+    @collector_paused()
     def trials(self, by_trial: dict[str, dict[str, str]] | None = None) -> list[Member]:
         """Returns every chosen run with all its splits, whatever it logged."""
         by_trial = self.catalog.trials if by_trial is None else by_trial
@@ -98,8 +101,9 @@ class Roster:
             if not self.is_excluded(trial)
         ]
 
+    @functools.cached_property
     def overview(self) -> list[Member]:
-        """Returns the study's runs where no question names a tag or a split."""
+        """The study's runs where no question names a tag or a split."""
         try:
             return self.admitted(self.trials())
         except UsageError:
@@ -190,7 +194,7 @@ class Roster:
             values.append(None if value is None else fields.as_text(value))
         member.task = values.pop() if layout.across else None
         member.repeat = tuple(values)
-        member.rest_of_name = fields.without(name, spans)
+        member.rest_of_name = fields.without(name, spans) if spans else name
         parts = tuple(
             fields.canonical(value) for key, value in (captured or {}).items() if key not in used
         )

@@ -16,6 +16,7 @@ from scoped_summary.analysis.study.roster import Member, Roster, fields_of
 from scoped_summary.errors import NotFoundError
 from scoped_summary.reader.lookup import not_found
 from scoped_summary.reader.tree import RunTree, Source, is_timestamped
+from scoped_summary.values.caching import collector_paused
 
 
 class Selection:
@@ -32,8 +33,10 @@ class Selection:
         clashes: The sets of runs that share a candidate, task and repeat, and are not settled.
         left_out: The runs that have the scalar but cannot count, by the reason.
         trials: Without a tag, each run's folders by split.
+        cache: What has been worked out from it, by the function that did so.
     """
 
+    @collector_paused()
     def __init__(self, roster: Roster, tag: str | None, split: str | None) -> None:
         self.roster, self.tag, self.split = roster, tag, split
         self.tree: RunTree = roster.catalog.tree
@@ -41,6 +44,7 @@ class Selection:
         self.left_out: dict[str, list[Member]] = collections.defaultdict(list)
         self.clashes: list[list[Member]] = []
         self.trials: dict[str, dict[str, str]] = {}
+        self.cache: dict[object, Any] = {}
         self._parts: dict[str, list[Member]] = {}
         found, sources = self._find_longest() if tag is None else self._find(tag)
         admitted = self._admit(found)
@@ -129,8 +133,11 @@ class Selection:
     def missing(self) -> list[Member]:
         """Returns the study's runs that lack the scalar, other than attempts that were repeated."""
         catalog, roster = self.roster.catalog, self.roster
+        accounted = set(self._having.values())
+        if accounted.issuperset(catalog.owners(None)):
+            return []
         having = catalog.plain_folders(self._having)
-        accounted = {above for folder in self._having.values() for above in names.lineage(folder)}
+        accounted = {above for folder in accounted for above in names.lineage(folder)}
         accounted |= {catalog.divided(run, having)[0] for run in self._having}
         lacking: dict[str, dict[str, str]] = {}
         for folder in catalog.without_links(catalog.owners(None)):

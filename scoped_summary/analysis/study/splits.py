@@ -8,6 +8,7 @@ from collections.abc import Container, Sequence
 HELD_OUT = ("validation", "valid", "val", "dev", "eval", "evaluation", "holdout", "test")
 
 _TRAINING = ("train", "training")
+_DIGIT = re.compile(r"\d")
 _QUALIFIED = re.compile(rf"({'|'.join(HELD_OUT)})[_-].*", re.I)
 
 
@@ -42,8 +43,8 @@ def divided(run: str, runs: Container[str], *, is_strict: bool = False) -> tuple
         is_strict: Whether only the usual names count. Otherwise any name without a number does,
             beneath one of `runs`.
     """
-    above, name = posixpath.split(run)
-    is_numbered = any(map(str.isdigit, name))
+    above, _, name = run.rpartition("/")
+    is_numbered = bool(_DIGIT.search(name))
     if name.lower() in (*HELD_OUT, *_TRAINING):
         is_split = f"{run}2" not in runs  # ultralytics numbers its runs train, train2 and so on.
     elif _QUALIFIED.fullmatch(name):
