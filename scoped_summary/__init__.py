@@ -15,8 +15,10 @@ from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
 from scoped_summary.names import sanitize
 from scoped_summary.reader.logs import Logs, read
+from scoped_summary.scopes import keras_config
 from scoped_summary.scopes.array_summary import ArraySummary
 from scoped_summary.scopes.base import collect
+from scoped_summary.scopes.disabling import disabled
 from scoped_summary.writer.run import Run
 from scoped_summary.writer.writer import Writer
 
@@ -38,10 +40,13 @@ __all__ = [
     "bands",
     "collect",
     "compare",
+    "disabled",
     "is_chief",
     "read",
     "sanitize",
 ]
+
+keras_config.register()
 
 _GRAPH_NAMES = {
     "ScopedSummary": ("summary", "ScopedSummary"),
@@ -65,7 +70,10 @@ else:
         if name not in _GRAPH_NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module, attribute = _GRAPH_NAMES[name]
-        return getattr(importlib.import_module(f"{__name__}.graph.{module}"), attribute)
+        found = getattr(importlib.import_module(f"{__name__}.graph.{module}"), attribute)
+        keras_config.register()  # Keras may have been imported since.
+        globals()[name] = found
+        return found
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,7 @@ from tensorboard.summary import v2
 
 from scoped_summary import names
 from scoped_summary.graph import conversions, ops, tf, tracing
-from scoped_summary.graph.capture import capture, redirection, suspended
+from scoped_summary.graph.capture import capture, is_active, suspended
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.name_scopes import NameScopes
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
@@ -21,6 +21,7 @@ from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.image import ImageKind
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.kinds.scalar import ScalarKind
+from scoped_summary.scopes import disabling
 from scoped_summary.scopes.conditions import Conditions
 from scoped_summary.scopes.nest import Field
 from scoped_summary.scopes.tags import Request, ScopeTags
@@ -151,10 +152,10 @@ class _DeferredSummary(Summary):
 
     @plain_python
     def _store(self, kind: Kind, name: str, value: Any, family: str | None, **options: Any) -> None:
-        if self._skip_summary:
+        if self._skip_summary or disabling.is_disabled(tracing.in_replica):
             return
         tensor = _to_tensor(kind, name, value)
-        name = self._name_scopes.strip_from_variables(name, value, redirection())
+        name = self._name_scopes.strip_from_name(name, value, in_capture=is_active())
         tag = self._tag(kind, name, family, "/".join(self._name_scopes.visible()[0]))
         condition = conversions.to_condition(
             c() if callable(c) else c for c in self._conditions.current()

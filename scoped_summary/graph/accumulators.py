@@ -6,12 +6,14 @@ no checkpoint or initializer knows of it. Where it can, each run of a graph make
 
 import contextlib
 import functools
+import itertools
+import weakref
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from scoped_summary.graph import blocks, internals, ops, tracing
+from scoped_summary.graph import blocks, internals, ops, private, tracing
 from scoped_summary.graph.ops import Tensors
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
@@ -20,32 +22,37 @@ from scoped_summary.scopes.nest import RECORDED
 Specs = dict[str, tf.TensorSpec]
 
 _TOTALS = "totals"  # A scalar's weighted total, and its weight.
+_WIDENED = ":int32"  # Ends the role of a value that is carried as int64.
 
 
 class Update(NamedTuple):
     """What one run of a summary's line does to an accumulator.
 
     Attributes:
-        values: A scalar's totals, which are added, or another kind's inputs, which replace.
-        condition: Whether to replace them, or `None` for always.
+        values: A scalar's totals, or another kind's inputs.
+        condition: Whether to replace the old ones, or `None` for always.
+        adds: Whether they are added to the old ones instead.
     """
 
     values: Tensors
     condition: tf.Tensor | None = None
+    adds: bool = False
 
     @classmethod
     def of(cls, kind: Kind, tensors: Tensors) -> "Update":
         """Returns the update for a summary's tensors."""
         if not isinstance(kind, ScalarKind):
-            values = {**ops.kept_part(kind, tensors), RECORDED: tf.constant(1.0)}
-            return cls(values, tensors.get(RECORDED))
+            values = dict(itertools.starmap(_widened, ops.kept_part(kind, tensors).items()))
+            return cls({**values, RECORDED: tf.constant(1.0)}, tensors.get(RECORDED))
         value = tf.cast(tensors["value"], tf.float64)
+        if kind.reduce == "last":
+            return cls({_TOTALS: tf.stack([value, 1])}, tensors.get(RECORDED))
         weight = tf.cast(ops.weight_of(tensors), tf.float64)
         total = value if kind.reduce == "sum" else value * weight
         total = tf.where(tf.equal(weight, 0), weight, total)  # An empty batch's mean is NaN.
         # Other weights must not make up for a negative one, which the writer refuses.
         weight = tf.where(weight < 0, tf.constant(float("nan"), tf.float64), weight)
-        return cls({_TOTALS: tf.stack([total, weight])})
+        return cls({_TOTALS: tf.stack([total, weight])}, adds=True)
 
     @property
     def specs(self) -> Specs:
@@ -54,7 +61,7 @@ class Update(NamedTuple):
 
     def apply(self, handles: Tensors) -> list[tf.Operation | tf.Tensor]:
         """Returns the ops that update an accumulator, given its handles."""
-        if _TOTALS in self.values:
+        if self.adds:
             totals = self.values[_TOTALS]
             return [tf.raw_ops.AssignAddVariableOp(resource=handles[_TOTALS], value=totals)]
 
@@ -113,7 +120,10 @@ class Accumulator:
         with tf.control_dependencies([emptied]):
             found = {role: tf.stop_gradient(tensor) for role, tensor in found.items()}
         if not isinstance(kind, ScalarKind):
-            return {**found, RECORDED: found[RECORDED] > 0}
+            return {
+                **dict(itertools.starmap(_narrowed, found.items())),
+                RECORDED: found[RECORDED] > 0,
+            }
         total, weight = tf.unstack(found[_TOTALS])
         value = total if kind.reduce == "sum" else total / weight
         return {
@@ -121,6 +131,17 @@ class Accumulator:
             "weight": tf.cast(weight, tf.float32),
             RECORDED: tf.not_equal(weight, 0),
         }
+
+
+def _widened(role: str, tensor: tf.Tensor) -> tuple[str, tf.Tensor]:
+    """A GPU has no variables of int32."""
+    is_narrow = tensor.dtype == tf.int32
+    return (role + _WIDENED, tf.cast(tensor, tf.int64)) if is_narrow else (role, tensor)
+
+
+def _narrowed(role: str, tensor: tf.Tensor) -> tuple[str, tf.Tensor]:
+    is_wide = role.endswith(_WIDENED)
+    return (role.removesuffix(_WIDENED), tf.cast(tensor, tf.int32)) if is_wide else (role, tensor)
 
 
 def xla_can_carry(specs: Specs) -> bool:
@@ -137,13 +158,20 @@ def variable_from_caller(
     return handle
 
 
-def scratch_provider(spec: tf.TensorSpec) -> Callable[[], tf.Tensor]:
+def scratch_provider(spec: tf.TensorSpec, graph: tf.Graph) -> Callable[[], tf.Tensor]:
     """Returns what gives a function a variable of its own, from wherever it is called."""
-    eager_variable = functools.cache(lambda: _variable(spec))
+    function = weakref.ref(graph)
+
+    @functools.cache
+    def eager_variable(device: str) -> tf.Tensor:
+        with tf.device(device):
+            return _variable(spec)
 
     def provide() -> tf.Tensor:
         if tf.executing_eagerly():
-            return eager_variable()
+            # XLA runs a function where its variables are, or else where it is called.
+            variables = getattr(function(), "variables", ())
+            return eager_variable(variables[0].device if variables else tf.identity(0.0).device)
         with _outside_control_flow(tracing.current_graph()):
             return _variable(spec)
 
@@ -171,19 +199,32 @@ def _variable(spec: tf.TensorSpec) -> tf.Tensor:
     block = blocks.current_block()
     is_inner = block.is_in_function and block.parent and block.parent.is_in_function
     # XLA cannot make a variable, and a loop whose body makes one has no gradient.
+    graph = tracing.current_graph()
     if block.is_in_function and (is_inner or internals.is_traced_for_xla()):
-        handle = variable_from_caller(tracing.current_graph(), scratch_provider(spec), spec)
+        handle = variable_from_caller(graph, scratch_provider(spec, graph), spec)
         _assign(handle, _zeros(spec))
         return handle
     with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
-        name = internals.ANONYMOUS
-        handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=name)
-        # Even in a function, a gradient may ask for its shape without waiting for the updates.
-        # A plain identity would send TensorFlow's ordering of a dataset's ops into an endless loop.
-        with tf.control_dependencies([_assign(handle, _zeros(spec))]):
-            (ready,) = [handle] if tf.executing_eagerly() else tf.identity_n([handle])
-    internals.describe_for_gradients(ready, spec)
+        # Freezing a v1 graph would take a variable that it can see for one of the model's.
+        is_v1 = graph is not None and not graph.building_function
+        handle = _function_for_variable(spec)() if is_v1 else _new_variable(spec)
+    internals.describe_for_gradients(handle, spec)
+    return handle
+
+
+def _new_variable(spec: tf.TensorSpec) -> tf.Tensor:
+    handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=private.ANONYMOUS)
+    # Even in a function, a gradient may ask for its shape without waiting for the updates.
+    # A plain identity would send TensorFlow's ordering of a dataset's ops into an endless loop.
+    with tf.control_dependencies([_assign(handle, _zeros(spec))]):
+        (ready,) = [handle] if tf.executing_eagerly() else tf.identity_n([handle])
     return ready
+
+
+@functools.lru_cache(256)
+def _function_for_variable(spec: tf.TensorSpec) -> Callable[[], tf.Tensor]:
+    function: Callable[[], tf.Tensor] = tf.function(lambda: _new_variable(spec), autograph=False)
+    return function
 
 
 def _zeros(spec: tf.TensorSpec) -> tf.Tensor:

@@ -1,31 +1,45 @@
-"""Sends plain `tf.summary` calls to a summary object. Nothing else patches TensorFlow."""
+"""Sends plain `tf.summary` calls to a summary object. Nothing else patches TensorFlow.
+
+* TensorFlow stays patched while any thread captures. `_Patches` counts them, under its lock.
+* Only a capturing thread's calls are redirected, and those of the replicas that it starts.
+* A call under a writer that became the default inside the capture reaches that writer too.
+"""
 
 import contextlib
 import functools
 import importlib
 import inspect
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import conversions, internals, plain_calls
+from scoped_summary.graph import conversions, plain_calls, private, tracing
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.name_scopes import Redirection
 from scoped_summary.graph.tracing import plain_python
+from scoped_summary.scopes import disabling
 
 _PARENTS = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
-# TensorFlow's own helpers, and tf-slim, call these modules instead of the public ones.
-_V1_MODULE, _V2_MODULE = "tensorflow.python.summary.summary", "tensorflow.python.ops.summary_ops_v2"
-_HELPERS = ("tensorflow.", "tensorflow_estimator.", "tf_slim.")
-_GO_BETWEENS = ("scoped_summary.", "tensorflow.python.autograph.")
 _GLOBAL = tf.compat.v1.GraphKeys.SUMMARIES
+
+
+class PlainCall(NamedTuple):
+    """The call that is being turned into a declaration.
+
+    Attributes:
+        is_v1: Whether it is one of `tf.compat.v1.summary`'s.
+        step: The step that it gave or that was the default, if any.
+        has_writer: Whether it also reaches a writer that became the default in the capture.
+    """
+
+    is_v1: bool
+    step: Any
+    has_writer: bool
 
 
 class _Capture:
@@ -39,11 +53,19 @@ class _Capture:
     def __init__(self, target: Summary) -> None:
         self.target = target
         self.lent: list[tf.Tensor] = []
+        self._outer_writer = _default_writer()
+
+    def has_own_writer(self) -> bool:
+        """Tells whether the captured code has made a writer the default."""
+        writer = _default_writer()
+        return writer is not None and writer is not self._outer_writer
 
 
 class _Thread(threading.local):
-    capture: _Capture | None = None
-    redirection: Redirection | None = None
+    call: PlainCall | None = None
+
+    def __init__(self) -> None:
+        self.capture: _Capture | None = getattr(threading.current_thread(), "_capture", None)
 
 
 class _Patches:
@@ -99,9 +121,14 @@ def current_target() -> Summary | None:
     return _thread.capture.target if _thread.capture else None
 
 
-def redirection() -> Redirection | None:
-    """Tells whose plain call the summary that is being declared came from, if from any."""
-    return _thread.redirection
+def plain_call() -> PlainCall | None:
+    """Returns the plain call that the summary being declared came from, if it came from one."""
+    return _thread.call
+
+
+def is_active() -> bool:
+    """Tells whether this thread is within a capture."""
+    return bool(_thread.capture or _thread.call)
 
 
 @contextlib.contextmanager
@@ -129,16 +156,20 @@ def _patch_list() -> Iterator[tuple[Any, str, Callable[[str, Any], Any]]]:
         "should_record_summaries": _answer_whether_recording,
         "merge_all": _merge_captured,
     }
-    for module in _summary_modules():
+    # TensorFlow's own helpers, and tf-slim, call these modules instead of the public ones.
+    inner = filter(None, map(private.find, ("v1_summary_module", "v2_summary_module")))
+    for module in (*_public_modules(), *inner):
         yield from (
             (module, name, wrap) for name, wrap in wrappers.items() if hasattr(module, name)
         )
     yield tf.Graph, "add_to_collection", _report_leaks
+    if replica_thread := private.find("replica_thread"):
+        yield replica_thread, "__init__", _pass_to_replica
 
 
 @functools.cache
-def _summary_modules() -> list[ModuleType]:
-    """Returns every module that a summary function can be reached through."""
+def _public_modules() -> list[ModuleType]:
+    """Returns every public module that a summary function can be reached through."""
     modules = [tf.summary, tf.compat.v1.summary, tf.compat.v2.summary]
     for name in _PARENTS:
         parent: Any = importlib.import_module(name)
@@ -148,7 +179,6 @@ def _summary_modules() -> list[ModuleType]:
             modules.append(importlib.import_module(f"{name}.summary"))
         parent.summary = attribute
     modules += [module.experimental for module in modules if hasattr(module, "experimental")]
-    modules += filter(None, map(sys.modules.get, (_V1_MODULE, _V2_MODULE)))
     return list({id(module): module for module in modules}.values())
 
 
@@ -163,20 +193,34 @@ def _redirect(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         if entered is None or not plain_calls.is_served(entered.target, name):
             return original(*args, **kwargs)
         given = signature.bind(*args, **kwargs).arguments
-        # The target may itself be written with plain calls.
-        with suspended(), _setting("redirection", _whose_call()):
-            op = plain_calls.declare(entered.target, name, given, _tensorflow_condition)
+        step = None if is_v1 else given.get("step")
+        step = tf.summary.experimental.get_step() if step is None and not is_v1 else step
+        call = PlainCall(is_v1, step, not is_v1 and entered.has_own_writer())
+        # The target, and TensorFlow's function, may themselves be written with plain calls.
+        with suspended():
+            written = original(*args, **kwargs) if call.has_writer else None
+            if disabling.is_disabled(tracing.in_replica):
+                op = tf.constant("")
+            else:
+                with _setting("call", call):
+                    op = plain_calls.declare(entered.target, name, given, _tensorflow_condition)
             if is_v1 and tf.is_symbolic_tensor(op):
                 _join_collections(op, given.get("collections"), entered)
-        return op if is_v1 else _is_recording(entered.target)
+        return op if is_v1 else written if call.has_writer else _is_recording(entered.target)
 
     return plain_python(redirected)
 
 
-def _whose_call() -> Redirection:
-    modules = (frame.f_globals.get("__name__", "") for frame in internals.frames())
-    caller = next((module for module in modules if not module.startswith(_GO_BETWEENS)), "")
-    return Redirection.HELPER if caller.startswith(_HELPERS) else Redirection.USER
+@functools.cache
+def _pass_to_replica(_: str, original: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(original)
+    def make_thread(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
+        original(thread, *args, **kwargs)
+        if _thread.capture:
+            vars(thread)["_capture"] = _thread.capture
+            tracing.note_start_of_replica(thread)
+
+    return make_thread
 
 
 def _join_collections(op: tf.Tensor, keys: Any, entered: _Capture) -> None:
@@ -193,7 +237,10 @@ def _join_collections(op: tf.Tensor, keys: Any, entered: _Capture) -> None:
 def _answer_whether_recording(_: str, original: Callable[[], Any]) -> Callable[[], Any]:
     @functools.wraps(original)
     def should_record_summaries() -> Any:
-        return _is_recording(_thread.capture.target) if _thread.capture else original()
+        entered = _thread.capture
+        if entered is None or entered.has_own_writer():
+            return original()
+        return _is_recording(entered.target)
 
     return plain_python(should_record_summaries)
 
@@ -230,12 +277,15 @@ def _report_leaks(_: str, original: Callable[..., None]) -> Callable[..., None]:
 
 def _tensorflow_condition() -> Any:
     """Returns what `tf.summary.record_if` has put in force, which no public function gives."""
-    state = getattr(sys.modules.get(_V2_MODULE), "_summary_state", None)
-    condition = getattr(state, "is_recording", None)
+    condition = getattr(private.find("summary_state"), "is_recording", None)
     condition = condition() if callable(condition) else condition
     return True if condition is None else condition
 
 
+def _default_writer() -> object:
+    return getattr(private.find("summary_state"), "writer", None)
+
+
 def _is_recording(target: Summary) -> tf.Tensor:
-    is_skipped = getattr(target, "skip_summary", False)
+    is_skipped = getattr(target, "skip_summary", False) or disabling.is_disabled(tracing.in_replica)
     return tf.convert_to_tensor(conversions.to_condition([not is_skipped, _tensorflow_condition()]))

@@ -32,11 +32,17 @@ class GraphConditions:
 
     def holds(self) -> tf.Tensor | bool:
         """Returns whether all hold here, as a plain bool if that is known now."""
+        if not self._conditions.is_used:
+            return True
         function = _current_function()
         in_force = list(self._conditions.current(in_replica=tracing.in_replica()))
         own = [each for where, each in in_force if function is None or where is function]
         if function is not None and len(own) < len(in_force):
-            own.insert(0, self.of_caller(function))
+            if internals.is_exporting() or not internals.can_take_from_caller(function):
+                # A SavedModel's signatures can take nothing from a caller, so these are fixed now.
+                own = [_fixed(each) if where is None else each for where, each in in_force]
+            else:
+                own.insert(0, self.of_caller(function))
         return conversions.to_condition(each() if callable(each) else each for each in own)
 
     def of_caller(self, function: tf.Graph) -> tf.Tensor:
@@ -48,6 +54,11 @@ class GraphConditions:
                 )
             self._of_caller[function] = tracing.hold(passed)
         return self._of_caller[function]()
+
+
+def _fixed(condition: Any) -> Any:
+    with tf.init_scope():
+        return conversions.to_condition([condition() if callable(condition) else condition])
 
 
 def _current_function() -> tf.Graph | None:

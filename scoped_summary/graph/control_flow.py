@@ -11,14 +11,16 @@ import tensorflow as tf
 
 from scoped_summary.graph import blocks, internals, name_scopes
 from scoped_summary.graph.blocks import EAGER, Block, Role, Wrapped
-from scoped_summary.graph.tracing import plain_python
+from scoped_summary.graph.tracing import in_replica, plain_python
+from scoped_summary.scopes.disabling import is_disabled
 
 
 @plain_python
 def choose(plain: Callable[..., Any], with_token: Callable[..., Any]) -> Callable[..., Any]:
     """Returns TensorFlow's own function wherever that will do."""
     block = blocks.current_block()
-    return plain if block is EAGER or block.is_in_function else with_token
+    is_plain = block is EAGER or block.is_in_function or is_disabled(in_replica)
+    return plain if is_plain else with_token
 
 
 @plain_python

@@ -20,7 +20,9 @@ _IMAGE_DTYPES = (tf.uint8, tf.float16, tf.float32, tf.float64)
 
 def with_static_options(kind: Kind) -> Kind:
     """Replaces options that are constant tensors with their values."""
-    found = {name: tf.get_static_value(v) for name, v in vars(kind).items() if tf.is_tensor(v)}
+    # tf.is_tensor is slow for what is no tensor.
+    options = {name: v for name, v in vars(kind).items() if not isinstance(v, str | int | None)}
+    found = {name: tf.get_static_value(v) for name, v in options.items() if tf.is_tensor(v)}
     known = {name: value for name, value in found.items() if value is not None}
     return dataclasses.replace(kind, **known) if known else kind
 
@@ -68,6 +70,9 @@ def to_values(value: Any, label: str) -> tf.Tensor:
 
 def to_scalar(value: Any, label: str) -> tf.Tensor:
     """Returns a float32 tensor of rank 0."""
+    is_eager = type(value).__name__ == "EagerTensor" and tf.executing_eagerly()
+    if is_eager and value.dtype is tf.float32 and not value.ndim:
+        return value
     if isinstance(value, int | float):
         with np.errstate(over="ignore"):
             return tf.constant(np.float32(arguments.to_float(value, label)))

@@ -62,7 +62,8 @@ class Declarations:
     def region(self, block: Block, replica: Replica | None) -> Region:
         """Returns the region for a block and replica, making it if need be."""
         with self.lock:
-            regions, index = self._regions.setdefault(block, {}), replica and replica.local_index
+            regions = self._regions.get(block) or self._regions.setdefault(block, {})
+            index = replica and replica.local_index
             if index not in regions:
                 tags = ScopeTags(self._folder, numbers_repeats=block is not EAGER)
                 regions[index] = Region(replica, tags)

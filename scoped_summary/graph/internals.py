@@ -1,22 +1,17 @@
-"""All that `graph/` assumes of TensorFlow beyond its public API, but for `capture`.
+"""What `graph/` assumes of how TensorFlow traces. `private` lists the names that this needs."""
 
-The tests hold these against the oldest and the newest release. If one stops working, what
-relied on it is left out with a warning.
-"""
-
+import functools
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.ops import handle_data_util
 
+from scoped_summary.graph import private
 from scoped_summary.graph.tracing import is_compiling
-
-# A variable of this name is made anew each time that its op runs, and freed with its handle.
-ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 # These run a function to its end within one op, as AutoGraph does for a loop over a dataset.
 _DATASET_LOOPS = ("Dataset_reduce", "Dataset_scan_scan_body")
@@ -27,12 +22,21 @@ _MAKES_BRANCHES = re.compile(r"(switch_)?case(_\d+)?")
 
 def is_branch_or_loop(graph: tf.Graph) -> bool:
     """Tells whether a graph is a part of `tf.cond` or `tf.while_loop`."""
-    return bool(getattr(graph, "is_control_flow_graph", False))
+    if not graph.building_function:
+        return False
+    is_marked = private.find("is_control_flow", graph)
+    return bool(_PART_OF_CONSTRUCT.search(graph.name) if is_marked is None else is_marked)
+
+
+def is_loop_body(graph: tf.Graph) -> bool:
+    """Tells whether a graph is the body of a loop, over a range or a dataset."""
+    is_while = is_branch_or_loop(graph) and re.search(r"_body_\d+$", graph.name)
+    return bool(is_while or (graph.building_function and graph.name.startswith(_DATASET_LOOPS)))
 
 
 def orders_stateful_ops(graph: tf.Graph) -> bool:
     """Tells whether a graph runs its updates of variables in order, with nothing fetching them."""
-    return bool(getattr(graph, "_add_control_dependencies", False))
+    return bool(graph.building_function and private.find("orders_ops", graph))
 
 
 def runs_detached(graph: tf.Graph) -> bool:
@@ -47,7 +51,8 @@ def is_for_shapes_only(graph: tf.Graph) -> bool:
 
 def v1_construct(graph: tf.Graph) -> Any:
     """Returns the arm or loop of v1 control flow that is being built, if any."""
-    context = graph._get_control_flow_context()
+    find_context = private.find("v1_context", graph)
+    context = find_context and find_context()
     return context if context and (context.IsCondContext() or context.IsWhileContext()) else None
 
 
@@ -90,6 +95,18 @@ def op_named(graph: tf.Graph, name: str) -> tf.Operation | None:
         return None
 
 
+def has_name(graph: tf.Graph, name: str) -> bool:
+    """Tells whether a graph has an op or a name scope of some name."""
+    return bool(op_named(graph, name)) or name.lower() in (
+        private.find("names_in_use", graph) or ()
+    )
+
+
+def can_take_from_caller(graph: tf.Graph) -> bool:
+    """Tells whether `from_caller` will work."""
+    return private.find("capture_by_reference", graph) is not None
+
+
 def at_end_of_trace(graph: tf.Graph, callback: Callable[[], None]) -> None:
     """Calls back once the Python function of a graph has returned, while it can still grow."""
     if not isinstance(graph.outputs, _WatchedOutputs):
@@ -101,7 +118,7 @@ def from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor], dtype: tf.DTy
     """Gives a function a scalar that `provide` makes at each call, in the caller's context."""
     is_typed = False  # TensorFlow asks once now, for the type, and then at each call.
     spec = tf.TensorSpec([], dtype)
-    placeholder = graph.function_captures._capture_by_ref(
+    placeholder = private.find("capture_by_reference", graph)(
         graph, lambda: provide() if is_typed else spec, object()
     )
     is_typed = True
@@ -110,50 +127,85 @@ def from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor], dtype: tf.DTy
 
 def describe_for_gradients(handle: tf.Tensor, spec: tf.TensorSpec) -> None:
     """Tells a graph what a variable holds. Gradients make zeros like that, and add them up."""
-    if tf.is_symbolic_tensor(handle):
-        known = handle_data_util.create_handle_data(spec.shape, spec.dtype)
+    if not tf.is_symbolic_tensor(handle):
+        return
+    create, attach = private.find("create_handle_data"), private.find("set_handle_data")
+    if create and attach:
+        known = create(spec.shape, spec.dtype)
         if not (spec.dtype.is_floating and spec.shape.is_fully_defined()):
             # That would fail, and is left out for a resource that holds several tensors.
             known.shape_and_type.append(known.shape_and_type[0])
-        handle_data_util.set_handle_data(handle, known)
+        attach(handle, known)
+
+
+def is_exporting() -> bool:
+    """Tells whether `tf.saved_model.save` is what is tracing."""
+    in_save_context = private.find("in_save_context")
+    return bool(in_save_context and in_save_context())
 
 
 def is_traced_for_xla() -> bool:
-    """Tells of `jit_compile` even under `get_concrete_function`, which enters no XLA context."""
-    traces = (frame for frame in frames() if frame.f_code.co_name == "_create_concrete_function")
-    options = (
-        getattr(frame.f_locals.get("tracing_options"), "attributes", None) for frame in traces
-    )
-    return is_compiling() or any(each and each.get("_XlaMustCompile") for each in options)
+    """Tells whether a function with `jit_compile` is being traced.
+
+    This looks at the stack, because `get_concrete_function` enters no XLA context, and the graph
+    gets its attribute only after the trace.
+    """
+    if is_compiling():
+        return True
+    code = getattr(private.find("tracing_function"), "__code__", None)
+    for frame in frames():
+        if frame.f_code is code:
+            if not hasattr(options := frame.f_locals.get("tracing_options"), "attributes"):
+                private.warn_of_missing("tracing_function")
+            elif (options.attributes or {}).get("_XlaMustCompile"):  # type: ignore[union-attr]
+                return True
+    return False
 
 
 def is_called_by_layer() -> bool:
-    """Tells whether a Keras layer is being called."""
+    """Tells whether a Keras layer is being called.
+
+    This looks at the stack, because a layer that Keras builds eagerly leaves no other sign that
+    its `tf.function` will later be a part of the model's.
+    """
     return any(
         frame.f_code.co_name == "__call__" and "keras" in frame.f_globals.get("__name__", "")
         for frame in frames()
     )
 
 
-def is_exporting() -> bool:
-    """Tells whether `tf.saved_model.save` is what is tracing."""
-    module = "tensorflow.python.saved_model.save"
-    return any(frame.f_globals.get("__name__") == module for frame in frames())
-
-
 def is_extra_pass() -> bool:
     """Tells whether model code is being run once more than the model means it to.
 
     A Keras RNN calls its cell ahead of the loop to learn its shapes, and `tf.recompute_grad`
-    calls its function again on the way back.
+    calls its function again on the way back. This looks at the stack, because both make ordinary
+    calls in the ordinary graph.
     """
     for frame in frames():
-        function = frame.f_code.co_name
-        if function == "inner_recompute_grad":
+        code = frame.f_code
+        if code.co_name == private.SECOND_PASS:
             return True
-        if function == "rnn" and not tf.executing_eagerly() and "input_time_zero" in frame.f_locals:
-            return "output_time_zero" not in frame.f_locals
+        if code.co_filename.endswith("custom_gradient.py"):
+            _check_second_pass()
+        elif (
+            code.co_name == "rnn"
+            and not tf.executing_eagerly()
+            and private.BEFORE_TRIAL_CALL in frame.f_locals
+        ):
+            return private.AFTER_TRIAL_CALL not in frame.f_locals
     return False
+
+
+def _check_second_pass() -> None:
+    function = private.find("recompute_function")
+    if function and private.SECOND_PASS not in _names_within(inspect.unwrap(function).__code__):
+        private.warn_of_missing("recompute_function")
+
+
+@functools.cache
+def _names_within(code: CodeType) -> set[str]:
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return {code.co_name}.union(*map(_names_within, inner))
 
 
 def frames() -> Iterator[FrameType]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary.graph import conversions
+from scoped_summary.graph import capture, conversions
 from scoped_summary.graph.summary import ScopedSummary
 from scoped_summary.graph.tracing import current_replica, graph_of, plain_python
 from scoped_summary.kinds.scalar import REDUCE_NORMS
@@ -24,7 +24,9 @@ def declare(
     if _checked(summary).skip_summary:
         return
     with graph_of(value):
-        name = summary._declarations.name_scopes.strip_from_variables(name, value)
+        name = summary._declarations.name_scopes.strip_from_name(
+            name, value, in_capture=capture.is_active()
+        )
         tensor = conversions.to_values(value, f"histogram {name!r}")
         summary.histogram(name, tensor)
         for measure, number in frameworks.measures(tensor, measures).items():

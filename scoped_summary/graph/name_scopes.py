@@ -1,7 +1,5 @@
 """Which parts of TensorFlow's name scope, and of a variable's name, belong in a tag."""
 
-import enum
-import itertools
 import re
 import threading
 import weakref
@@ -12,17 +10,10 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from scoped_summary import names
-from scoped_summary.graph import blocks, internals
+from scoped_summary.graph import blocks, internals, tracing
 from scoped_summary.graph.tracing import current_graph, current_replica
 
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
-
-
-class Redirection(enum.Enum):
-    """Whose plain call `capture` is turning into a declaration."""
-
-    USER = enum.auto()
-    HELPER = enum.auto()  # TensorFlow's or tf-slim's, which make names out of ops' and scopes'.
 
 
 class _Hidden(NamedTuple):
@@ -39,23 +30,34 @@ class _Hidden(NamedTuple):
     prefixes: tuple[str, ...]
 
 
-class NameScopes(threading.local):
+class NameScopes:
     """The name scopes that one object leaves out of its tags, on each thread."""
 
     def __init__(self) -> None:
-        self._hidden: list[_Hidden] = []
+        self._by_thread: dict[int | None, tuple[_Hidden, ...]] = {}
+
+    @property
+    def _hidden(self) -> tuple[_Hidden, ...]:
+        """This thread's, after those of the thread whose capture started it as a replica."""
+        if not self._by_thread:
+            return ()
+        threads = tracing.thread_that_started_replica(), threading.get_ident()
+        return tuple(hidden for thread in threads for hidden in self._by_thread.get(thread, ()))
 
     @contextmanager
     def hide_current(self) -> Iterator[None]:
         """Leaves the name scope at entry out of `visible`, until exit."""
-        graph = _current_function()
+        graph, thread = _current_function(), threading.get_ident()
         get_graph = weakref.ref(graph) if graph is not None else lambda: None
         prefixes = tf.get_current_name_scope(), tf.compat.v1.get_variable_scope().name
-        self._hidden.append(_Hidden(get_graph, current_path(), prefixes))
+        before = self._by_thread.get(thread, ())
+        self._by_thread[thread] = (*before, _Hidden(get_graph, current_path(), prefixes))
         try:
             yield
         finally:
-            self._hidden.pop()
+            self._by_thread[thread] = before
+            if not before:
+                del self._by_thread[thread]
 
     def visible(self) -> tuple[list[str], bool]:
         """Returns the parts of the name scope that belong in a tag, and whether any was hidden."""
@@ -72,31 +74,29 @@ class NameScopes(threading.local):
                 del scopes[0]
         return "/".join((*scopes, last))
 
-    def strip_from_variables(
-        self, name: str, value: Any, redirection: Redirection | None = None
-    ) -> str:
-        """Leaves the hidden scope out of any variable's name that a summary's name holds.
+    def strip_from_name(self, name: str, value: Any, *, in_capture: bool = False) -> str:
+        """Leaves the hidden scope out of a summary's name, where that names something beneath it.
 
         Args:
             name: The summary's name.
             value: What is being summarized.
-            redirection: For a captured call, that value's own name counts too. For a
-                helper's, so does any that starts with the hidden scope.
+            in_capture: Whether any variable, op or name scope counts, and may have a suffix, as in
+                `dense/kernel_gradient`. Otherwise only a variable's whole name does.
         """
-        if not (self._hidden and isinstance(name, str) and "/" in name):
+        if not (isinstance(name, str) and "/" in name and self._hidden):
             return name
-        parts = name.split("/")
         prefixes = {prefix for hidden in self._hidden for prefix in hidden.prefixes if prefix}
         for prefix in sorted(prefixes, key=len, reverse=True):
-            if redirection is Redirection.HELPER and name.startswith(f"{prefix}/"):
-                return name.removeprefix(f"{prefix}/")
-            length = prefix.count("/") + 1
-            for start, stop in itertools.combinations(range(len(parts) + 1), 2):
-                spelled = "/".join(parts[start:stop]).removesuffix(":0")
-                if spelled.startswith(f"{prefix}/") and _is_known(
-                    spelled, value, bool(redirection)
+            for found in re.finditer(f"(?<![^/]){re.escape(prefix)}/", name):
+                rest = name[found.end() :]
+                if in_capture and _starts_with_known(rest, prefixes, value):
+                    return name[: found.start()] + self.strip_from_name(
+                        rest, value, in_capture=True
+                    )
+                if any(
+                    _is_variable(f"{prefix}/{head}", value) for head in _heads(rest, "(:0)?(/|$)")
                 ):
-                    return "/".join(parts[:start] + parts[start + length :])
+                    return name[: found.start()] + rest
         return name
 
     def _hidden_start(self, path: list[str]) -> list[str] | None:
@@ -110,7 +110,8 @@ def current_path() -> list[str]:
     """Returns the name scope's parts, but for those that control flow or a strategy added."""
     graph = current_graph()
     if graph is None:  # Only a graph refuses unusual name scopes.
-        return [names.sanitize(part) for part in tf.get_current_name_scope().split("/") if part]
+        scope = tf.get_current_name_scope()
+        return [names.sanitize(part) for part in scope.split("/") if part] if scope else []
     path = _without_control_flow(graph, blocks.scope_parts(graph))
     # While tracing, a strategy adds a name scope to every replica but the first.
     replica = current_replica()
@@ -137,17 +138,48 @@ def _current_function() -> tf.Graph | None:
     return None if graph is None else blocks.function_around(graph)
 
 
-def _is_known(name: str, value: Any, or_tensor: bool) -> bool:
+def _heads(name: str, ending: str) -> list[str]:
+    """Returns the starts of a name that some pattern follows, the shortest first."""
+    return [name[: found.start()] for found in re.finditer(ending, name) if found.start()]
+
+
+def _starts_with_known(rest: str, prefixes: set[str], value: Any) -> bool:
+    """Tells whether a name starts with that of a variable, op or name scope under some scopes."""
+    wanted = {f"{prefix}/{head}" for head in _heads(rest, r"[\W_]|$") for prefix in prefixes}
+    graphs = list(_graphs_around())
+    if any(internals.has_name(graph, name) for graph in graphs for name in wanted):
+        return True
+    # A variable scope is no name scope of the graph's if TensorFlow has numbered that.
+    variables = [v for graph in graphs for v in _variables_of(graph)] + [value]
+    return any(not wanted.isdisjoint(_heads(_variable_name(v), "/|$")) for v in variables)
+
+
+def _is_variable(name: str, value: Any) -> bool:
     """Tells whether a variable has a name. Only graphs list theirs."""
-    is_variable = isinstance(value, tf.Variable) or hasattr(value, "trainable")
-    if is_variable or (or_tensor and tf.is_symbolic_tensor(value)):
-        own = getattr(value, "path", None) or value.name
-        if name == own.partition(":")[0]:
-            return True
+    if name == _variable_name(value):
+        return True
+    for graph in _graphs_around():
+        if graph.building_function:
+            if any(variable.name == f"{name}:0" for variable in graph.variables):
+                return True
+        elif op := internals.op_named(graph, name):
+            return bool(op.type in _VARIABLE_OPS)
+    return False
+
+
+def _variable_name(value: Any) -> str:
+    if not (isinstance(value, tf.Variable) or hasattr(value, "trainable")):
+        return ""
+    return str(getattr(value, "path", None) or value.name).partition(":")[0]
+
+
+def _variables_of(graph: tf.Graph) -> list[Any]:
+    listed = graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES)
+    return [*listed, *(graph.variables if graph.building_function else ())]
+
+
+def _graphs_around() -> Iterator[tf.Graph]:
     graph = current_graph()
-    while graph is not None and graph.building_function:
-        if any(each.name == f"{name}:0" for each in graph.variables):
-            return True
-        graph = graph.outer_graph
-    op = None if graph is None else internals.op_named(graph, name)
-    return op is not None and op.type in _VARIABLE_OPS
+    while graph is not None:
+        yield graph
+        graph = graph.outer_graph if graph.building_function else None

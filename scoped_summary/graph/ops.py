@@ -30,6 +30,7 @@ from scoped_summary.scopes.nest import RECORDED, Field
 
 Tensors = dict[str, tf.Tensor]
 
+_OP_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./-]*(?<!/)")
 _NOT_IN_OP_NAMES = re.compile(r"[^A-Za-z0-9_]+")
 # The histogram op writes past its last bucket when given the greatest float64.
 _GREATEST_BINNABLE = float(np.nextafter(np.finfo(np.float64).max, 0))
@@ -47,11 +48,14 @@ def to_tensors(kind: Kind, inputs: Inputs, label: str) -> Tensors:
     }
 
 
-def summary_op(field: Field, tensors: Tensors) -> tf.Tensor:
-    """Returns a scalar string tensor that holds the serialized `Summary`."""
+def summary_op(field: Field, tensors: Tensors, name: str | None = None) -> tf.Tensor:
+    """Returns a scalar string tensor that holds the serialized `Summary`, from an op so named."""
+    if tf.executing_eagerly() and RECORDED not in tensors:
+        return _ROWS[type(field.kind)].build(field, tensors, "summary")
     if is_compiling():  # XLA has no strings. Older releases refuse a summary op even if unused.
         return tf.constant("")
-    name = f"{field.kind.name}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
+    if not (name and _OP_NAME.fullmatch(name)):
+        name = f"{field.kind.name}_summary_{_NOT_IN_OP_NAMES.sub('_', field.tag[-60:])}"
     inputs = {role: tensor for role, tensor in tensors.items() if role != RECORDED}
     build = functools.partial(_ROWS[type(field.kind)].build, field, inputs, name)
     if RECORDED in tensors:
@@ -85,7 +89,7 @@ def _tag_constant(tag: str) -> tf.Tensor:
     """Returns a constant that all scopes in a graph share, which saves half of the ops."""
     graph = current_graph()
     if graph is None:
-        return tf.constant(tag)
+        return _eager_constant(tag)
     shared = _tag_constants.setdefault(graph, weakref.WeakValueDictionary())
     constant = shared.get(tag)
     if constant is None:
@@ -95,6 +99,12 @@ def _tag_constant(tag: str) -> tf.Tensor:
         if not constant.op.control_inputs and graph.is_fetchable(constant.op):
             shared[tag] = constant
     return constant
+
+
+@functools.lru_cache(4096)
+def _eager_constant(tag: str) -> tf.Tensor:
+    with tf.device("CPU:0"):
+        return tf.constant(tag)
 
 
 def _scalar_op(field: Field, tensors: Tensors, name: str) -> tf.Tensor:

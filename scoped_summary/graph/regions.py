@@ -23,6 +23,7 @@ class Origin:
         line: The user's line.
         is_anchored: Whether `current_scope` hid the scopes around it, a caller's included.
         is_captured: Whether it was a plain call, which belongs to whoever is capturing.
+        step: The step that a plain call gave, if that was known as a number.
         is_quiet: Whether an `only` has passed over it, so that losing it is no surprise.
     """
 
@@ -30,6 +31,7 @@ class Origin:
     line: Line
     is_anchored: bool
     is_captured: bool
+    step: int | None = None
     is_quiet: bool = False
 
 
@@ -75,10 +77,10 @@ class Entry:
             self.accumulator = None
             self.fill(accumulator.take(self.field.kind))
 
-    def op(self) -> tf.Tensor:
-        """Returns the serialized summary, whose op is built at the first call."""
+    def op(self, name: str | None = None) -> tf.Tensor:
+        """Returns the serialized summary, whose op is built and named at the first call."""
         if self._op is None:
-            self._op = tracing.hold(ops.summary_op(self.field, self.tensors))
+            self._op = tracing.hold(ops.summary_op(self.field, self.tensors, name))
         return self._op()
 
 

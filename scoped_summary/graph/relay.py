@@ -20,6 +20,7 @@ from scoped_summary.graph.conditions import GraphConditions
 from scoped_summary.graph.declarations import Declarations, Gathered
 from scoped_summary.graph.regions import Entry, Origin
 from scoped_summary.graph.tracing import Replica
+from scoped_summary.scopes import disabling
 from scoped_summary.scopes.nest import RECORDED
 
 _OUTERMOST = (
@@ -37,6 +38,7 @@ _EXPORTED = (
     "a SavedModel cannot carry it out of an inner function, or of a branch or loop under XLA. "
     "Return the value, and declare it outside"
 )
+_UNSUPPORTED = "this TensorFlow cannot pass it on. Return the value, and declare it outside"
 _ARMS_DIFFER = "its dtype, or under XLA its shape, differs between the arms. Give each its own name"
 
 
@@ -71,7 +73,7 @@ class Relay:
     ) -> None:
         """Records a summary, and sees to it that it is passed on as its block ends."""
         self._declarations.add(block, replica, entry)
-        if block in self._watched:
+        if block is EAGER or block in self._watched:
             return
         self._watched.add(block)
         if block.role is Role.WRAPPED:
@@ -99,6 +101,8 @@ class Relay:
         outer = tf.compat.v1.get_default_graph().outer_graph
         if internals.is_exporting() and internals.is_traced_for_xla():
             _obstruct(self._unsettled(block), _EXPORTED)
+        elif _needs_caller(block) and not internals.can_take_from_caller(outer):
+            _obstruct(self._unsettled(block), _UNSUPPORTED)
         else:
             self._pass_outward(block, outer, construct=outer.get_name_scope())
 
@@ -138,6 +142,10 @@ class Relay:
             _obstruct(entries, _DETACHED)
         elif internals.is_exporting():
             _obstruct(entries, _EXPORTED)
+        elif (is_inner or block.parent.is_in_function) and not internals.can_take_from_caller(
+            graph
+        ):
+            _obstruct(entries, _UNSUPPORTED)
         elif is_inner or block.parent.is_in_function:
             for replica, entry in entries:
                 with tracing.device_of(replica):
@@ -153,7 +161,7 @@ class Relay:
         note = entry.as_note(_OUTERMOST)
         # XLA runs a whole function on one device, even if that holds several replicas.
         home = None if internals.is_traced_for_xla() else replica
-        scratch = {role: accumulators.scratch_provider(spec) for role, spec in specs.items()}
+        scratch = {role: accumulators.scratch_provider(spec, graph) for role, spec in specs.items()}
 
         def provide(role: str) -> tf.Tensor:
             relay = self._capturing() if note.origin.is_captured else self
@@ -171,6 +179,8 @@ class Relay:
     ) -> Accumulator | None:
         block = blocks.current_block()
         if internals.is_extra_pass() or (block is EAGER and self.is_deaf()):
+            return None
+        if disabling.is_disabled(tracing.in_replica):
             return None
         if block.is_in_function:
             return self._accumulator_in_caller(block, replica, entry, specs)
@@ -234,6 +244,12 @@ class Relay:
             for entry in region.entries.values()
             if not (entry.is_settled or entry.obstacle)
         ]
+
+
+def _needs_caller(block: Block) -> bool:
+    """Tells whether a branch's accumulators must come from the caller of its function."""
+    functions = [outer for outer in block.ancestors() if outer.role is Role.FUNCTION]
+    return len(functions) > 1 or internals.is_traced_for_xla()
 
 
 def _obstruct(entries: list[tuple[Replica | None, Entry]], obstacle: str) -> None:

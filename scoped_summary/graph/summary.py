@@ -16,18 +16,22 @@ from scoped_summary.graph import (
     internals,
     ops,
     packing,
+    steps,
     tracing,
 )
+from scoped_summary.graph.capture import PlainCall
 from scoped_summary.graph.conditions import GraphConditions
 from scoped_summary.graph.declarations import Declarations, Gathered
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.regions import Entry, Origin
+from scoped_summary.graph.regions import Entry, Origin, Region
 from scoped_summary.graph.relay import Relay
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.scopes.base import BaseSummary
 from scoped_summary.scopes.nest import RECORDED, Nest
 from scoped_summary.scopes.tags import Request
+
+_NO_LINE = errors.Line("", 0)
 
 
 class ScopedSummary(BaseSummary[tf.Tensor], Summary):
@@ -109,8 +113,9 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         """Returns a context in which plain `tf.summary` calls are declared on this object.
 
         That covers every summary function of `tf.summary` and `tf.compat.v1.summary`, and the
-        helpers that call them. Their `step` is unused. It nests, and belongs to this thread:
-        enter it inside a replica or traced function.
+        helpers that call them. Their `step` is unused, except by a writer that the code makes the
+        default itself, which gets them too. It nests, and belongs to this thread and the replicas
+        that it starts. It acts while tracing, so it misses a function that was traced before.
         """
         return capture.capture(self)
 
@@ -151,9 +156,12 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def _start_empty(self) -> None:
         self._declarations = Declarations(self._folder)
         self._conditions = GraphConditions()
+        self._has_warned_of_steps = False
         self._relay = Relay(self._declarations, self._conditions, _capturing_relay)
 
     def _entries(self, only: names.Globs) -> list[Entry]:
+        if self.skip_summary:
+            return []
         replica = tracing.current_replica()
         # As in TensorFlow, the ops speak for the first replica. Only collect() combines them.
         return [
@@ -166,7 +174,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def _declare(
         self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
     ) -> tf.Tensor:
-        if self._skip_summary:
+        if self.skip_summary:
             return tf.constant("")
         with tracing.graph_of(inputs["value"]):
             block, replica = blocks.current_block(), tracing.current_replica()
@@ -179,20 +187,42 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
             if not isinstance(condition, bool):
                 tensors[RECORDED] = condition
 
-            name = self._declarations.name_scopes.strip_from_variables(
-                name, inputs["value"], capture.redirection()
-            )
-            name_scope, is_anchored = self._declarations.visible_scope()
-            request = Request(kind, name, family, name_scope, description)
-            origin = Origin(request, errors.user_line(), is_anchored, bool(capture.redirection()))
+            call = capture.plain_call()
+            request, is_anchored = self._request(kind, name, family, description, inputs["value"])
+            # The line is for telling of a summary that cannot leave its block.
+            line = _NO_LINE if block is blocks.EAGER else errors.user_line()
+            origin = Origin(request, line, is_anchored, bool(call), steps.known_step(call))
             # It takes its tag even if it is not recorded, so that its repeats keep theirs.
             entry = self._declarations.new_entry(block, replica, origin)
             if condition is False:
                 return tf.constant("")
+            if call:
+                self._check_steps(entry, self._declarations.region(block, replica), call)
             entry.fill(tensors)
-            op = entry.op()
+            # Estimator, for one, looks for a v1 summary by the name of its op.
+            op = entry.op(name if call and call.is_v1 and family is None else None)
             self._relay.add(block, tracing.current_graph(), replica, entry)
             return op
+
+    def _request(
+        self, kind: Kind, name: str, family: str | None, description: str | None, value: Any
+    ) -> tuple[Request, bool]:
+        """Returns a call's request without the hidden scopes, and whether its scope had any."""
+        scopes = self._declarations.name_scopes
+        name_scope, is_anchored = self._declarations.visible_scope()
+        if in_capture := capture.is_active():
+            name_scope = scopes.strip_from_name(name_scope, value, in_capture=True)
+        name = scopes.strip_from_name(name, value, in_capture=in_capture)
+        return Request(kind, name, family, name_scope, description), is_anchored
+
+    def _check_steps(self, entry: Entry, region: Region, call: PlainCall) -> None:
+        earlier = region.entries.get((entry.field.kind.name, entry.field.tag))
+        is_replaced = earlier is not None and earlier.origin.step != entry.origin.step
+        if not self._has_warned_of_steps and (is_replaced or steps.changes_in_loop(call)):
+            self._has_warned_of_steps = True
+            errors.warn(steps.message(entry.field.tag))
+
+    _in_replica = staticmethod(tracing.in_replica)
 
     @contextlib.contextmanager
     def _listening(
@@ -215,7 +245,8 @@ for _name in kinds.KINDS.keys() & vars(BaseSummary).keys():
 
 def gather(summaries: list[ScopedSummary], patterns: list[str] | None) -> Gathered:
     """Takes what `collect` would pack."""
-    return [each for one in summaries for each in one._declarations.gather(patterns, empty=True)]
+    active = (summary._declarations for summary in summaries if not summary.skip_summary)
+    return [taken for declarations in active for taken in declarations.gather(patterns, empty=True)]
 
 
 def _capturing_relay() -> Relay | None:

@@ -1,11 +1,14 @@
 """Where a call is happening: in which graph and replica."""
 
+import threading
 import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypeVar, cast
 
 import tensorflow as tf
+
+from scoped_summary.graph import private
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -39,9 +42,8 @@ def current_graph() -> tf.Graph | None:
 
 def is_compiling() -> bool:
     """Tells whether what is being traced is for XLA."""
-    # TensorFlow exports this, but only for libraries such as Keras. So it may go.
-    find = getattr(getattr(tf, "__internal__", None), "get_enclosing_xla_context", None)
-    return bool(find and tf.inside_function() and find())
+    find_context = tf.inside_function() and private.find("xla_context")
+    return bool(find_context and find_context())
 
 
 def graph_of(value: Any) -> AbstractContextManager[Any]:
@@ -61,6 +63,16 @@ def hold(tensor: tf.Tensor) -> Callable[[], tf.Tensor]:
 def in_replica() -> bool:
     """Tells whether this thread is within a strategy's `run`."""
     return bool(tf.distribute.has_strategy() and not tf.distribute.in_cross_replica_context())
+
+
+def thread_that_started_replica() -> int | None:
+    """Returns the thread whose `capture` started this replica, if one did."""
+    return getattr(threading.current_thread(), "_scoped_summary_parent", None)
+
+
+def note_start_of_replica(replica_thread: threading.Thread) -> None:
+    """Records that this thread is making a replica's."""
+    vars(replica_thread)["_scoped_summary_parent"] = threading.get_ident()
 
 
 def device_of(replica: Replica | None) -> AbstractContextManager[Any]:

@@ -125,7 +125,10 @@ def take_collected(logs: Any) -> nest.Nest:
 
 
 def _callbacks_running() -> int:
-    """Counts the calls of Keras's callback lists that this thread is within."""
+    """Counts the calls of Keras's callback lists that this thread is within.
+
+    This looks at the stack, because Keras tells no callback when the others run.
+    """
     count = 0
     frame: Any = sys._getframe()
     while frame:

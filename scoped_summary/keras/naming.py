@@ -52,6 +52,7 @@ def _named_layers(layer: Any) -> Iterator[tuple[int, str]]:
 
 
 def _layers_being_called() -> list[Any]:
+    """This looks at the stack, because a name scope does not say which layer opened it."""
     layers: dict[int, Any] = {}
     frame: Any = sys._getframe()
     while frame:

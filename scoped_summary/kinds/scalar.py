@@ -39,8 +39,10 @@ class ScalarKind(Kind):
     reduce: str = "mean"
 
     def checked(self, label: str) -> Kind:
-        if self.reduce not in ("mean", "sum", REDUCE_NORMS):
-            raise ValueError(f"reduce of {label} must be 'mean' or 'sum', but got {self.reduce!r}.")
+        if self.reduce not in ("mean", "sum", "last", REDUCE_NORMS):
+            raise ValueError(
+                f"reduce of {label} must be 'mean', 'sum' or 'last', but got {self.reduce!r}."
+            )
         return self
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
@@ -59,10 +61,11 @@ class ScalarKind(Kind):
 def reduce_rows(values: Array, weights: Array, reduce: Array) -> Array:
     """Combines the first axis, each column by its own `reduce`. No weight leaves a row out."""
     values = np.where(weights == 0, 0, values)  # An empty replica's mean is NaN.
+    firsts = np.take_along_axis(values, (weights != 0).argmax(axis=0)[None], axis=0)[0]
     with np.errstate(invalid="ignore"):
         numbers: Array = np.select(
-            [reduce == "sum", reduce == REDUCE_NORMS],
-            [values.sum(axis=0), np.linalg.norm(values, axis=0)],
+            [reduce == "sum", reduce == "last", reduce == REDUCE_NORMS],
+            [values.sum(axis=0), firsts, np.linalg.norm(values, axis=0)],
             (values * weights).sum(axis=0) / weights.sum(axis=0),
         )
     return numbers

@@ -23,7 +23,7 @@ from scoped_summary.scopes.tags import Request, ScopeTags
 from scoped_summary.values import arguments, frameworks
 from scoped_summary.values.arrays import to_real_array
 
-# A loop declares the same summaries at every step, so their tags and keys are kept.
+# A loop declares the same summaries at every step, so their keys are kept.
 _REMEMBERED = 4096
 
 
@@ -86,13 +86,12 @@ class ArraySummary(BaseSummary[None]):
         Raises:
             ValueError: If a value was left behind in a trace that has ended.
         """
-        return self._pack(only, forget=True)
+        return {} if self.skip_summary else self._pack(only, forget=True)
 
     def _start_empty(self) -> None:
         self._conditions = conditions.Conditions()
         self._name_scope = _NameScope()
-        tags = ScopeTags(self._folder, numbers_repeats=False)
-        self._assign = functools.lru_cache(_REMEMBERED)(tags.assign)
+        self._tags = ScopeTags(self._folder, numbers_repeats=False)
         # Each tag may have a value in each open trace.
         self._entries: dict[tuple[str, str], list[_Entry]] = {}
         self._is_wanted: Callable[[], bool] | None = None
@@ -100,16 +99,15 @@ class ArraySummary(BaseSummary[None]):
     def _declare(
         self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
     ) -> None:
-        if self._skip_summary or (self._is_wanted and not self._is_wanted()):
+        if self.skip_summary or (self._is_wanted and not self._is_wanted()):
             return
         label = f"{kind.name} {name!r:.200}"
         kind = self._checked(kind, label, family, description)
-        names.check_name(name)
         recorded, traces = self._holds(), [*frameworks.open_traces(), None]
         is_traced = traces[0] is not None
         arrays = {} if recorded is False else _to_arrays(kind, inputs, label, is_traced)
         scope = "/".join(self._name_scope.parts)
-        field = self._assign(Request(kind, name, family, scope, description))
+        field = self._tags.assign(Request(kind, name, family, scope, description))
         if recorded is False:
             return
         earlier = self._entries.get((kind.name, field.tag), ())

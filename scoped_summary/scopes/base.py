@@ -15,6 +15,7 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
+from scoped_summary.scopes import disabling, keras_config
 from scoped_summary.values import arguments
 
 _Result = TypeVar("_Result")
@@ -36,6 +37,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         self._skip_summary = bool(skip_summary)
         self._namespace = namespace
         self._start_empty()
+        keras_config.register()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._folder or '.'!r}>"
@@ -59,8 +61,18 @@ class BaseSummary(abc.ABC, Generic[_Result]):
 
     @property
     def skip_summary(self) -> bool:
-        """Whether nothing is recorded."""
-        return self._skip_summary
+        """Whether nothing is recorded, as it was given or because of `disabled`."""
+        return self._skip_summary or disabling.is_disabled(self._in_replica)
+
+    def get_config(self) -> dict[str, Any]:
+        """Returns what Keras saves of a summary that is the argument of a layer."""
+        given = {"scope": self._scope, "skip_summary": self._skip_summary}
+        return keras_config.config_of(self, {**given, "namespace": self._namespace})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        """Returns the object that gave a config if that is alive, or else a new one like it."""
+        return keras_config.from_config(cls, config)
 
     def scalar(
         self,
@@ -75,9 +87,11 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         """Declares one number, of any real or bool dtype and any shape with one element.
 
         `reduce` combines replicas, the turns of a loop and the batches of an evaluation, by
-        `"mean"` or `"sum"`. `weight`, such as a batch's size, weighs the mean, and zero leaves
-        that one out.
+        `"mean"` or `"sum"`. `"last"` keeps the last turn or batch, and the first replica. `weight`,
+        such as a batch's size, weighs the mean, and zero leaves that one out.
         """
+        if weight is not None and reduce == "last":
+            raise ValueError(f"scalar {name!r:.200} has reduce='last', which takes no weight.")
         inputs = {"value": tensor} if weight is None else {"value": tensor, "weight": weight}
         return self._declare(ScalarKind(reduce), name, inputs, family, description)
 
@@ -171,6 +185,10 @@ class BaseSummary(abc.ABC, Generic[_Result]):
     @classmethod
     def _collect_together(cls, summaries: list[Any], only: names.Globs) -> dict[str, Any]:
         return {key: array for each in summaries for key, array in each.collect(only).items()}
+
+    @staticmethod
+    def _in_replica() -> bool:
+        return False
 
     @abc.abstractmethod
     def _start_empty(self) -> None:

@@ -131,7 +131,9 @@ class Totals:
         values, weights = combine_scalars(parcel)
         given = [1.0] * len(values) if weights is None else weights.tolist()
         for field, value, weight in zip(parcel.header.fields, values.tolist(), given, strict=True):
-            if weight:
+            if weight and vars(field.kind)["reduce"] == "last":
+                self._scalars[field.folder, field.tag] = field, value, 1.0
+            elif weight:
                 _, total, before = self._scalars.get((field.folder, field.tag), (field, 0.0, 0.0))
                 total += value if _is_sum(field) else value * weight
                 self._scalars[field.folder, field.tag] = field, total, before + weight

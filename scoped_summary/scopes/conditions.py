@@ -12,6 +12,11 @@ class Conditions:
     def __init__(self) -> None:
         self._active: dict[object, tuple[int, bool, Any]] = {}
 
+    @property
+    def is_used(self) -> bool:
+        """Whether any thread has one in force."""
+        return bool(self._active)
+
     @contextlib.contextmanager
     def entered(self, condition: Any, *, in_replica: bool = False) -> Iterator[None]:
         """Keeps a condition in force until exit."""

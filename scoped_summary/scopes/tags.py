@@ -1,11 +1,14 @@
 """Gives each summary in a graph a tag of its own, and the same one in every replica."""
 
 import collections
+import functools
 from typing import NamedTuple
 
 from scoped_summary import errors, names
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.scopes.nest import Field
+
+_REMEMBERED = 4096
 
 
 class Request(NamedTuple):
@@ -29,6 +32,7 @@ class ScopeTags:
     def __init__(self, folder: str = "", *, numbers_repeats: bool) -> None:
         self._folder = folder
         self._numbers_repeats = numbers_repeats
+        self._assign_cached = functools.lru_cache(_REMEMBERED)(self._assign)
         self._claims = names.Claims()
         self._uses: collections.Counter[tuple[str, str]] = collections.Counter()
         self._released: dict[tuple[str, str], set[int]] = collections.defaultdict(set)
@@ -43,6 +47,13 @@ class ScopeTags:
 
     def assign(self, request: Request) -> Field:
         """Returns the field of a summary that is being declared."""
+        if self._numbers_repeats:
+            return self._assign(request)
+        # An eager loop asks for the same tags at every step.
+        names.check_name(request.name)
+        return self._assign_cached(request)
+
+    def _assign(self, request: Request) -> Field:
         kind, name, family, name_scope, description = request
         wanted = names.compose(name, family, name_scope)
         spelled = names.compose(name, family, name_scope, clean=str)

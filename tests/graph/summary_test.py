@@ -315,7 +315,7 @@ class ValueTest(tf_support.GraphTestCase):
         ("scalar", "1", {}, TypeError, "'x' must be real"),
         ("scalar", None, {}, TypeError, "'x' must be a tensor"),
         ("scalar", [[1, 2]], {}, ValueError, r"'x' has shape \(1, 2\)"),
-        ("scalar", 1, {"reduce": "max"}, ValueError, "'mean' or 'sum'"),
+        ("scalar", 1, {"reduce": "max"}, ValueError, "'mean', 'sum' or 'last'"),
         ("scalar", 1, {"weight": -1}, ValueError, "weight of scalar 'x'"),
         ("scalar", 1, {"description": 3}, TypeError, "description"),
         ("image", 1, {"max_outputs": 0}, ValueError, "max_outputs"),
