@@ -91,7 +91,7 @@ def op_named(graph: tf.Graph, name: str) -> tf.Operation | None:
     """Returns a graph's op of some name, if it has one."""
     try:
         return graph.get_operation_by_name(name)
-    except KeyError:
+    except (KeyError, ValueError):  # The second is for a tensor's name.
         return None
 
 

@@ -43,11 +43,12 @@ class OverlayTest(tf_support.GraphTestCase):
             slim.summaries.add_zero_fraction_summaries(end_points.values(), prefix="sparsity")
             for variable in slim.get_trainable_variables(summary.scope):
                 v1.summary.histogram(f"{variable.op.name}_gradient", tf.gradients(net, variable)[0])
+                v1.summary.histogram(variable.name, variable)
                 with tf.name_scope(variable.op.name):
                     v1.summary.scalar("norm", tf.norm(variable))
 
         tags = self.tags_of_two(build)
-        self.assertLen(tags, 14)
+        self.assertLen(tags, 18)
         self.assertContainsSubset(["activations/fc/fc_1", "fc/fc_2/weights_gradient"], tags)
 
     def test_a_scope_is_not_cut_out_of_a_users_own_word(self):
