@@ -1,8 +1,10 @@
-"""Stacked values against FileWriters, and an eager TensorFlow step against tf.summary."""
+"""Stacked values against FileWriters, an eager step against tf.summary, and a JAX ensemble."""
 
 import time
 
 import harness
+import jax
+import jax.numpy as jnp
 import numpy as np
 import tensorflow as tf
 
@@ -10,6 +12,7 @@ import scoped_summary as ss
 
 v1 = tf.compat.v1
 MEMBERS, STEPS, EAGER_STEPS = [f"seed={seed}" for seed in range(8)], 2000, 300
+ENSEMBLE_STEPS = 1000
 TAGS = [f"metrics/value_{index}" for index in range(10)]
 
 
@@ -68,7 +71,45 @@ def tf_summary(tensors):
     return rival
 
 
+def ensemble(is_logged, steps):
+    """Returns a function that trains 8 networks of 100,000 weights in one compiled call."""
+    summary, batch = ss.ArraySummary(skip_summary=not is_logged), jnp.ones([32, 250])
+
+    def loss_of(weights):
+        hidden = jnp.tanh(batch @ weights[:, :200])
+        return jnp.mean((hidden @ weights[:, 200:].T - batch) ** 2), hidden
+
+    def step(weights, number):
+        (loss, hidden), slope = jax.value_and_grad(loss_of, has_aux=True)(weights)
+        numbers = loss, jnp.sqrt(loss), hidden.mean(), hidden.max(), (hidden > 0).mean()
+        for tag, value in zip(TAGS, numbers, strict=False):
+            summary.scalar(tag, value)
+        with summary.record_if(number % 100 == 0):
+            summary.histogram("weights", weights)
+        return weights - 0.01 * slope, summary.collect()
+
+    train = jax.jit(jax.vmap(lambda weights: jax.lax.scan(step, weights, jnp.arange(steps))))
+    start = 0.05 * jax.random.normal(jax.random.key(0), [len(MEMBERS), 250, 400])
+    return train.lower(start).compile(), start
+
+
+def train_ensemble(is_logged):
+    train, start = ensemble(is_logged, ENSEMBLE_STEPS)
+
+    def rival(folder):
+        _, values = jax.block_until_ready(train(start))
+        with ss.Writer(folder, skip=not is_logged) as writer:
+            writer.write(values, range(ENSEMBLE_STEPS), members=MEMBERS)
+
+    return rival
+
+
 if __name__ == "__main__":
+    rivals = {"bare": train_ensemble(False), "ours": train_ensemble(True)}
+    harness.report("A scanned ensemble", harness.race(rivals))
+    shapes = ensemble(True, 10_000)[0].out_info[1].values()
+    size = sum(np.prod(each.shape) * each.dtype.itemsize for each in shapes)
+    print(f"  Its collect() for 10,000 steps takes {size / 1e6:.1f} MB.")
     rivals = {
         "ours": write_stack(STEPS),
         "FileWriters": file_writers,

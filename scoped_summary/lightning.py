@@ -4,18 +4,25 @@
 # mypy: disallow-subclassing-any=False, disallow-untyped-decorators=False
 
 import collections
-import functools
+import contextlib
 import re
+import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from scoped_summary import errors
 from scoped_summary.kinds import hparams
+from scoped_summary.kinds.status import StatusKind
+from scoped_summary.reader.logs import read
 from scoped_summary.torch.summary_writer import on_run
+from scoped_summary.writer import training
 from scoped_summary.writer.filewriter import to_step
 from scoped_summary.writer.run import Run, location_of, recorder_of
+from scoped_summary.writer.writer import Writer
 
 try:
+    from lightning.pytorch import Callback
     from lightning.pytorch.loggers.logger import Logger, rank_zero_experiment
     from lightning.pytorch.utilities import rank_zero_only
 except ModuleNotFoundError as error:
@@ -27,6 +34,7 @@ _STAGE = re.compile(r"(train|val|valid|validation|test)[_/](.+)", re.S)
 _SPLITS = {"train": "", "test": "test"}
 # Lightning also says "finished", of a job that is queued again and so has not ended.
 _STATUSES = {"success": "done", "failed": "failed"}
+_ADVICE = "Give a new Trainer its own run."
 
 
 class SummaryLogger(Logger):
@@ -36,9 +44,19 @@ class SummaryLogger(Logger):
     `valid` and `test`, so that they overlay. So are `train/loss` and the like. Checkpoints go to
     the run's folder unless they are told otherwise. Only the first rank logs.
 
+    A `fit` from a checkpoint supersedes what the run held beyond it. The status is that of the last
+    `fit`, which a later `test` does not change.
+
     Args:
         run: Where to log.
     """
+
+    # A logger that a release pickled has none of these.
+    _experiment: Any = None
+    _is_fitting = True
+    _has_begun = False
+    _was_trained = False
+    _earlier_status: str | None = None
 
     def __init__(self, run: Run) -> None:
         if not isinstance(run, Run):
@@ -47,8 +65,18 @@ class SummaryLogger(Logger):
             )
         super().__init__()
         self.run = run
-        self._steps: dict[str, int] = {}
+        self._steps: dict[tuple[str, str], int] = {}
         self._owners: dict[tuple[str, str], str] = {}
+
+    @property
+    def run(self) -> Run:
+        """Where it logs. On ranks other than the first, that is a run which ignores all calls."""
+        run: Run = self.__dict__["run"]  # Pickles hold it under this name.
+        return Writer(location_of(run), skip=True).run() if rank_zero_only.rank else run
+
+    @run.setter
+    def run(self, run: Run) -> None:
+        self.__dict__["run"] = run
 
     @property
     def name(self) -> str:
@@ -64,15 +92,26 @@ class SummaryLogger(Logger):
 
     log_dir = root_dir = save_dir
 
-    @functools.cached_property
+    @property
     @rank_zero_experiment
     def experiment(self) -> Any:
         """A `SummaryWriter` on the run, as Lightning's `TensorBoardLogger` has."""
-        return on_run(self.run)
+        self._begin_stage()
+        self._experiment = self._experiment or on_run(self.run)
+        return self._experiment
+
+    def log_graph(self, model: Any, input_array: Any = None) -> None:
+        """Logs no graph. A `Trainer` calls this as a stage begins, which tells what stage it is."""
+        with contextlib.suppress(AttributeError, RuntimeError):  # The model has no Trainer.
+            self._is_fitting = model.trainer.state.fn == "fit"
+            if not any(isinstance(each, _Resumer) for each in model.trainer.callbacks):
+                model.trainer.callbacks.append(_Resumer())
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
         """Logs each metric to its split."""
+        self._begin_stage()
+        step = to_step(step)
         by_split: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         for key, value in metrics.items():
             if key != "epoch":
@@ -80,16 +119,18 @@ class SummaryLogger(Logger):
                 by_split[split][name] = value
         # Lightning adds it to every call. A later `test` at step 0 must not hide training's.
         epoch = {"epoch": metrics["epoch"]} if "epoch" in metrics else {}
-        step = to_step(step)
         self.run.reopen()
         for split, numbers in (by_split or {"": {}}).items():
-            before, self._steps[split] = self._steps.get(split, 0), step
+            before = max((self._steps.get((split, name), 0) for name in numbers), default=0)
+            self._steps.update({(split, name): step for name in numbers})
             if step < before:
                 errors.warn(
                     f"The {split or 'training'} metrics of {self.run!r} go back from step {before} "
-                    f"to {step}, which hides the later ones. Give a new Trainer its own run."
+                    f"to {step}, which hides the later ones. {_ADVICE}"
                 )
             (self.run.split(split) if split else self.run).scalars(numbers | epoch, step)
+        if self._is_fitting:
+            training.note_progress(self.run)
 
     @rank_zero_only
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
@@ -100,10 +141,11 @@ class SummaryLogger(Logger):
                 "placeholder could pass for its best value. The HParams dashboard lists every "
                 "scalar without them. Pass real results to log_metrics."
             )
+        self._begin_stage()
         self.run.reopen()
         if self.run.skip or params is None:
             return
-        if recorder_of(self.run).add_hparams(hparams.from_mapping(params)):
+        if recorder_of(self.run).add_hparams(hparams.from_mapping(params, is_lenient=True)):
             errors.warn(
                 f"{self.run!r} got more hyperparameters. Comparisons use them all, but TensorBoard "
                 "shows only the first set. Pass them in one call."
@@ -111,11 +153,35 @@ class SummaryLogger(Logger):
 
     @rank_zero_only
     def finalize(self, status: str) -> None:
-        """Records how a stage ended, and closes the run until the next one logs."""
+        """Records how the run ended, and syncs it to disk. It stays open for the next stage."""
+        outcome = _STATUSES.get(status)
+        if outcome == "failed" and type(sys.exc_info()[1]).__name__ == "TrialPruned":
+            outcome = "pruned"
+        if self._was_trained and not self._is_fitting:
+            outcome = self._earlier_status
+        run, self._has_begun = self.run, False
+        run.reopen()
+        if outcome:
+            run._log(StatusKind(), "status", {"value": outcome}, 0)
+        run._registry.flush(recorder_of(run), sync=True)
+
+    def _begin_stage(self) -> None:
+        """Notes how the run stands, before this stage's first record withdraws its status."""
+        if self._has_begun or self.run.skip:
+            return
+        self._has_begun, self._was_trained, self._earlier_status = True, False, None
+        with contextlib.suppress(OSError, LookupError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("ignore", errors.SummaryWarning)
+            self.run.flush()
+            logs = read(location_of(self.run), runs=".")
+            self._earlier_status = logs.status(".")
+            self._was_trained = bool(self._earlier_status or logs.tags("."))
+
+    @rank_zero_only
+    def _begin_training(self, steps_done: int) -> None:
+        self._steps.clear()
         self.run.reopen()
-        if status in _STATUSES:
-            self.run.finish(_STATUSES[status])
-        self.run.close()
+        training.begin(self.run, steps_done or None, _ADVICE)
 
     def _place(self, key: str) -> tuple[str, str]:
         """Returns a metric's split and name. One that another metric has taken is not shared."""
@@ -126,3 +192,14 @@ class SummaryLogger(Logger):
         renamed = key if stage else f"{key}_1"
         errors.warn(f"{key!r} and {owner!r} would share a curve, so the first is {renamed!r}.")
         return split, renamed
+
+
+class _Resumer(Callback):
+    """Tells a `Trainer`'s loggers where training starts, which no call to a logger does."""
+
+    def on_train_start(self, trainer: Any, model: Any) -> None:
+        # Loggers get this count as their step. With several optimizers, global_step runs ahead.
+        steps_done = getattr(trainer.fit_loop.epoch_loop, "_batches_that_stepped", 0)
+        for logger in trainer.loggers:
+            if isinstance(logger, SummaryLogger):
+                logger._begin_training(steps_done)

@@ -87,10 +87,12 @@ def model(
     Args:
         target: A summary object or a `Run`.
         named_parameters: TensorFlow or Keras variables, (name, value) pairs such as PyTorch's
-            `named_parameters()`, or a mapping, which may be nested as Flax's are.
+            `named_parameters()`, or a mapping, which may be nested as Flax's are, such as
+            `nnx.state(model)`.
         gradients: One for each parameter, in order or by name. By default, each one's `.grad`.
         step: The step, for a `Run`.
     """
+    _check_target(target)
     items = named_parameters
     if isinstance(named_parameters, Mapping):
         items = arguments.flatten(named_parameters, "stats.model")
@@ -99,6 +101,8 @@ def model(
     for index, ((name, value), grad) in enumerate(
         zip(pairs, _aligned(gradients, pairs), strict=True)
     ):
+        if frameworks.is_random_state(value):
+            continue
         path, _ = claims.claim(index, _path(target, name))
         parameter(target, path, value, step)
         gradient(target, path, grad, step)
@@ -114,6 +118,7 @@ def _record(
     *,
     is_batch: bool = False,
 ) -> None:
+    _check_target(target)
     name = names.compose(name, None, prefix or "", clean=names.strip_slashes)
     if isinstance(target, ArraySummary):
         if not target.skip_summary:
@@ -130,6 +135,15 @@ def _record(
         target.histogram(name, array, step)
         found = _measure(array)
         target.scalars({f"{name}/{measure}": found[measure] for measure in measures}, step)
+
+
+def _check_target(target: Any) -> None:
+    if not isinstance(target, BaseSummary | Run):
+        hint = " Pass its run attribute." if isinstance(getattr(target, "run", None), Run) else ""
+        raise TypeError(
+            "The target must be a ScopedSummary, an ArraySummary or a Run, but got "
+            f"{target!r:.60}.{hint}"
+        )
 
 
 def _path(target: Any, name: str) -> str:

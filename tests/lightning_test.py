@@ -1,6 +1,7 @@
 import pickle
+import socket
 
-from absl.testing import absltest
+from absl.testing import absltest, parameterized
 
 import scoped_summary as ss
 from tests import support
@@ -13,11 +14,12 @@ class SummaryLoggerTest(support.TestCase):
         self.logger = ss.lightning.SummaryLogger(self.open_writer().run("net"))
         self.batches = self.torch.utils.data.DataLoader(self.torch.ones(4, 1), batch_size=2)
 
-    def trainer(self, logger):
+    def trainer(self, logger, **options):
         quiet = {"enable_progress_bar": False, "enable_model_summary": False}
-        return self.lightning.Trainer(logger=logger, max_epochs=2, log_every_n_steps=1, **quiet)
+        options = {"max_epochs": 2, "log_every_n_steps": 1, **quiet, **options}
+        return self.lightning.Trainer(logger=logger, **options)
 
-    def module(self, fails_at=None):
+    def module(self, fails_at=None, on_step=False):
         torch = self.torch
 
         class Module(self.lightning.LightningModule):
@@ -33,7 +35,7 @@ class SummaryLoggerTest(support.TestCase):
                 return self.weight * 1
 
             def validation_step(self, batch, index):
-                self.log("val_loss", self.weight)
+                self.log("val_loss", self.weight, on_step=on_step, on_epoch=True)
 
             def test_step(self, batch, index):
                 self.log("test/loss", self.weight)
@@ -84,6 +86,78 @@ class SummaryLoggerTest(support.TestCase):
         with self.assertRaises(FloatingPointError):
             self.trainer(self.logger).fit(self.module(fails_at=1), self.batches, self.batches)
         self.assertEqual(ss.read(self.logdir).status("net"), "failed")
+
+    def test_a_resume_supersedes_what_was_abandoned(self):
+        keep_all = self.lightning.pytorch.callbacks.ModelCheckpoint(self.top / "c", save_top_k=-1)
+        trainer = self.trainer(self.logger, max_epochs=4, callbacks=[keep_all])
+        trainer.fit(self.module(), self.batches, self.batches)
+        # It has no validation, so nothing but the marker can hide the abandoned values.
+        checkpoint = min((self.top / "c").iterdir())
+        self.trainer(self.logger, limit_val_batches=0, enable_checkpointing=False).fit(
+            self.module(), self.batches, self.batches, ckpt_path=checkpoint
+        )
+        logs = ss.read(self.logdir)
+        steps = {run: curve.steps.tolist() for run, curve in logs.curves("loss").items()}
+        self.assertEqual(steps, {"net": [0, 1, 2, 3], "net/valid": [1]})
+        self.assertEqual(logs.status("net"), "done")
+
+    @parameterized.parameters(False, True)
+    def test_a_test_after_a_crash_leaves_it_failed(self, has_new_writer):
+        with self.assertRaises(FloatingPointError):
+            self.trainer(self.logger).fit(self.module(fails_at=1), self.batches, self.batches)
+        other = ss.lightning.SummaryLogger(self.open_writer().run("net"))
+        self.trainer(other if has_new_writer else self.logger).test(self.module(), self.batches)
+        self.assertEqual(ss.read(self.logdir).status("net"), "failed")
+
+    def test_a_run_can_be_finished_as_pruned_after_any_exception(self):
+        with self.assertRaises(FloatingPointError):
+            self.trainer(self.logger).fit(self.module(fails_at=1), self.batches, self.batches)
+        self.logger.run.finish("pruned")
+        self.assertEqual(ss.read(self.logdir).status("net"), "pruned")
+
+    def test_only_the_first_of_two_ranks_writes(self):
+        self.run_python(f"""
+            import os, lightning, torch
+            os.environ.update(GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
+
+            class Module(lightning.LightningModule):
+                def __init__(self):
+                    super().__init__()
+                    self.weight = torch.nn.Parameter(torch.tensor(1.0))
+
+                def training_step(self, batch):
+                    self.logger.experiment.add_scalar("a", self.global_rank, self.global_step)
+                    self.logger.run.scalar("b", self.global_rank, self.global_step)
+                    return self.weight * 1
+
+                def configure_optimizers(self):
+                    return torch.optim.SGD(self.parameters(), 0.1)
+
+            logger = ss.lightning.SummaryLogger(ss.Writer({str(self.logdir)!r}).run("ddp"))
+            logger.experiment.add_text("note", "before")
+            options = dict(accelerator="cpu", devices=2, strategy="ddp_fork", max_epochs=1)
+            trainer = lightning.Trainer(logger=logger, enable_checkpointing=False, **options)
+            trainer.fit(Module(), torch.utils.data.DataLoader(torch.ones(4)))
+        """)
+        for tag in "ab":
+            self.assertEqual(support.points(self.logdir / "ddp", tag), [(0, 0), (1, 0)])
+
+    def test_hyperparameters_may_have_any_keys(self):
+        self.logger.log_hyperparams({"w": {0.5: 1, None: 2, socket.AF_INET: object()}})
+        self.logger.finalize("success")
+        self.assertContainsSubset(["w/0.5", "w/None"], ss.read(self.logdir).hparams("net"))
+
+    def test_validation_on_each_step_is_no_step_back(self):
+        trainer = self.trainer(self.logger, max_epochs=3, limit_train_batches=1)
+        trainer.fit(self.module(on_step=True), self.batches, self.batches)
+        self.assertLen(ss.read(self.logdir).scalars("net/valid", "loss_step"), 6)
+
+    def test_echo_through_the_experiment(self):
+        logger = ss.lightning.SummaryLogger(self.open_writer(echo=True).run())
+        with self.assertLogs("absl") as caught:
+            for step in range(3):
+                logger.experiment.add_scalar("loss", 1.0, step)
+        self.assertLen(caught.output, 3)
 
     def test_names_that_would_meet_stay_apart(self):
         with self.assertWarnsOnce("would share a curve"):

@@ -26,12 +26,11 @@ class Appender:
 
     __slots__ = (
         *("_follows", "_header", "_is_retry", "_moved_at", "_patience", "_sink", "_suffix"),
-        *("folder", "is_synced", "storage"),
+        *("folder", "storage"),
     )
 
     def __init__(self, storage: Storage, folder: str, follows: str = "", suffix: str = "") -> None:
         self.folder = folder
-        self.is_synced = True
         self.storage = storage
         self._follows = follows
         self._suffix = suffix
@@ -52,7 +51,7 @@ class Appender:
             SinkEndedError: If some are stored, and the rest need another call.
         """
         previous, sink = self._sink, self._choose_sink(later_handovers)
-        self._is_retry, self.is_synced = True, False
+        self._is_retry = True
         try:
             sink.append(self._header + data)
         except SinkEndedError as ended:
@@ -65,7 +64,6 @@ class Appender:
         """Makes what was appended survive a power cut."""
         if self._sink:
             self._sink.sync()
-        self.is_synced = True
 
     def _choose_sink(self, later_handovers: Callable[[], Collection[str]]) -> Sink:
         current = self._sink if self._sink and self._sink.can_append() else None

@@ -14,14 +14,14 @@ from scoped_summary.values import frameworks
 
 @plain_python
 def declare(
-    summary: Any, name: str, value: Any, measures: Sequence[str], *, is_batch: bool
+    summary: ScopedSummary, name: str, value: Any, measures: Sequence[str], *, is_batch: bool
 ) -> None:
     """Declares a histogram, and the named measures as scalars beneath it.
 
     Replicas each hold a part of a batch, so its measures are those of the parts together.
     Any other value they each hold whole, so its measures are their mean.
     """
-    if _checked(summary).skip_summary:
+    if summary.skip_summary:
         return
     with graph_of(value):
         name = summary._declarations.name_scopes.strip_from_name(
@@ -38,15 +38,6 @@ def declare(
 
 
 @plain_python
-def unscoped(summary: Any, variable_name: str) -> str:
+def unscoped(summary: ScopedSummary, variable_name: str) -> str:
     """Returns a variable's name without what `current_scope` leaves out of tags."""
-    return _checked(summary)._declarations.name_scopes.strip_hidden(variable_name)
-
-
-def _checked(summary: Any) -> ScopedSummary:
-    if not isinstance(summary, ScopedSummary):
-        raise TypeError(
-            "The target must be a ScopedSummary, an ArraySummary or a Run, but got "
-            f"{summary!r:.60}."
-        )
-    return summary
+    return summary._declarations.name_scopes.strip_hidden(variable_name)

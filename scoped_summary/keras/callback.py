@@ -12,10 +12,13 @@ from scoped_summary.keras.listener import Listener, take_collected
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import to_real_array
 from scoped_summary.values.intervals import Interval
+from scoped_summary.writer import training
 from scoped_summary.writer.run import Run, location_of, write_collected
 
-# The runs that this process has trained a model into.
-_trained: set[str] = set()
+_ADVICE = (
+    "Give each a callback with a run of its own: under KerasTuner, make it in your HyperModel's "
+    "fit."
+)
 
 
 class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
@@ -80,15 +83,8 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._clock.start_epoch()
         if self._last_step is not None:
             return
-        self._last_step, logdir = self._step(), location_of(self._run)
-        if self._last_step:
-            self._run.resume(self._last_step + 1)
-        elif logdir in _trained and not self._run.skip:
-            errors.warn(
-                f"Another model is starting from step 0 in {logdir}, which hides the last one's "
-                "curves. Give each a callback with a run of its own: under KerasTuner, make it in "
-                "your HyperModel's fit."
-            )
+        self._last_step = self._step()
+        training.begin(self._run, self._last_step + 1 if self._last_step else None, _ADVICE)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         """Logs the running means, if they are due."""
@@ -108,7 +104,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         """Logs the epoch's metrics, and the weights if they are due."""
-        _trained.add(location_of(self._run))
+        training.note_progress(self._run)
         take_collected(logs)
         self._listener.sync()
         step, metrics, self._held = self._step(), self._with_rates(logs), None

@@ -13,6 +13,7 @@ from scoped_summary.kinds import tensor_protos
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, blocks, to_array, to_values
+from scoped_summary.values.binning import Bins
 
 DEFAULT_BINS = 64
 _MAX_BINS = 1_000_000
@@ -51,7 +52,7 @@ EMPTY = Histogram(np.empty(0), np.empty(0), 0, 0.0, 0.0, 0.0, 0.0)
 
 @dataclasses.dataclass(frozen=True)
 class HistogramKind(Kind):
-    """The distribution of an array, or a finished `Histogram`."""
+    """The distribution of an array, of the `Bins` made from one, or a finished `Histogram`."""
 
     name = "histogram"
     plugin = "histograms"
@@ -62,15 +63,21 @@ class HistogramKind(Kind):
 
     def combine(self, replicas: Sequence[Inputs], label: str) -> Inputs:
         """Returns all the replicas' values together."""
+        if "value" not in replicas[0]:  # Only an ArraySummary bins, and it has no replicas.
+            return replicas[0]
         arrays = [to_array(inputs["value"], label) for inputs in replicas]
         return {"value": arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)}
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
-        found = inputs["value"]
-        if not isinstance(found, Histogram):
+        found, left_out = inputs.get("value"), 0
+        if "value" not in inputs:
+            fetched = {role: to_array(each, subject.label) for role, each in inputs.items()}
+            found, left_out = _from_bins(Bins(**fetched))
+        elif not isinstance(found, Histogram):
             found, left_out = summarize(found, self.bins, subject.label)
-            if left_out:
-                subject.notify("holds NaN or infinite values, which are left out")
+        assert isinstance(found, Histogram)
+        if left_out:
+            subject.notify("holds NaN or infinite values, which are left out")
         histo = HistogramProto(
             min=found.min,
             max=found.max,
@@ -180,6 +187,21 @@ def sums(block: Array) -> tuple[float, float]:
 def finite_blocks(array: Array) -> Iterator[Array]:
     """Yields the finite values as short float64 vectors."""
     return (block[np.isfinite(block)] for block in blocks(array))
+
+
+def _from_bins(bins: Bins) -> tuple[Histogram, int]:
+    """Like `summarize`, for values that were counted on their device."""
+    *counted, left_out = bins.counts.astype(float).sum(axis=0)
+    counts, (low, high) = np.array(counted), bins.limits.astype(float).tolist()
+    if not counts.any():
+        return EMPTY, int(left_out)
+    buckets = Buckets(low, high, len(counts))
+    if buckets.size < len(counts):
+        starts = np.linspace(low, high, len(counts), endpoint=False)
+        counts = buckets.count(buckets.locate(starts), counts)
+    total, squares, scale = bins.sums.astype(float).tolist()
+    totals = total / scale, squares / scale / scale
+    return Histogram(buckets.edges, counts, int(counts.sum()), low, high, *totals), int(left_out)
 
 
 def _from_v1(histo: HistogramProto) -> Histogram:

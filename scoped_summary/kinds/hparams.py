@@ -129,10 +129,16 @@ def _literal(text: str) -> Any:
     return text
 
 
-def from_mapping(mapping: Any) -> HParams:
-    """Flattens nested mappings into the three types that the dashboard has."""
+def from_mapping(mapping: Any, *, is_lenient: bool = False) -> HParams:
+    """Flattens nested mappings into the three types that the dashboard has.
+
+    Args:
+        mapping: What `Run.hparams` takes.
+        is_lenient: Whether any key or value is taken as text, for a caller that cannot fix them.
+    """
     check_depth(mapping, "The mapping for hparams")
-    pairs = arguments.unique(list(arguments.flatten(_as_mappings(mapping), "hparams")), "hparams")
+    leaves = arguments.flatten(_as_mappings(mapping, is_lenient), "hparams")
+    pairs = arguments.unique(list(leaves), "hparams")
     hparams = {name: _simplify(name, value) for name, value in pairs.items()}
     length = sum(len(name) + len(str(value)) for name, value in hparams.items())
     if length > _MAX_LENGTH:
@@ -143,17 +149,22 @@ def from_mapping(mapping: Any) -> HParams:
     return hparams
 
 
-def _as_mappings(value: Any, depth: int = 0) -> Any:
+def _as_mappings(value: Any, is_lenient: bool, depth: int = 0) -> Any:
     """Turns dataclasses and namespaces into mappings, at every level."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif isinstance(value, argparse.Namespace | types.SimpleNamespace):
         value = vars(value)
     if not isinstance(value, Mapping):
-        return value
+        return _text(value) if is_lenient and type(value) is object else value
     if depth > MAX_DEPTH:
         raise ValueError(f"The hparams hold themselves, or are nested over {MAX_DEPTH} deep.")
-    return {key: _as_mappings(item, depth + 1) for key, item in value.items()}
+    return {
+        _text(key) if is_lenient and not isinstance(key, str) else key: (
+            _as_mappings(item, is_lenient, depth + 1)
+        )
+        for key, item in value.items()
+    }
 
 
 def _simplify(name: str, value: Any) -> bool | int | float | str:

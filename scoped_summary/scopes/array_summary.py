@@ -4,7 +4,6 @@ import contextlib
 import functools
 import math
 import operator
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import numpy as np
 
 from scoped_summary import names
 from scoped_summary.kinds import tensor
+from scoped_summary.kinds.histogram import HistogramKind
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.text import TextKind
@@ -20,22 +20,31 @@ from scoped_summary.scopes import conditions, nest
 from scoped_summary.scopes.base import BaseSummary
 from scoped_summary.scopes.nest import PACKED, RECORDED, Field, Header, Nest, Shape
 from scoped_summary.scopes.tags import Request, ScopeTags
-from scoped_summary.values import arguments, frameworks
+from scoped_summary.values import arguments, binning, frameworks
 from scoped_summary.values.arrays import to_real_array
 
 # A loop declares the same summaries at every step, so their keys are kept.
 _REMEMBERED = 4096
 
 
+_Arrays = dict[str, Any]
+
+
 class _Entry(NamedTuple):
+    """One tag in one trace.
+
+    Attributes:
+        field: Its tag and options.
+        versions: Its arrays. A repeat under a condition that is not known yet adds a version, if
+            its shapes or dtypes differ. At most one is then recorded.
+        trace: Where it was declared.
+        is_passed_over: Whether an `only` has left it out.
+    """
+
     field: Field
-    arrays: dict[str, Any]
+    versions: list[_Arrays]
     trace: Any
     is_passed_over: bool = False
-
-
-class _NameScope(threading.local):
-    parts: tuple[str, ...] = ()
 
 
 class ArraySummary(BaseSummary[None]):
@@ -43,7 +52,8 @@ class ArraySummary(BaseSummary[None]):
 
     It follows the eager rules: a repeated name replaces the earlier value, and `collect` empties
     it. A value is copied on its device as it is declared, and nothing waits for that device
-    before `Writer.write`. It can be a static argument of `jax.jit`.
+    before `Writer.write`. A histogram is binned there too. The object can be a static argument
+    of `jax.jit`.
 
     Args:
         scope: The candidate's name. `/` nests folders.
@@ -60,15 +70,9 @@ class ArraySummary(BaseSummary[None]):
         {'hidden/norm': 'scalar'}
     """
 
-    @contextlib.contextmanager
-    def name_scope(self, name: str) -> Iterator[None]:
+    def name_scope(self, name: str) -> AbstractContextManager[None]:
         """Returns a context that puts a name before tags. It nests, and belongs to this thread."""
-        before = self._name_scope.parts
-        self._name_scope.parts = (*before, names.sanitize(name))
-        try:
-            yield
-        finally:
-            self._name_scope.parts = before
+        return self._name_scopes.entered(names.sanitize(name))
 
     def record_if(self, condition: Any) -> AbstractContextManager[None]:
         """See `ScopedSummary.record_if`. A traced condition may differ by member and by step."""
@@ -90,7 +94,7 @@ class ArraySummary(BaseSummary[None]):
 
     def _start_empty(self) -> None:
         self._conditions = conditions.Conditions()
-        self._name_scope = _NameScope()
+        self._name_scopes = conditions.Conditions()
         self._tags = ScopeTags(self._folder, numbers_repeats=False)
         # Each tag may have a value in each open trace.
         self._entries: dict[tuple[str, str], list[_Entry]] = {}
@@ -105,19 +109,20 @@ class ArraySummary(BaseSummary[None]):
         kind = self._checked(kind, label, family, description)
         recorded, traces = self._holds(), [*frameworks.open_traces(), None]
         is_traced = traces[0] is not None
-        arrays = {} if recorded is False else _to_arrays(kind, inputs, label, is_traced)
-        scope = "/".join(self._name_scope.parts)
+        arrays = {} if recorded is False else _to_arrays(kind, inputs, label, is_traced, recorded)
+        scope = "/".join(self._name_scopes.current()) if self._name_scopes.is_used else ""
         field = self._tags.assign(Request(kind, name, family, scope, description))
         if recorded is False:
             return
         earlier = self._entries.get((kind.name, field.tag), ())
+        versions = [arrays]
         if recorded is not True:
             arrays[RECORDED] = frameworks.snapshot(recorded)
             for each in earlier:
                 if each.trace == traces[0]:
-                    arrays = _unless_false(arrays, each.arrays, label, is_traced)
+                    versions = _replace_where_recorded(kind, each.versions, arrays)
         outer = [each for each in earlier if each.trace in traces[1:]]
-        self._entries[kind.name, field.tag] = [*outer, _Entry(field, arrays, traces[0])]
+        self._entries[kind.name, field.tag] = [*outer, _Entry(field, versions, traces[0])]
 
     def _holds(self) -> Any:
         unknown = []
@@ -134,7 +139,9 @@ class ArraySummary(BaseSummary[None]):
         chosen, stranded = {}, []
         for key, entries in list(self._entries.items()):
             entry = entries[-1]  # The others are from further out.
-            is_stranded = any(map(frameworks.is_stranded, entry.arrays.values()))
+            is_stranded = any(
+                frameworks.is_stranded(a) for each in entry.versions for a in each.values()
+            )
             if is_stranded or entry.trace not in traces:
                 is_missed = entry.field.is_selected(patterns) and not entry.is_passed_over
                 stranded += [entry.field.tag] if is_missed else []
@@ -154,9 +161,10 @@ class ArraySummary(BaseSummary[None]):
             )
         packed: Nest = {}
         for entries in chosen.values():
-            field, arrays, *_ = entries.pop() if forget else entries[-1]
-            shapes = tuple(zip(arrays, map(frameworks.shape_of, arrays.values()), strict=True))
-            packed.update(zip(_keys(field, shapes), arrays.values(), strict=True))
+            field, versions, *_ = entries.pop() if forget else entries[-1]
+            for number, arrays in enumerate(versions):
+                shapes = tuple(zip(arrays, map(frameworks.shape_of, arrays.values()), strict=True))
+                packed.update(zip(_keys(field, shapes, number), arrays.values(), strict=True))
         self._forget_empty()
         return frameworks.returnable(packed, traces[0])
 
@@ -177,8 +185,9 @@ class ArraySummary(BaseSummary[None]):
 
 
 @functools.lru_cache(_REMEMBERED)
-def _keys(field: Field, shapes: tuple[tuple[str, Shape], ...]) -> list[str]:
-    return list(nest.pack(Header((field,), shapes=shapes), dict(shapes)))
+def _keys(field: Field, shapes: tuple[tuple[str, Shape], ...], version: int) -> list[str]:
+    # A key ends in JSON, so spaces set a version apart and leave its meaning alone.
+    return [key + " " * version for key in nest.pack(Header((field,), shapes=shapes), dict(shapes))]
 
 
 def _checked(condition: Any) -> Any:
@@ -188,26 +197,30 @@ def _checked(condition: Any) -> Any:
     return condition
 
 
-def _unless_false(new: dict[str, Any], old: dict[str, Any], label: str, is_traced: bool) -> Any:
+def _replace_where_recorded(kind: Kind, versions: list[_Arrays], new: _Arrays) -> list[_Arrays]:
     """A repeat under a condition replaces the earlier value only where that condition holds."""
-    condition = new[RECORDED]
-    if not is_traced:
-        return new if condition else old
-    old = {RECORDED: np.array(True), **old}
-    shapes = [
-        {role: frameworks.shape_of(array) for role, array in each.items() if role != RECORDED}
-        for each in (old, new)
-    ]
-    if shapes[0] != shapes[1]:
-        raise ValueError(
-            f"{label} is declared again under a traced condition, with the shapes {shapes[1]} "
-            f"after {shapes[0]}. Give the two one shape, or a name each."
-        )
-    chosen = {role: frameworks.where(condition, new[role], old[role]) for role in shapes[0]}
-    return {**chosen, RECORDED: frameworks.where(condition, condition, old[RECORDED])}
+
+    def form(arrays: _Arrays) -> list[Any]:
+        return [
+            (role, frameworks.shape_of(array), type(kind) is ScalarKind or str(array.dtype))
+            for role, array in arrays.items()
+            if role != RECORDED
+        ]
+
+    condition, kept = new[RECORDED], []
+    for old in versions:
+        was_recorded = old.get(RECORDED, condition | ~condition)
+        if form(old) == form(new):
+            new = {
+                role: frameworks.where(condition, new[role], old[role]) for role, *_ in form(old)
+            }
+            new[RECORDED] = was_recorded | condition
+        else:
+            kept.append({**old, RECORDED: was_recorded & ~condition})
+    return [*kept, new]
 
 
-def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool) -> dict[str, Any]:
+def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool, recorded: Any) -> _Arrays:
     arrays = {}
     for role, given in inputs.items():
         described = label if role == "value" else f"{role} of {label}"
@@ -217,7 +230,8 @@ def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool) -> dict[
         is_wide = is_numpy and is_traced and array.dtype.itemsize > 4
         is_text = is_numpy and array.dtype.kind in "OSU"
         if (type(kind) is TextKind and is_text) or (
-            type(kind) is tensor.TensorKind and (is_text or is_wide)
+            type(kind) is tensor.TensorKind
+            and (is_text or is_wide or (is_numpy and array.dtype.kind == "V"))
         ):
             packed = tensor.to_proto(given, described).SerializeToString()
             arrays[PACKED] = np.frombuffer(packed, np.uint8).copy()
@@ -235,9 +249,20 @@ def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool) -> dict[
                 f"{described} has shape {tuple(array.shape)}, but must be one number. Reduce it, "
                 "or declare a histogram."
             )
+        if isinstance(kind, HistogramKind) and not is_numpy and _is_worth_binning(array, kind):
+            return binning.count(array, kind.bins, recorded)._asdict()
         is_batch = role == "value" and kind.batch_ranks and len(array.shape) in kind.batch_ranks
-        arrays[role] = frameworks.snapshot(array[: kind.limit] if is_batch else array)
+        arrays[role] = frameworks.snapshot(
+            frameworks.first_items(array, kind.limit) if is_batch else array
+        )
     return arrays
+
+
+def _is_worth_binning(array: Any, kind: HistogramKind) -> bool:
+    """A few values take no more room than their counts, and the host checks their dtype."""
+    shape = frameworks.shape_of(array)
+    is_large = shape is None or None in shape or _size(array) > 2 * kind.bins
+    return is_large and binning.can_count(array)
 
 
 def _size(array: Any) -> int:

@@ -10,6 +10,13 @@ from scoped_summary.scopes.nest import Parcel, Shape
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, to_array
 
+_OTHER_AXES = (
+    "If an axis is pmap's devices, declare the value after jax.lax.pmean, and write "
+    "jax.tree.map(lambda x: x[0], values). If two axes are members, as from a nested vmap, reshape "
+    "them into one with jax.tree.map. If one is a scan over layers, make its layers the members, "
+    "or return the values and declare each layer's outside"
+)
+
 
 @dataclasses.dataclass(frozen=True)
 class Axes:
@@ -90,16 +97,20 @@ class Axes:
             fix = f"Pass member_axis={1 - self.member_axis}"
         elif not extra:
             fix = "It is not stacked, so pass one step and no members"
-        elif len(extra) == 1:
-            fix = f"Pass either {extra[0]} members, or a sequence of {extra[0]} as step"
-        elif len(extra) == 2:
-            fix = f"Pass members and a sequence as step, for the axes {extra}, and member_axis"
         else:
-            fix = "Only two axes, members and step, can be written. Reshape it, or write its parts"
+            fix = f"{_how_to_name(extra)}. {_OTHER_AXES}"
         return (
             f"{label} has shape {shape}, and was declared with shape {declared}, but step and "
             f"members call for {self._leading or 'no axes'} before that. {fix}."
         )
+
+
+def _how_to_name(extra: tuple[int, ...]) -> str:
+    if len(extra) == 1:
+        return f"Pass either {extra[0]} members, or a sequence of {extra[0]} as step"
+    if len(extra) == 2:
+        return f"Pass members and a sequence as step, for the axes {extra}, and member_axis"
+    return "Only two axes, members and step, can be written"
 
 
 def pick(parcel: Parcel, index: Any) -> Parcel:

@@ -75,6 +75,15 @@ def is_recorded(parcel: Parcel) -> bool:
     return any(to_array(inputs.get(role, True), role).any() for inputs in parcel.replicas)
 
 
+def recorded_steps(parcel: Parcel, count: int) -> list[int]:
+    """Returns which items of a parcel's axis of steps any replica recorded."""
+    if not count or RECORDED not in parcel.replicas[0]:
+        return list(range(count))
+    flags = [np.reshape(inputs[RECORDED], (count, -1)) for inputs in parcel.replicas]
+    found: list[int] = np.flatnonzero(np.hstack(flags).any(axis=1)).tolist()
+    return found
+
+
 def scalars_by_folder(parcel: Parcel) -> Iterator[tuple[Sequence[Field], list[float]]]:
     """Yields each run's scalars that were given weight, with their values."""
     values, weights = combine_scalars(parcel)

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from scoped_summary.values import frameworks
+
 
 class Conditions:
     """One object's conditions, on each thread."""
@@ -30,10 +32,15 @@ class Conditions:
     def current(self, *, in_replica: bool = False) -> Iterator[Any]:
         """Yields this thread's conditions, outermost first.
 
-        A replica runs on a thread of its own, so it also has those from around the replicas.
+        A replica runs on a thread of its own, so it also has those from around the replicas. A
+        backward hook likewise has those from around `backward`.
         """
         for thread, is_of_replica, condition in list(self._active.values()):
-            if thread == threading.get_ident() or (in_replica and not is_of_replica):
+            if (
+                thread == threading.get_ident()
+                or (in_replica and not is_of_replica)
+                or frameworks.is_waiting_for_this_thread(thread)
+            ):
                 yield condition
 
 

@@ -11,6 +11,7 @@ from scoped_summary.kinds import kind_of, scalar
 from scoped_summary.kinds.kind import Inputs, Kind, Subject
 from scoped_summary.values import arguments, messages
 from scoped_summary.writer.filewriter import to_step
+from scoped_summary.writer.recorder import State
 from scoped_summary.writer.registry import Registry, Settings
 from scoped_summary.writer.run import Run, recorder_of, run_in
 
@@ -51,7 +52,7 @@ class FileWriter:
     @property
     def is_closed(self) -> bool:
         """Whether nothing was logged since `close`."""
-        return recorder_of(self.run).is_closed
+        return recorder_of(self.run).state is State.CLOSED
 
     def get_logdir(self) -> str:
         """Returns the run's folder."""
@@ -120,7 +121,7 @@ class FileWriter:
     def add_number(self, tag: str, number: Any, step: Any, walltime: Any) -> None:
         """Logs a scalar, and remembers its tag."""
         tag_used = self.add_encoded(scalar.ScalarKind(), tag, {"value": number}, step, walltime)
-        if not self.run.skip:
+        if not (self.run.skip or recorder_of(self.run).echoes):
             self.known_scalars[tag] = scalar.prefix(tag_used)
 
     def add_values(self, values: Sequence[Summary.Value], step: Any, walltime: Any) -> None:

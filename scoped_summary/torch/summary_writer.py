@@ -158,10 +158,16 @@ class SummaryWriter:
         run_name = _spelled(run_name or time.time())
         subject = self.__writer.subject("hparams", run_name)
         records = sessions.records(hparam_dict, metric_dict, hparam_domain_discrete or {}, subject)
+        # All is checked first, because a refused call's folder would hide the next call's.
+        global_step = to_step(global_step)
+        numbers = {
+            tag: arguments.to_float(number, self.__writer.subject("scalar", tag).label)
+            for tag, number in metric_dict.items()
+        }
         writer = self.__beneath(run_name)
         for record in records:
             writer.add_values([record], global_step, None)
-        for tag, number in metric_dict.items():
+        for tag, number in numbers.items():
             writer.add_encoded(ScalarKind(), tag, {"value": number}, global_step, None)
         writer.flush()
 

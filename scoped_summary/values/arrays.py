@@ -41,6 +41,8 @@ def to_array(value: Any, label: str) -> Array:
         return _from_torch(value, label)
     if isinstance(value, _loaded_class("jax.core", "Tracer")):
         raise TypeError(f"{label} is being traced by JAX. Return it, and log it outside jit.")
+    if isinstance(value, _loaded_class("jax", "Array")):
+        return _from_jax(value, label)
     if isinstance(value, _loaded_class("keras", "KerasTensor")):
         raise _symbolic(label)
     if isinstance(value, _loaded_class("jax.experimental.sparse", "JAXSparse")):
@@ -129,8 +131,25 @@ def _from_sequence(items: list[Any] | tuple[Any, ...], label: str) -> Array:
     return np.asarray(arrays)
 
 
+def _from_jax(array: Any, label: str) -> Array:
+    try:
+        return np.asarray(array)
+    except RuntimeError as error:
+        if array.is_deleted():
+            raise ValueError(f"{label} was donated or deleted. Log it before that.") from error
+        if array.is_fully_addressable:
+            raise
+        raise ValueError(
+            f"{label} is sharded across hosts, so this one cannot fetch it. Have every host call "
+            "jax.experimental.multihost_utils.process_allgather on it, or return it from jit with "
+            "a replicated sharding."
+        ) from error
+
+
 def _from_torch(tensor: Any, label: str) -> Array:
     torch = sys.modules["torch"]
+    if tensor.is_meta:
+        raise ValueError(f"{label} is on the meta device, so it has no values. Log a real tensor.")
     tensor = tensor.detach()
     if hasattr(tensor, "full_tensor"):  # A DTensor, which is gathered from all its ranks.
         tensor = tensor.full_tensor()

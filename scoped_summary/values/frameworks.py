@@ -6,33 +6,38 @@ A framework that made a value is loaded already, so it is found in `sys.modules`
 import functools
 import operator
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from scoped_summary.values.arrays import to_array
+from scoped_summary.values.nesting import check_depth
 
 _JAX_GRADIENTS = ("JVPTrace", "LinearizeTrace")
 
 _owners: dict[type, Any] = {}
+_wrappers: set[type] = set()
 
 
 def owner(value: Any) -> Any:
     """Returns `torch`, `jax.numpy` or `tensorflow` for a dense array of theirs, or else `None`."""
     if (cls := type(value)) not in _owners:
+        _wrappers.update([cls] if hasattr(cls, "full_tensor") else ())
         _owners[cls] = _find_owner(value)
     return _owners[cls]
 
 
 def as_array(value: Any, label: str) -> Any:
-    """Returns a framework's array as it is, and anything else as NumPy's."""
+    """Returns a framework's array on its device, and anything else as NumPy's."""
+    if not owner(value) or type(value) in _wrappers:
+        value = _unwrapped(value)
     if owner(value):
         return value
-    if hasattr(value, "trainable") and owner(getattr(value, "value", None)):
-        return value.value  # A Keras variable.
     if isinstance(value, list | tuple) and (module := next(filter(None, map(owner, value)), None)):
-        items = [each if owner(each) else to_array(each, label) for each in value]
+        check_depth(value, label)
+        items = [as_array(each, label) for each in value]
         if len(shapes := set(map(shape_of, items))) > 1:
             raise ValueError(
                 f"{label} mixes items of shapes {list(shapes)[:4]}. Give them one shape, or "
@@ -45,7 +50,51 @@ def as_array(value: Any, label: str) -> Any:
 def where(condition: Any, chosen: Any, other: Any) -> Any:
     """Picks one of two arrays of one shape, by a framework's array of one bool."""
     module = owner(condition)
-    return module.where(module.reshape(condition, ()), *_for(module, [chosen, other]))
+    return module.where(module.reshape(condition, ()), *_for(module, [chosen, other], condition))
+
+
+def first_items(array: Any, count: int | None) -> Any:
+    """Returns the start of a batch."""
+    if count is None or getattr(owner(array), "__name__", "") != "jax.numpy":
+        return array[:count]
+    return array if len(array) <= count else unsharded(lambda batch: batch[:count], array)(array)
+
+
+def unsharded(function: Callable[[Any], Any], array: Any) -> Callable[[Any], Any]:
+    """Lets a function of a JAX array slice and scatter, however the array is sharded.
+
+    Over the explicit axes that `jax.make_mesh` gives, JAX refuses those unless it is told how the
+    result is sharded. Here each device gets all of it.
+    """
+    jax = sys.modules["jax"]
+    sharding = getattr(getattr(array, "aval", None), "sharding", None)
+    if not any(getattr(sharding, "spec", ())):
+        return function
+    assert sharding
+    whole = jax.sharding.NamedSharding(sharding.mesh, jax.sharding.PartitionSpec())
+
+    def call(array: Any) -> Any:
+        with jax.sharding.use_abstract_mesh(sharding.mesh):
+            return jax.sharding.auto_axes(function, out_sharding=whole)(array)
+
+    jitted: Callable[[Any], Any] = jax.jit(call)
+    return jitted
+
+
+def is_random_state(value: Any) -> bool:
+    """Tells the keys and counters that Flax NNX keeps among a model's parameters."""
+    return isinstance(value, getattr(sys.modules.get("flax.nnx"), "RngState", ()))
+
+
+def is_waiting_for_this_thread(thread: int) -> bool:
+    """Tells whether a thread is in PyTorch's `backward`, and this one is running its hooks.
+
+    On an accelerator, autograd does its work on threads of its own, which Python did not start.
+    """
+    if "torch" not in sys.modules or type(threading.current_thread()).__name__ != "_DummyThread":
+        return False
+    frame = sys._current_frames().get(thread)
+    return bool(frame and frame.f_globals.get("__name__", "").startswith("torch.autograd"))
 
 
 def snapshot(array: Any) -> Any:
@@ -113,7 +162,7 @@ def returnable(arrays: dict[str, Any], trace: Any) -> dict[str, Any]:
     torch = sys.modules.get("torch")
     if not (torch and (isinstance(trace, int) or torch in map(owner, arrays.values()))):
         return arrays
-    return {key: each if owner(each) else torch.as_tensor(each) for key, each in arrays.items()}
+    return {key: each if owner(each) else _to_torch(torch, each) for key, each in arrays.items()}
 
 
 def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
@@ -128,7 +177,7 @@ def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
         widened = operator.methodcaller("to", module.float32 if array.is_mps else module.float64)
         array, total, size = array.detach(), module.sum, array.numel()
     else:
-        widened, total, size = operator.methodcaller("astype", float), module.sum, array.size
+        widened, total, size = operator.methodcaller("astype", float), module.sum, float(array.size)
     wide = widened(array)
     formulas: dict[str, Callable[[], Any]] = {
         "avg": lambda: total(wide) / size,
@@ -139,14 +188,35 @@ def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
         return {name: formulas[name]() for name in wanted}
 
 
-def _for(module: Any, arrays: list[Any]) -> list[Any]:
+def _for(module: Any, arrays: list[Any], *beside: Any) -> list[Any]:
     """Returns arrays that a framework's functions take together."""
     if module.__name__ == "torch":
-        device = next((each.device for each in arrays if owner(each)), None)
-        return [module.as_tensor(each, device=device) for each in arrays]
+        tensors = [each for each in arrays if owner(each)]
+        device = next((each.device for each in (*tensors, *beside) if not each.is_cpu), "cpu")
+        # Python's floats are float64, which Apple's devices refuse.
+        is_narrow = not any(each.dtype == module.float64 for each in tensors)
+        moved = (each if owner(each) else _to_torch(module, each, is_narrow) for each in arrays)
+        return [each.to(device, non_blocking=True) for each in moved]
     if module.__name__ == "tensorflow" and len({module.as_dtype(a.dtype) for a in arrays}) > 1:
         return [module.cast(each, module.float64) for each in arrays]
     return arrays
+
+
+def _to_torch(torch: Any, array: Any, is_narrow: bool = False) -> Any:
+    """PyTorch does not take NumPy's bfloat16 and its kin, which are of kind `V`."""
+    is_cast = array.dtype.kind == "V" or (is_narrow and array.dtype.kind == "f")
+    with np.errstate(over="ignore"):
+        return torch.as_tensor(np.array(array, np.float32 if is_cast else None))
+
+
+def _unwrapped(value: Any) -> Any:
+    """Returns the array in a DTensor, or in a variable of Keras or Flax."""
+    if type(value) in _wrappers:  # Every rank must gather, so this cannot wait for the writer.
+        return value.detach().full_tensor()
+    if type(value).__module__.startswith("flax.") and hasattr(value, "get_value"):
+        return value.get_value()
+    is_variable = hasattr(value, "trainable") or type(value).__module__.startswith("flax.")
+    return value.value if is_variable and owner(getattr(value, "value", None)) else value
 
 
 def _find_owner(value: Any) -> Any:

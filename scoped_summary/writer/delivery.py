@@ -71,8 +71,8 @@ class _Delivery:
 
     def add_steps(self, member: str, parcel: Parcel, steps: Array) -> None:
         if not (parcel.header.is_stack and len(steps)):
-            for index, step in enumerate(steps.tolist()):
-                self.attempt(self.add_step, member, pick(parcel, index), step)
+            for index in combining.recorded_steps(parcel, len(steps)):
+                self.attempt(self.add_step, member, pick(parcel, index), int(steps[index]))
             return
         values, weights = combining.combine_scalars(parcel, steps.shape)
         for column, field in enumerate(parcel.header.fields):

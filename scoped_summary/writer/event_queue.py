@@ -61,7 +61,15 @@ class EventQueue:
         backlog: How many bytes are framed and still unwritten.
     """
 
-    __slots__ = ("_entries", "_open_event", "_outbox", "_records", "appender", "backlog")
+    __slots__ = (
+        "__weakref__",
+        "_entries",
+        "_open_event",
+        "_outbox",
+        "_records",
+        "appender",
+        "backlog",
+    )
 
     def __init__(self, outbox: Dispatcher, appender: Appender) -> None:
         self._outbox = outbox

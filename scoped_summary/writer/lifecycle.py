@@ -27,6 +27,8 @@ class Member(Protocol):
 
 
 _members: weakref.WeakValueDictionary[int, Member] = weakref.WeakValueDictionary()
+# Guards the states of runs. Nothing waits while it is held, and a signal handler may take it again.
+lock = threading.RLock()
 _exit_hook: multiprocessing.util.Finalize | None = None
 _was_exit_interrupted = False
 
@@ -96,8 +98,8 @@ def _before_fork() -> None:
 
 
 def _after_fork() -> None:
-    global _exit_hook
-    _exit_hook = None
+    global _exit_hook, lock
+    _exit_hook, lock = None, threading.RLock()  # Another of the parent's threads may have held it.
     for member in _living_members():
         member.forget_parent()
 

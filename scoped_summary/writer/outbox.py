@@ -1,4 +1,10 @@
-"""Holds what a writer's runs have logged until it is safely stored."""
+"""Holds what a writer's runs have logged until it is safely stored.
+
+* Only the `Worker` touches the storage. Other threads add to queues and hand it jobs, with no lock.
+* A queue is in `_dirty` from when something is put in it until that is written, and then in
+  `_unsynced` until it is synced. After that, only its recorder keeps it alive.
+* A queue that fails keeps its events and is tried again. No wait is without a limit.
+"""
 
 import errno
 import logging
@@ -12,6 +18,7 @@ from scoped_summary.events.appender import Appender
 from scoped_summary.events.storage import Storage
 from scoped_summary.writer import lifecycle, threads
 from scoped_summary.writer.event_queue import EventQueue
+from scoped_summary.writer.weak_table import WeakTable
 from scoped_summary.writer.worker import Worker
 
 _Failures = list[tuple[EventQueue, Exception]]
@@ -54,21 +61,21 @@ class Outbox:
         self.storage = storage
         self._suffix = suffix
         self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
-        self._queues: dict[EventQueue, None] = {}
+        self._queues: WeakTable[EventQueue] = WeakTable()
         self._follows = follows
         self._has_told_of_loss = False
         self._start_empty()
         lifecycle.enroll(self)
 
-    def open_queue(self, folder: str) -> EventQueue:
-        """Returns a new queue. It has no file until something is put in it."""
-        queue = EventQueue(self, self._appender(folder))
-        self._queues[queue] = None
+    def queue_for(self, folder: str) -> EventQueue:
+        """Returns a folder's queue, under `lifecycle.lock`. It has no file until it is used."""
+        if (queue := self._queues.get(folder)) is None:
+            self._queues.put(folder, queue := EventQueue(self, self._appender(folder)))
         return queue
 
-    def drop_queue(self, queue: EventQueue) -> None:
-        """Forgets a queue that is written and synced."""
-        self._queues.pop(queue, None)
+    def queues_of(self, folders: Iterable[str]) -> list[EventQueue]:
+        """Returns the queues that some folders have."""
+        return list(filter(None, map(self._queues.get, folders)))
 
     def reserve(self, queue: EventQueue, size: int) -> None:
         """Takes room for an event, first waiting for what is queued if there is none.
@@ -96,7 +103,8 @@ class Outbox:
         failures: _Failures = []
 
         def job() -> None:
-            chosen = queues if queues is not None else self._queues if sync else self._dirty
+            pending = self._dirty.copy() | self._unsynced if sync and not queues else self._dirty
+            chosen = pending if queues is None else queues
             failures.extend(self._write(chosen, sync=sync))
 
         advice = "The data is kept: flush again once that is fixed."
@@ -120,7 +128,7 @@ class Outbox:
             is_written = self.catch_up()
         finally:
             self._handover = self._follows if is_written else os.urandom(4).hex()
-            for queue in () if is_written else list(self._queues):
+            for queue in () if is_written else self._queues.values():
                 if not queue.is_empty:
                     queue.hand_over(self._handover)
                     self._dirty[queue] = None
@@ -146,7 +154,7 @@ class Outbox:
         """Leaves the parent's events, files and thread to the parent."""
         self._follows = self._handover
         self._start_empty()
-        for queue in list(self._queues):
+        for queue in self._queues.values():
             queue.reset(self._appender(queue.appender.folder))
 
     def _appender(self, folder: str) -> Appender:
@@ -155,6 +163,7 @@ class Outbox:
     def _start_empty(self) -> None:
         self.room = self.storage.batch_bytes
         self._dirty: dict[EventQueue, None] = {}
+        self._unsynced: dict[EventQueue, None] = {}
         self._failures: dict[EventQueue, Exception] = {}
         self._backlog = 0
         self._queued_in_stall = 0
@@ -229,9 +238,11 @@ class Outbox:
                 queue.frame()
                 if outages and queue.backlog:  # Spare each run the same time-out.
                     raise outages[0]
+                self._unsynced[queue] = None
                 queue.write(self._note_answer)
                 if sync:
                     queue.appender.sync()
+                    del self._unsynced[queue]
                 self._failures.pop(queue, None)
             except Exception as error:
                 # Its frames, and those of its causes, hold copies of the data.

@@ -1,5 +1,6 @@
 """The one path from a value to a run's queue, for `Run` and `Writer.write` alike."""
 
+import enum
 import functools
 import time
 from collections.abc import Sequence
@@ -20,6 +21,14 @@ from scoped_summary.writer.tag_table import TagTable
 _STACKS_REMEMBERED = 4
 
 
+class State(enum.Enum):
+    """Whether a run takes logging. `writer/registry.py` describes each."""
+
+    OPEN = enum.auto()
+    IDLE = enum.auto()
+    CLOSED = enum.auto()
+
+
 class Recorder:
     """Encodes, tags and queues what is logged to one folder. Any thread may call it.
 
@@ -29,35 +38,34 @@ class Recorder:
         folder: The run's folder, relative to the logdir.
         queue: Its unwritten events.
         tags: Its tags.
-        splits: The runs that were split from it.
+        splits: The sub-folders that were split from it.
         known_scalars: The encoded start of each scalar name that needs no more checks.
-        is_closed: Whether logging is refused. Only the `Registry` changes it.
+        state: Only the `Registry` changes it.
+        echoes: Whether scalars are repeated through absl logging.
     """
 
     __slots__ = (
-        *("_described", "_echoes", "_hparams", "_notified", "_stacks"),
-        *("folder", "is_closed", "known_scalars", "queue", "splits", "tags"),
+        *("__weakref__", "_described", "_hparams", "_notified", "_stacks"),
+        *("echoes", "folder", "known_scalars", "queue", "splits", "state", "tags"),
     )
 
     def __init__(self, folder: str, queue: EventQueue, tags: TagTable, *, echoes: bool) -> None:
         self.folder = folder
         self.queue = queue
         self.tags = tags
-        self.splits: dict[Recorder, None] = {}
+        self.splits: dict[str, None] = {}
         self.known_scalars: dict[str, bytes] = {}
-        self.is_closed = True
-        self._echoes = echoes
+        self.state = State.IDLE
+        self.echoes = echoes
         self._described: set[str] = set()
         self._notified: set[tuple[str, str]] = set()
         self._stacks: dict[int, tuple[Sequence[Field], list[str], list[bytes]]] = {}
         self._hparams: HParams | None = None
 
-    def with_splits(self) -> list["Recorder"]:
-        """Returns this run and all that were split from it."""
-        family = [self]
-        for member in family:
-            family += member.splits
-        return family
+    def leave(self, state: State) -> None:
+        """Stops being open. Whatever is logged later is a new start, with hparams of its own."""
+        self.state, self._hparams = state, None
+        self.known_scalars.clear()  # Without these, every call checks the state.
 
     def log(
         self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None
@@ -94,13 +102,13 @@ class Recorder:
             self.queue.put_scalars(step, scalar.pack(prefixes, numbers))
         else:
             self._put(step, scalar.pack(prefixes, numbers), wall_time)
-        if self._echoes:
+        if self.echoes:
             echo(self.folder, step, tags, numbers)
         return tags
 
     def log_rows(self, fields: Sequence[Field], numbers: Array, steps: Array) -> None:
         """Like `log_scalars` for each of many steps. `numbers` is shaped (steps, fields)."""
-        singly = len(steps) if self._echoes else min(1, len(steps))  # The first has descriptions.
+        singly = len(steps) if self.echoes else min(1, len(steps))  # The first has descriptions.
         for index in range(singly):
             tags = self.log_scalars(fields, numbers[index].tolist(), int(steps[index]))
         if singly < len(steps):
@@ -115,9 +123,9 @@ class Recorder:
 
     def remember_scalars(self, names: Sequence[str], tags: Sequence[str]) -> None:
         """Lets later calls with these names go straight to the queue."""
-        if not self._echoes:
+        if not self.echoes:
             self.known_scalars.update(zip(names, map(scalar.prefix, tags), strict=True))
-            if self.is_closed:  # Another thread closed the run meanwhile.
+            if self.state is not State.OPEN:  # Another thread closed the run meanwhile.
                 self.known_scalars.clear()
 
     def log_event(self, event: Event) -> None:
@@ -127,7 +135,7 @@ class Recorder:
             kind = kind_of(value, self.tags.kind_of(value.tag))
             self.tags.fix_kind([value.tag or value.node_name], kind)
         self.queue.put(event.SerializeToString())
-        if self._echoes:
+        if self.echoes:
             scalars = [value for value in event.summary.value if value.HasField("simple_value")]
             if scalars:
                 tags, numbers = [v.tag for v in scalars], [v.simple_value for v in scalars]

@@ -1,15 +1,34 @@
-"""What a `Writer` and its `Run`s share."""
+"""What a `Writer` and its `Run`s share: the one place that opens and closes runs.
+
+A run is in one of three states.
+
+    state   logging        entered by
+    OPEN    is accepted    Writer.run, Writer.write, Run.split, Run.reopen
+    IDLE    makes it OPEN  closing the run that it is a split of
+    CLOSED  is refused     Run.close, Writer.close
+
+* Any thread may change a state, under `lifecycle.lock`. Logging takes no lock.
+* A folder has one `Recorder` and one queue at a time, so a call that races with a close lands in
+  order with those after it.
+* The registry holds the recorders of open runs. Of the others it keeps a `_Memory`, and a weak
+  reference for whoever still holds them. No code runs when those are freed.
+* Once the writer and all its runs are dropped, a finalizer writes what they logged.
+"""
 
 import dataclasses
 import weakref
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from scoped_summary.events.logdir import open_storage
-from scoped_summary.writer import echo
+from scoped_summary.writer import echo, lifecycle
 from scoped_summary.writer.outbox import Outbox
-from scoped_summary.writer.recorder import Recorder
+from scoped_summary.writer.recorder import Recorder, State
 from scoped_summary.writer.restarts import Restarts
 from scoped_summary.writer.tag_table import FrozenTags, TagTable
+from scoped_summary.writer.weak_table import WeakTable
+
+_MOST_SHARED = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,17 +43,19 @@ class Settings:
     filename_suffix: str = ""
 
 
-class Registry:
-    """One logdir's runs. It is the one place that opens and closes them.
+class _Memory(NamedTuple):
+    """What outlives a run's recorder. Runs whose memories are equal share one."""
 
-    Only the writer and its runs refer to it, and it refers to them weakly. So it goes the
-    moment that the last of them is dropped, and what they logged is written then.
+    tags: FrozenTags | None = None
+    splits: tuple[str, ...] = ()
+
+
+class Registry:
+    """One logdir's runs.
 
     Attributes:
         settings: The writer's arguments.
         outbox: The unwritten events.
-        restarts: What resumed runs owe to their splits.
-        runs: The `Run` for each folder, while anyone holds it.
         is_closed: Whether the writer was closed.
     """
 
@@ -44,13 +65,13 @@ class Registry:
         self.settings = settings
         storage = open_storage(settings.logdir)
         self.outbox = Outbox(storage, settings.flush_secs, follows, settings.filename_suffix)
-        self.restarts = Restarts(self.outbox)
-        self.runs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self.is_closed = False
-        self._recorders: dict[str, Recorder] = {}
-        self._retired: dict[str, FrozenTags] = {}
-        self._tables: dict[FrozenTags, FrozenTags] = {}
-        self._watches: dict[str, weakref.ref[Any]] = {}
+        self._restarts = Restarts(self.outbox)
+        self._open: dict[str, Recorder] = {}
+        self._recorders: WeakTable[Recorder] = WeakTable()
+        self._handles: WeakTable[Any] = WeakTable()
+        self._memories: dict[str, _Memory] = {}
+        self._shared: dict[_Memory, _Memory] = {}
         weakref.finalize(self, self.outbox.abandon).atexit = False  # Exits are lifecycle's job.
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,81 +79,107 @@ class Registry:
 
     def recorder(self, folder: str) -> Recorder:
         """Returns the recorder for a folder, opened unless the writer was closed."""
-        recorder = self._recorders.get(folder)
-        if recorder is None:
-            settings, queue = self.settings, self.outbox.open_queue(folder)
-            tags = TagTable(folder or ".", self._retired.get(folder), sanitizes=settings.sanitize)
-            fresh = Recorder(folder, queue, tags, echoes=settings.echo)
-            recorder = self._recorders.setdefault(folder, fresh)
+        if recorder := self._open.get(folder):
+            return recorder
+        recorder = self._find(folder)
         if not self.is_closed:
             self.open_run(recorder)
         return recorder
 
+    def handle(self, folder: str, make: Callable[["Registry", Recorder], Any]) -> Any:
+        """Returns the one `Run` for a folder, opened as by `recorder`."""
+        recorder = self.recorder(folder)
+        with lifecycle.lock:
+            if (run := self._handles.get(folder)) is None:
+                self._handles.put(folder, run := make(self, recorder))
+        return run
+
     def split(self, parent: Recorder, subfolder: str) -> Recorder:
         """Returns the recorder for one of a run's splits."""
-        recorder = self.recorder(f"{parent.folder}/{subfolder}".lstrip("/"))
-        if not parent.is_closed:  # A reopened run's splits reopen with it.
+        recorder = self.recorder(_beneath(parent.folder, subfolder))
+        if self.is_closed and parent.state is State.OPEN:  # A reopened run's splits reopen with it.
             self.open_run(recorder)
-        if not (recorder.is_closed or recorder in parent.splits):
-            parent.splits[recorder] = None
-            self.restarts.pass_on(parent, recorder)
+        if recorder.state is State.OPEN and subfolder not in parent.splits:
+            with lifecycle.lock:
+                parent.splits[subfolder] = None
+                if parent.state is not State.OPEN:
+                    self._remember(parent)
+            self._restarts.pass_on(parent.folder, self._family(recorder))
         return recorder
+
+    def resume(self, recorder: Recorder, step: int) -> None:
+        """See `Run.resume`."""
+        self._restarts.resume(self._family(recorder), step)
 
     def open_run(self, recorder: Recorder) -> None:
         """Allows logging to a run."""
-        recorder.is_closed = False
+        if recorder.state is not State.OPEN:
+            with lifecycle.lock:
+                self._open[recorder.folder] = recorder
+                recorder.state = State.OPEN
 
     def close_run(self, recorder: Recorder) -> None:
-        """Closes a run, syncs it and its splits, and frees them once nobody holds any."""
-        self._refuse_logging(recorder)
+        """Closes a run, lets go of it and its splits, and syncs them."""
+        with lifecycle.lock:
+            for folder in self._folders(recorder)[1:]:
+                if split := self._open.get(folder):
+                    self._release(split, State.IDLE)
+            self._release(recorder, State.CLOSED)
         self.flush(recorder, sync=True)
-        self._retire_when_free(recorder)
 
     def flush(self, recorder: Recorder | None = None, *, sync: bool = False) -> None:
         """Writes one run with its splits, or all runs."""
-        if not self.settings.skip:
-            queues = [each.queue for each in recorder.with_splits()] if recorder else None
-            self.outbox.flush(queues, sync=sync)
+        if self.settings.skip:
+            return
+        queues = None if recorder is None else [recorder.queue]
+        if recorder and recorder.splits:
+            queues = self.outbox.queues_of(self._folders(recorder))
+        self.outbox.flush(queues, sync=sync)
 
     def close(self) -> None:
         """Closes every run, then writes and syncs them."""
-        self.is_closed = True
-        for recorder in list(self._recorders.values()):
-            self._refuse_logging(recorder)
+        with lifecycle.lock:
+            self.is_closed = True
+            for recorder in self._recorders.values():
+                self._release(recorder, State.CLOSED)
         self.flush(sync=True)
 
-    def _refuse_logging(self, recorder: Recorder) -> None:
-        recorder.is_closed = True
-        recorder.known_scalars.clear()  # Without these, every call checks.
+    def _find(self, folder: str) -> Recorder:
+        """Returns the recorder for a folder in whatever state it is, or a new one that is idle."""
+        with lifecycle.lock:
+            if (recorder := self._recorders.get(folder)) is None:
+                memory, settings = self._memories.get(folder, _Memory()), self.settings
+                tags = TagTable(folder or ".", memory.tags, sanitizes=settings.sanitize)
+                queue = self.outbox.queue_for(folder)
+                recorder = Recorder(folder, queue, tags, echoes=settings.echo)
+                recorder.splits = dict.fromkeys(memory.splits)
+                recorder.state = State.CLOSED if self.is_closed else State.IDLE
+                self._recorders.put(folder, recorder)
+            return recorder
 
-    def _retire_when_free(self, recorder: Recorder) -> None:
-        """Keeps only the tags of a closed run and its splits, once no `Run` stands for them."""
-        self._watches.pop(recorder.folder, None)
-        family = recorder.with_splits()
-        if not recorder.is_closed:
-            return
-        if held := next(filter(None, (self.runs.get(each.folder) for each in family)), None):
-            registry = weakref.ref(self)
+    def _release(self, recorder: Recorder, state: State) -> None:
+        self._open.pop(recorder.folder, None)
+        recorder.leave(state)
+        self._remember(recorder)
 
-            def on_release(_: object) -> None:
-                if living := registry():
-                    living._retire_when_free(recorder)
+    def _remember(self, recorder: Recorder) -> None:
+        memory = _Memory(recorder.tags.frozen(), tuple(recorder.splits))
+        if len(self._shared) >= _MOST_SHARED:  # Or it would keep each version of a growing one.
+            self._shared.clear()
+        self._memories[recorder.folder] = self._shared.setdefault(memory, memory)
 
-            self._watches[recorder.folder] = weakref.ref(held, on_release)
-        elif all(each.queue.is_empty and each.queue.appender.is_synced for each in family):
-            for each in family:
-                self._retire(each)
+    def _folders(self, recorder: Recorder) -> list[str]:
+        """Returns a run's folder, then those of all that were ever split from it."""
+        folders = [recorder.folder]
+        for folder in folders:
+            known = self._recorders.get(folder) or self._memories.get(folder, _Memory())
+            splits: Iterable[str] = tuple(known.splits)
+            folders += (_beneath(folder, subfolder) for subfolder in splits)
+        return list(dict.fromkeys(folders))
 
-    def _retire(self, recorder: Recorder) -> None:
-        if self._recorders.get(recorder.folder) is not recorder:
-            return
-        frozen = recorder.tags.frozen()
-        self._retired[recorder.folder] = self._tables.setdefault(frozen, frozen)
-        self._recorders.pop(recorder.folder, None)
-        self.outbox.drop_queue(recorder.queue)
-        # A split that was closed by itself would otherwise be held by its run.
-        above = recorder.folder
-        while above:
-            above = above.rpartition("/")[0]
-            if parent := self._recorders.get(above):
-                parent.splits.pop(recorder, None)
+    def _family(self, recorder: Recorder) -> list[Recorder]:
+        return list(map(self._find, self._folders(recorder)))
+
+
+def _beneath(folder: str, subfolder: str) -> str:
+    return f"{folder}/{subfolder}".lstrip("/")

@@ -5,15 +5,18 @@ folder that anyone, such as a worker process, has added to since the resume. Nor
 write it themselves: two could find the folder unchanged at once, and one would hide the other.
 """
 
+import contextlib
 import functools
 import os
 import posixpath
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from scoped_summary.events.protos import DecodeError, Event, SessionLog
+from scoped_summary.events.protos import DecodeError, Event, SessionLog, Summary
 from scoped_summary.events.scanner import Scanner
 from scoped_summary.events.storage import Storage
+from scoped_summary.kinds.layout import LAYOUT_TAG
 from scoped_summary.writer.outbox import Outbox
 from scoped_summary.writer.recorder import Recorder
 
@@ -41,33 +44,46 @@ class Restarts:
         self._outbox = outbox
         self._owed: dict[str, tuple[_Restart, ...]] = {}
 
-    def resume(self, run: Recorder, step: int) -> None:
+    def resume(self, family: list[Recorder], step: int) -> None:
         """Supersedes what a run and its splits, present or future, hold from a step on."""
-        marked, now = run.with_splits(), time.time()
-        for each in marked:
-            _mark_restart(each, step)
+        run, now = family[0], time.time()
+        for each in family:
+            self._mark(each, step)
         self._outbox.catch_up()
         stored_at = None
         if run.queue.is_empty and (last := _last_file(self._outbox.storage, run.folder)):
             stored_at = last.modified
-        for each in marked:
+        for each in family:
             self._owe(each.folder, _Restart(step, now, stored_at, os.getpid()))
 
-    def pass_on(self, parent: Recorder, split: Recorder) -> None:
+    def pass_on(self, parent: str, family: list[Recorder]) -> None:
         """Marks a split that has just been taken, if its run was resumed and it was not since."""
-        restarts = [each for each in self._owed.get(parent.folder, ()) if each.pid == os.getpid()]
+        restarts = [each for each in self._owed.get(parent, ()) if each.pid == os.getpid()]
         if not restarts:
             return
         storage = self._outbox.storage
-        can_look = self._outbox.catch_up() or split.queue.is_empty
-        for run in split.with_splits():
+        can_look = self._outbox.catch_up() or family[0].queue.is_empty
+        for run in family:
             for restart in restarts:
                 self._owe(run.folder, restart)
             if can_look and (last := _last_file(storage, run.folder)):
                 steps = (each.step for each in restarts if _is_older(storage, last, each))
                 if (step := next(steps, None)) is not None:
-                    _mark_restart(run, step)
+                    self._mark(run, step)
         self._outbox.catch_up()
+
+    def _mark(self, run: Recorder, step: int) -> None:
+        # A layout is at step 0. If it is superseded, TensorBoard's Python loader fails that whole
+        # dashboard.
+        layout = None
+        if step <= 0 and self._outbox.catch_up():
+            layout = _last_layout(self._outbox.storage, run.folder)
+        marker = Event(wall_time=time.time(), step=step, session_log={"status": SessionLog.START})
+        # That loader also ignores a run's first restart marker.
+        run.log_event(marker)
+        run.log_event(marker)
+        if layout:
+            run.log_event(Event(wall_time=time.time(), summary={"value": [layout]}))
 
     def _owe(self, folder: str, restart: _Restart) -> None:
         # One that is later and reaches further back leaves nothing to an earlier one.
@@ -97,15 +113,24 @@ def _is_older(storage: Storage, file: _File, restart: _Restart) -> bool:
         return file.modified < restart.stored_at
     # The storage's clock is coarse, so a tie goes to the events' own times.
     try:
-        batches = Scanner(functools.partial(storage.read, file.path), 0, file.size).scan()
-        events = (Event.FromString(payload) for batch in batches for payload in batch.payloads())
+        events = map(Event.FromString, _payloads(storage, file.path, file.size))
         return all(event.wall_time < restart.wall_time for event in events)
     except (OSError, DecodeError):
         return False
 
 
-def _mark_restart(run: Recorder, step: int) -> None:
-    marker = Event(wall_time=time.time(), step=step, session_log={"status": SessionLog.START})
-    # TensorBoard's Python loader ignores a run's first restart marker.
-    run.log_event(marker)
-    run.log_event(marker)
+def _last_layout(storage: Storage, folder: str) -> Summary.Value | None:
+    found = None
+    with contextlib.suppress(OSError, DecodeError):
+        for name in sorted(storage.list_files(folder)):
+            path = posixpath.join(folder, name)
+            for payload in _payloads(storage, path, storage.stat(path)[0]):
+                if LAYOUT_TAG.encode() in bytes(payload):
+                    values = Event.FromString(payload).summary.value
+                    found = next((each for each in values if each.tag == LAYOUT_TAG), found)
+    return found
+
+
+def _payloads(storage: Storage, path: str, size: int) -> Iterator[bytes | memoryview]:
+    for batch in Scanner(functools.partial(storage.read, path), 0, size).scan():
+        yield from batch.payloads()

@@ -32,7 +32,7 @@ from scoped_summary.values.arrays import to_real_array
 from scoped_summary.values.nesting import check_depth
 from scoped_summary.writer import delivery
 from scoped_summary.writer.filewriter import FileWriterMethods
-from scoped_summary.writer.recorder import Recorder
+from scoped_summary.writer.recorder import Recorder, State
 from scoped_summary.writer.registry import Registry
 
 _SCALAR = ScalarKind()
@@ -408,16 +408,18 @@ class Run(FileWriterMethods):
 
         Call it after restoring a checkpoint, with the first step that will be logged again.
         It covers each split that this process takes from the run, before or after the call.
-        Hyperparameters stay, and nothing is deleted: `read(raw=True)` still has it all.
+        Hyperparameters and the layout stay. Nothing is deleted: `read(raw=True)` still has it all.
         """
         if self._is_active():
-            self._registry.restarts.resume(self._recorder, arguments.to_step(step, "resume"))
+            self._registry.resume(self._recorder, arguments.to_step(step, "resume"))
 
     def _is_active(self) -> bool:
-        if self._recorder.is_closed:
+        if self._recorder.state is State.CLOSED:
             raise ValueError(
                 f"The run in {location_of(self)} is closed. Log before close(), or call reopen()."
             )
+        if self._recorder.state is State.IDLE:
+            self.reopen()
         return not self._registry.settings.skip
 
     def _log(
@@ -453,8 +455,7 @@ class Run(FileWriterMethods):
 
 def run_in(registry: Registry, folder: str) -> Run:
     """Returns the one `Run` for a folder."""
-    recorder, runs = registry.recorder(folder), registry.runs
-    run: Run = runs.get(folder) or runs.setdefault(folder, Run(registry, recorder))
+    run: Run = registry.handle(folder, Run)
     return run
 
 
