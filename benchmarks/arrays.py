@@ -12,7 +12,7 @@ import scoped_summary as ss
 
 v1 = tf.compat.v1
 MEMBERS, STEPS, EAGER_STEPS = [f"seed={seed}" for seed in range(8)], 2000, 300
-ENSEMBLE_STEPS = 1000
+ENSEMBLE_STEPS = 400
 TAGS = [f"metrics/value_{index}" for index in range(10)]
 
 
@@ -106,7 +106,7 @@ def train_ensemble(is_logged):
 
 if __name__ == "__main__":
     rivals = {"bare": train_ensemble(False), "ours": train_ensemble(True)}
-    harness.report("A scanned ensemble", harness.race(rivals))
+    harness.report("A scanned ensemble", harness.race(rivals, rounds=21))
     shapes = ensemble(True, 10_000)[0].out_info[1].values()
     size = sum(np.prod(each.shape) * each.dtype.itemsize for each in shapes)
     print(f"  Its collect() for 10,000 steps takes {size / 1e6:.1f} MB.")

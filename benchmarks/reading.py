@@ -1,4 +1,7 @@
-"""Reading logs, against TensorBoard's Rust loader at its defaults."""
+"""Reading logs, against TensorBoard's Rust loader at its defaults.
+
+Any logdirs that are given as arguments are timed too.
+"""
 
 import pathlib
 import re
@@ -10,6 +13,7 @@ import tracemalloc
 
 import harness
 import numpy as np
+import real_logs
 import tensorboard_data_server
 import tensorflow as tf
 
@@ -64,21 +68,28 @@ def rust_seconds(logdir):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as server:
         for line in server.stderr:
-            if found := re.search(r"Finished load cycle \(([\d.]+)(m?s)\)", line):
-                return float(found[1]) / (1000 if found[2] == "ms" else 1)
+            if found := re.search(r"Finished load cycle \(([\d.]+)(.?s)\)", line):
+                return float(found[1]) / {"s": 1, "ms": 1e3, "µs": 1e6}[found[2]]
     raise RuntimeError("The loader ended without loading.")
 
 
 def against_rust(title, logdir):
     def ours(_):
         logs = ss.read(logdir)
-        assert (
-            sum(len(logs.scalars(run, tag)) for run in logs.runs for tag in logs.tags(run))
-            == POINTS
-        )
+        listed = ((run, *each) for run in logs.runs for each in logs.tags(run).items())
+        assert sum(len(logs.scalars(run, tag)) for run, tag, kind in listed if kind == "scalar")
 
     rivals = {"ours": ours, "Rust loader": lambda _: rust_seconds(logdir)}
-    harness.report(title, harness.race(rivals, rounds=7))
+    harness.report(title, seconds := harness.race(rivals, rounds=9))
+    return seconds["Rust loader"] / seconds["ours"]
+
+
+def real_writers(top):
+    ratios = []
+    for write in real_logs.WRITERS:
+        write(folder := tempfile.mkdtemp(dir=top))
+        ratios.append(against_rust(write.__name__, folder))
+    print(f"\nThe median for the real writers: {np.median(ratios):.2f}x")
 
 
 def refreshing(title, folder, add_one_percent):
@@ -159,6 +170,9 @@ def scaling(path, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as top:
+        for logdir in sys.argv[1:]:
+            against_rust(logdir, logdir)
+        real_writers(top)
         events = layouts(top)
         folders = [tempfile.mkdtemp(dir=top) for _ in range(3)]
         command_start(folders[0])

@@ -75,17 +75,25 @@ class Block:
         four_zeros = is_zero[:-1] & is_zero[1:]
         four_zeros = four_zeros[:-2] & four_zeros[2:]
         candidates = np.flatnonzero(four_zeros[4:-1] > is_zero[8:])
-        words, found = windows(self.data, "<u4"), []
+        # One wide gather costs less than two narrow ones.
+        headers, found, sizes = windows(self.data, f"V{HEADER.size}"), [], []
         for _ in range(4):
-            fitting = candidates[candidates + 8 < len(words)]
-            is_header = _length_checksums(words[fitting]) == words[fitting + 8]
+            fitting = candidates[: candidates.searchsorted(len(headers))]
+            lengths, high, stated = headers[fitting].view("<u4").reshape(-1, 3).T
+            is_header = (_length_checksums(lengths) == stated) & (high == 0)
             found.append(fitting[is_header])
-            candidates = np.append(fitting[~is_header], candidates[len(fitting) :])
-            candidates = candidates[candidates > 0] - 1
-        starts = np.sort(np.concatenate(found), kind="stable")
-        starts = starts[four_zeros[starts + 4]]
-        ends = starts + words[starts] + OVERHEAD
-        return _Headers(starts, ends, np.flatnonzero(ends != np.append(starts[1:], -1)))
+            sizes.append(lengths[is_header])
+            candidates = np.concatenate((fitting[~is_header], candidates[len(fitting) :]))
+            # A header can start one byte earlier only if that is in the zeros too.
+            candidates = candidates[(candidates > 0) & is_zero[candidates + 3]] - 1
+            if not len(candidates):
+                break
+        starts, lengths = np.concatenate(found), np.concatenate(sizes)
+        if len(starts) > len(found[0]):
+            order = starts.argsort(kind="stable")
+            starts, lengths = starts[order], lengths[order]
+        ends = starts + lengths + OVERHEAD
+        return _Headers(starts, ends, (ends != np.concatenate((starts[1:], [-1]))).nonzero()[0])
 
     @functools.cached_property
     def _soundness(self) -> _Array:
@@ -129,16 +137,20 @@ def _are_all_sound(data: bytes, bounds: _Array) -> bool:
     Each stored checksum is replaced with the four bytes that, if it is right, reset the CRC.
     """
     copy = bytearray(data)
-    words = windows(copy, "<u4")
-    for places in (bounds[:-1] + 8, bounds[1:] - FOOTER.size):
-        words[places] = records.unmask(words[places]) ^ np.uint32(_CRC_RESET)
-    return bool(google_crc32c.value(bytes(memoryview(copy)[bounds[0] : bounds[-1]])) == 0)
+    # A joint is one record's checksum, and the next one's header.
+    joints, places = windows(copy, f"V{OVERHEAD}"), bounds[1:] - FOOTER.size
+    words = joints[places].view("<u4").reshape(-1, 4)
+    for column in (0, 3):
+        words[:, column] = records.unmask(words[:, column]) ^ np.uint32(_CRC_RESET)
+    joints[places] = words.view(joints.dtype).ravel()
+    payloads = memoryview(copy)[bounds[0] + HEADER.size : bounds[-1]]
+    return bool(google_crc32c.value(bytes(payloads)) == 0)
 
 
 def _length_checksums(lengths: _Array) -> _Array:
     found: _Array = _short_length_checksums().take(lengths, mode="clip")
-    long = np.flatnonzero(lengths >= _SHORT)
-    found[long] = _compute_length_checksums(lengths[long])
+    if len(long := (lengths >= _SHORT).nonzero()[0]):
+        found[long] = _compute_length_checksums(lengths[long])
     return found
 
 

@@ -2,6 +2,7 @@
 
 import collections
 import errno
+import operator
 import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -47,7 +48,7 @@ def walk(logdir: str, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]
 
 def _entries(folder: _Folder, on_error: Callable[[OSError], None]) -> list[os.DirEntry[str]]:
     try:
-        return sorted(os.scandir(folder.real_path), key=lambda entry: entry.name)
+        return sorted(os.scandir(folder.real_path), key=operator.attrgetter("name"))
     except OSError as error:
         if not folder.prefix:
             raise

@@ -51,7 +51,8 @@ class TextKind(Kind):
         array = tensor_protos.to_array(value.tensor)
         if array.shape == (1,) and value.tag.endswith("/text_summary"):
             array = array.reshape(())  # PyTorch and tensorboardX wrap their one string in a list.
-        return [np.vectorize(_to_text, otypes=[object])(array).tolist()]
+        cells = np.array(list(map(_to_text, array.flat)), object)
+        return [cells.reshape(array.shape).tolist()]
 
 
 def _to_text(cell: Any) -> str:

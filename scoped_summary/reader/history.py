@@ -43,13 +43,13 @@ def all_rows(files: list[FileData], key: Key) -> Array:
     return np.frombuffer(b"".join(rows.data for rows in found), row_type(key[1]))
 
 
-def resolve(files: list[FileData], key: Key, mode: Mode) -> History:
-    """Returns a tag's history, given the run's files in order."""
+def resolve(files: list[FileData], key: Key, mode: Mode, rows: Array | None = None) -> History:
+    """Returns a tag's history, given the run's files in order, and `all_rows` if at hand."""
     if mode is Mode.RAW:
         return History(None, 0)
     if len(files) == 1 and not files[0].markers:  # The usual case needs no more than a look.
-        steps = files[0].columns[key].rows()["step"]
-        if (steps[1:] > steps[:-1]).all():
+        steps = (all_rows(files, key) if rows is None else rows)["step"]
+        if not np.count_nonzero(steps[1:] <= steps[:-1]):
             return History(None, 0)
 
     items = _in_order(files, key)

@@ -41,7 +41,7 @@ def ingest(
     """Does the jobs, and returns those whose files are no longer what was read before."""
     spans = [(job.info.path, job.start, job.info.size) for job in jobs]
     total = sum(end - start for _, start, end in spans)
-    if total > _SCRATCH_BYTES:
+    if total > _SMALL_BYTES // 2:
         # Having freed this much at once, glibc reuses each block's scratch arrays instead of giving
         # them back to the system. Faulting them in again can take longer than the work on them.
         np.empty(_SCRATCH_BYTES, np.uint8)

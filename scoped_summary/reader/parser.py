@@ -19,13 +19,11 @@ from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.status import STATUS_TAG, StatusKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.reader.columns import FileData, Key, Marker, Status, row_type
-from scoped_summary.reader.layouts import Found, LayoutMatcher
+from scoped_summary.reader.layouts import WALL_TIME_KEY, Found, LayoutMatcher
 from scoped_summary.values.arrays import Array
 
 # What a kind's decoder raises on a value that makes no sense.
 _UNDECODABLE = (DecodeError, IndexError, OverflowError, TypeError, ValueError)
-# Writers put an event's wall time first, so it can be had without parsing the rest.
-_WALL_TIME_KEY = 0x09
 
 
 class Part(NamedTuple):
@@ -106,6 +104,8 @@ class _Rest:
         file, data, event = part.file, self._batch.data, self._event
         last_with_data = part.records.stop - 1
         without_data = set()
+        if file.started_at is None and part.records:
+            file.started_at = self._wall_time(part.records.start)
         for record in records:
             start, length = self._batch.starts.item(record), self._batch.lengths.item(record)
             offset = part.offset + start - HEADER.size
@@ -114,8 +114,6 @@ class _Rest:
                 is_sound = self._add_event(part, record, offset)
                 if not (event.HasField("summary") or event.session_log.status == SessionLog.START):
                     without_data.add(record)
-                if file.started_at is None:
-                    file.started_at = event.wall_time
             except (DecodeError, UnicodeDecodeError):
                 is_sound = False
             if not is_sound:
@@ -125,12 +123,17 @@ class _Rest:
         if last_with_data in part.records:
             start = self._batch.starts.item(last_with_data)
             file.last_offset = part.offset + start - HEADER.size
-            if data[start] == _WALL_TIME_KEY and self._batch.lengths.item(last_with_data) > 8:
-                (file.last_time,) = struct.unpack_from("<d", data, start + 1)
+            file.last_time = self._wall_time(last_with_data) or file.last_time
             if file.status:
                 with contextlib.suppress(DecodeError, UnicodeDecodeError):
                     end = start + self._batch.lengths.item(last_with_data)
                     file.last_step = Event.FromString(data[start:end]).step
+
+    def _wall_time(self, record: int) -> float:
+        """Writers put it first, so it can be had without parsing the rest."""
+        data, start = self._batch.data, self._batch.starts.item(record)
+        has_time = data[start] == WALL_TIME_KEY and self._batch.lengths.item(record) > 8
+        return float(struct.unpack_from("<d", data, start + 1)[0]) if has_time else 0.0
 
     def _add_event(self, part: Part, record: int, offset: int) -> bool:
         """Adds the parsed event's values, and tells whether all made sense."""

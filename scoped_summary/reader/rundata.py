@@ -55,8 +55,10 @@ class RunData:
 
     def rows(self, key: Key) -> Array:
         """Returns those points."""
-        rows, kept = history.all_rows(self.files, key), self.history(key).kept
-        if kept is not None:
+        rows = history.all_rows(self.files, key)
+        if key not in self._histories:
+            self._histories[key] = history.resolve(self.files, key, self._mode, rows)
+        if (kept := self._histories[key].kept) is not None:
             rows = rows[kept]
             rows.flags.writeable = False
         return rows
