@@ -1,4 +1,4 @@
-"""Logdirs as the real writers leave them: many files, uneven rates, and text between the scalars."""
+"""Logdirs as the real writers leave them: many files, uneven rates, and text among scalars."""
 
 import random
 

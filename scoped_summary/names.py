@@ -7,6 +7,7 @@ goes into the folder and never into the tag.
 import contextlib
 import fnmatch
 import itertools
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
@@ -16,6 +17,10 @@ Globs = str | Iterable[str] | None
 
 _MAX_NAME_LENGTH = 4096
 _MAX_FOLDER_BYTES = 255
+_MAX_FOLDER_DEPTH = 256
+# Elsewhere, earlier releases made folders with these names, and those must still resume.
+_IS_WINDOWS = os.name == "nt"
+_DEVICE = re.compile(r"(aux|con|conin\$|conout\$|nul|prn|(com|lpt)[\d¹²³]) *(\.|\Z)", re.I)
 _COUNTER = re.compile(r"_\d+(?=/|$)")
 _UNUSUAL = re.compile(r"[^A-Za-z0-9_./-]")
 # What Windows forbids or trims, and any percent sign that would read as an escape.
@@ -140,7 +145,18 @@ def run_folder(*parts: str | None) -> str:
         if part is not None:
             check_name(part, "scope, namespace or split")
             folders += (_folder_name(piece, part) for piece in part.split("/") if piece)
-    return "/".join(folders)
+    if len(folders) > _MAX_FOLDER_DEPTH:
+        raise ValueError(
+            f"The scope nests {len(folders):,} folders, and may nest at most {_MAX_FOLDER_DEPTH}. "
+            "Use fewer slashes."
+        )
+    return "/".join(map(unreserved, folders))
+
+
+def unreserved(folder: str) -> str:
+    """On Windows, escapes the first letter of a name that stands for a device, such as `aux`."""
+    is_reserved = _IS_WINDOWS and _DEVICE.match(folder)
+    return f"%{ord(folder[0]):02X}{folder[1:]}" if is_reserved else folder
 
 
 def split_folder(name: str) -> str:

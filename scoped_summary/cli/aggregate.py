@@ -12,7 +12,7 @@ from scoped_summary.analysis.aggregation import Aggregate
 from scoped_summary.cli import loading, output
 from scoped_summary.reader.logs import read
 from scoped_summary.report import outputs
-from scoped_summary.writer.writer import Writer
+from scoped_summary.writer.writer import draft_writer
 
 _LONGEST_FOLDER_BYTES = 200
 
@@ -43,7 +43,7 @@ def _write(aggregates: list[Aggregate], logdir: pathlib.Path, heading: str) -> N
     while any(tag.lstrip("/").startswith(f"{prefix}/") for tag in tags):
         prefix += "_"
     folders, metrics = names.Claims(), set()
-    with Writer(logdir, sanitize=False) as writer:
+    with loading.quietly(), draft_writer(logdir) as writer:
         runs = [writer.run(folders.claim(each.name, _folder(each.name))[0]) for each in aggregates]
         for each, own in zip(aggregates, runs, strict=True):
             if each.hparams:

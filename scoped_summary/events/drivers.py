@@ -10,6 +10,7 @@ from typing import Any
 
 # What drivers make of a store that is throttling or failing, as with HTTP 503.
 _OUTAGE_CODES = (None, errno.EBUSY, errno.EIO, errno.ETIMEDOUT, getattr(errno, "EREMOTEIO", None))
+_REFUSALS = {"400": errno.EINVAL, "401": errno.EACCES, "403": errno.EACCES, "409": errno.EEXIST}
 
 _prepared_loops: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -44,6 +45,16 @@ def is_object_store(files: Any) -> bool:
     return bool(files.async_impl and hasattr(files, "split_path"))
 
 
+def replaces_in_steps(files: Any, key: str) -> bool:
+    """Tells whether an upload first empties the old object, as in a zonal bucket of GCS."""
+    ask = getattr(files, "_is_zonal_bucket", None)
+    if ask is None:
+        return False
+    import fsspec.asyn
+
+    return bool(fsspec.asyn.sync(files.loop, ask, files.split_path(key)[0]))
+
+
 def list_folder(files: Any, key: str) -> list[str]:
     """Returns the paths in a folder."""
     if "s3" in files.protocol and hasattr(files, "_lsdir"):
@@ -68,10 +79,21 @@ def errors_as_os_errors(location: str) -> Iterator[None]:
             raise FileNotFoundError(errno.ENOENT, reason, location) from error
         code = errno.EACCES if isinstance(error, PermissionError) else error.errno
         code = errno.EEXIST if isinstance(error, FileExistsError) else code
+        code = code or _gcs_code(error)
         kind = ConnectionError if code in _OUTAGE_CODES else OSError
         raise kind(code or errno.EIO, reason, location) from error
     except Exception as error:
-        raise ConnectionError(errno.EIO, str(error), location) from error
+        code = _gcs_code(error)
+        raise (OSError if code else ConnectionError)(
+            code or errno.EIO, str(error), location
+        ) from error
+
+
+def _gcs_code(error: Exception) -> int | None:
+    """Gcsfs sets no errno. It starts two of its messages with the status, and keeps the others."""
+    by_start = {"Forbidden:": 403, "Bad Request:": 400}.items()
+    found = (status for start, status in by_start if str(error).startswith(start))
+    return _REFUSALS.get(str(next(found, getattr(error, "code", None))))
 
 
 @contextlib.contextmanager

@@ -76,6 +76,9 @@ class RemoteStorage:
 
     def create(self, folder: str, name: str) -> "RemoteSink":
         self.make_folder(folder)
+        if self.rewrites:  # The driver remembers its answer.
+            with self._request(folder) as (files, key):
+                self.rewrites = not drivers.replaces_in_steps(files, key)
         return RemoteSink(self, posixpath.join(folder, name))
 
     def write_whole(self, path: str, data: bytes) -> None:

@@ -3,41 +3,32 @@
 The event holds only their shape. It lets readers list them, and TensorBoard see the run.
 """
 
-import contextlib
 import dataclasses
 import hashlib
 import io
 import itertools
 import math
-import os
 import posixpath
 import re
-import threading
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
-from google.protobuf import text_format
-from tensorboard.plugins.projector.projector_config_pb2 import ProjectorConfig
+from tensorboard.plugins.projector.projector_config_pb2 import EmbeddingInfo
 
 from scoped_summary import names
 from scoped_summary.events.protos import Summary
-from scoped_summary.events.storage import Storage
-from scoped_summary.kinds import image, pixels, tensor
+from scoped_summary.kinds import image, pixels, projector, tensor
 from scoped_summary.kinds.kind import Inputs, Place, Subject
+from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array, to_array, to_real_array
 
-_CONFIG = "projector_config.pbtxt"
 _MAX_SPRITE_SIDE = 8192
 _MAX_FOLDER_BYTES = 200
 _UNSAFE_IN_FOLDER = re.compile(r'[%/\\<>:"|?*\x00-\x1f]|[. ]\Z|(?<=t)f(?=events)')
 _BREAKS_A_ROW = re.compile("[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
 # The projector skips a row of white space, which would shift every later label. This is none.
 _BLANK = "\N{ZERO WIDTH SPACE}"
-
-_config_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: globals().update(_config_lock=threading.RLock()))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,54 +44,53 @@ class EmbeddingKind(tensor.PluginKind):
 
     moment: str = ""
 
+    def prepared(self, inputs: Inputs, subject: Subject) -> Inputs:
+        """Returns float32 vectors, the labels as a table's bytes, and the thumbnails."""
+        label, labels, images = subject.label, inputs.get("labels"), inputs.get("images")
+        vectors = to_real_array(inputs["value"], label)
+        if vectors.ndim != 2 or not vectors.size:
+            raise ValueError(f"{label} has shape {vectors.shape}. Pass (count, dimensions).")
+        arguments.check_size(4 * vectors.size, label)
+        vectors, count = vectors.astype(np.float32, copy=False), len(vectors)
+        if not np.isfinite(vectors).all():
+            subject.notify("holds NaN or infinite values, which the projector cannot place")
+        return {
+            "value": vectors,
+            "labels": None if labels is None else _table(labels, count, f"labels of {label}"),
+            "images": None if images is None else _thumbnails(images, count, f"images of {label}"),
+        }
+
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
-        shape = tensor.to_proto(_checked(inputs, subject)[0].shape, subject.label)
+        shape = tensor.to_proto(inputs["value"].shape, subject.label)
         return [Summary.Value(metadata=self.metadata(), tensor=shape)]
 
-    def save_files(self, inputs: Inputs, subject: Subject, place: Place) -> None:
+    def save_files(self, inputs: Inputs, place: Place) -> None:
         """See `Kind.save_files`. They count once the config names them, which is written last."""
-        vectors, labels, thumbnails = _checked(inputs, subject)
+        vectors, labels, thumbnails = inputs["value"], inputs["labels"], inputs["images"]
         np.savetxt(numbers := io.BytesIO(), vectors, "%.9g", "\t")
         tag = place.tag.removesuffix(f":{self.moment}") if self.moment else place.tag
         moment = self.moment or f"{place.step:05d}"
-        with _config_lock:
-            config = _read_config(place.storage, config_path := posixpath.join(place.run, _CONFIG))
-            folder = _unused_folder(config, f"{_as_folder(moment)}/{_as_folder(tag)}")
+        with projector.lock:
+            config = projector.Config.read(place.storage, place.run)
+            folder = config.unused_folder(f"{_as_folder(moment)}/{_as_folder(tag)}")
 
             def saved(name: str, data: bytes) -> str:
                 place.storage.write_whole(posixpath.join(place.run, folder, name), data)
                 return f"{folder}/{name}"
 
-            name = f"{tag}:{moment}"
-            for replaced in [each for each in config.embeddings if each.tensor_name == name]:
-                config.embeddings.remove(replaced)
-            info = config.embeddings.add(tensor_name=name, tensor_shape=vectors.shape)
+            info = EmbeddingInfo(tensor_name=f"{tag}:{moment}", tensor_shape=vectors.shape)
             info.tensor_path = saved("tensors.tsv", numbers.getvalue())
             if labels is not None:
                 info.metadata_path = saved("metadata.tsv", labels)
             if thumbnails is not None:
                 info.sprite.image_path = saved("sprite.png", _sprite(thumbnails))
                 info.sprite.single_image_dim[:] = thumbnails.shape[2:0:-1]
-            place.storage.write_whole(config_path, text_format.MessageToString(config).encode())
+            config.save_with(info, place.storage, place.run)
 
 
 def longest_side(count: int) -> int:
     """Returns the most pixels that a side of each of so many thumbnails may have."""
     return _MAX_SPRITE_SIDE // _across(count)
-
-
-def _checked(inputs: Inputs, subject: Subject) -> tuple[Array, bytes | None, Array | None]:
-    label, labels, images = subject.label, inputs.get("labels"), inputs.get("images")
-    vectors = to_real_array(inputs["value"], label).astype(np.float32, copy=False)
-    if vectors.ndim != 2 or not vectors.size:
-        raise ValueError(f"{label} has shape {vectors.shape}. Pass (count, dimensions).")
-    if not np.isfinite(vectors).all():
-        subject.notify("holds NaN or infinite values, which the projector cannot place")
-    return (
-        vectors,
-        None if labels is None else _table(labels, len(vectors), f"labels of {label}"),
-        None if images is None else _thumbnails(images, len(vectors), f"images of {label}"),
-    )
 
 
 def _table(labels: Any, count: int, label: str) -> bytes:
@@ -157,25 +147,7 @@ def _sprite(thumbnails: Array) -> bytes:
     return bytes(image.png(sheet).image.encoded_image_string)
 
 
-def _read_config(storage: Storage, path: str) -> Any:
-    text = b""
-    with contextlib.suppress(FileNotFoundError):
-        size, _ = storage.stat(path)
-        text = storage.read(path, 0, size) if size else b""
-    try:
-        return text_format.Parse(text, ProjectorConfig())
-    except (text_format.ParseError, UnicodeDecodeError) as error:
-        raise ValueError(f"{storage.locate(path)} is damaged ({error}). Mend or move it.") from None
-
-
 def _as_folder(text: str) -> str:
-    safe = _UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02x}", text)
+    safe = names.unreserved(_UNSAFE_IN_FOLDER.sub(lambda match: f"%{ord(match[0]):02x}", text))
     fits = len(safe.encode()) <= _MAX_FOLDER_BYTES
     return safe if fits else hashlib.sha256(safe.encode()).hexdigest()[:16]
-
-
-def _unused_folder(config: Any, first: str) -> str:
-    """Returns one that the config does not name, so that a failure leaves what it does whole."""
-    taken = {posixpath.dirname(each.tensor_path).casefold() for each in config.embeddings}
-    folders = (f"{first}_{number}" if number else first for number in itertools.count())
-    return next(folder for folder in folders if folder.casefold() not in taken)

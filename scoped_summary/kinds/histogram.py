@@ -16,7 +16,7 @@ from scoped_summary.values.arrays import Array, blocks, to_array, to_values
 from scoped_summary.values.binning import Bins
 
 DEFAULT_BINS = 64
-_MAX_BINS = 1_000_000
+MAX_BINS = 1_000_000
 
 # Beyond this length BLAS starts threads, which cost more than they save.
 _ONES = np.ones(10_000)
@@ -147,7 +147,7 @@ class Buckets:
 
 def summarize(values: Any, bins: int, label: str) -> tuple[Histogram, int]:
     """Returns the histogram of the finite values, and how many others were left out."""
-    bins = arguments.to_count(bins, f"bins of {label}", most=_MAX_BINS)
+    bins = arguments.to_count(bins, f"bins of {label}", most=MAX_BINS)
     array = to_values(values, label)
     low, high, all_finite = _finite_range(array)
     if low > high:

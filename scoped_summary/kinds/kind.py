@@ -93,11 +93,15 @@ class Kind(abc.ABC):
         """Returns the inputs that stand for those of several replicas."""
         return replicas[0]
 
+    def prepared(self, inputs: Inputs, subject: Subject) -> Inputs:
+        """Checks and converts what both `encode` and `save_files` need."""
+        return inputs
+
     @abc.abstractmethod
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
         """Returns values that have no tag yet, so that a refusal claims none."""
 
-    def save_files(self, inputs: Inputs, subject: Subject, place: Place) -> None:
+    def save_files(self, inputs: Inputs, place: Place) -> None:
         """Stores what its dashboard reads from outside the event files, if anything."""
         return
 

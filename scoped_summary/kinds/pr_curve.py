@@ -16,6 +16,7 @@ DEFAULT_THRESHOLDS = 127
 _MAX_THRESHOLDS = 1_000_000
 # A sum of probabilities may round to a little outside their range.
 _ROUNDING = 1e-5
+_MOST_LOST = 0.25
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -83,6 +84,12 @@ class PrCurveKind(tensor.PluginKind):
             np.bincount(buckets, weights * (labels == side), self.thresholds)[::-1].cumsum()[::-1]
             for side in (1, 0)
         )
+        # The dashboard rounds counts down, and drops the thresholds where none is left.
+        if hits[(hits < 1) & (alarms < 1)].max(initial=0) > _MOST_LOST * hits[0]:
+            subject.notify(
+                "has weights so small that TensorBoard draws only a part of the curve. Scale them "
+                "so that they average 1"
+            )
         precision, recall = _share(hits, hits + alarms), _share(hits, hits[0])
         return PrCurve(hits, alarms, alarms[0] - alarms, hits[0] - hits, precision, recall)
 

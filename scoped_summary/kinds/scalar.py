@@ -99,6 +99,7 @@ def from_mapping(mapping: Any) -> dict[str, float]:
         if isinstance(value, float):
             pairs.append((name, value))
             continue
+        arguments.check_length(value, f"The entries of scalar {name!r:.200}", arguments.MAX_FAN_OUT)
         array = to_real_array(value, f"scalar {name!r:.200}")
         if array.size == 1 and not (array.ndim == 1 and isinstance(value, list | tuple)):
             pairs.append((name, float(array.item())))

@@ -107,6 +107,7 @@ class FileData:
         last_step: That record's step, if it follows a status.
         leans_on_others: Whether the kind of a value was looked for in earlier files.
         started_at: The wall time of its first event.
+        previous: The run's file before it.
     """
 
     def __init__(self, path: str) -> None:
@@ -127,6 +128,7 @@ class FileData:
         self.last_step = 0
         self.leans_on_others = False
         self.started_at: float | None = None
+        self.previous: FileData | None = None
 
     @property
     def name(self) -> str:

@@ -23,11 +23,10 @@ _SMALL_BYTES = scanner.BLOCK_BYTES // 4
 
 
 class Job(NamedTuple):
-    """A file to read on from its position, how it was just listed, and the run's earlier files."""
+    """A file to read on from its position, and how it was just listed."""
 
     file: FileData
     info: FileInfo
-    earlier: list[FileData]
 
     @property
     def start(self) -> int:
@@ -98,7 +97,7 @@ class _Reading:
         batch, firsts = together
         parts, start = [], 0
         for (job, data), first, stop in zip(small, firsts, firsts[1:], strict=False):
-            parts.append(Part(job.file, job.earlier, range(first, stop), job.file.position - start))
+            parts.append(Part(job.file, range(first, stop), job.file.position - start))
             start += len(data)
         self._parser.add(batch, parts)
         for job, data in small:
@@ -114,7 +113,7 @@ class _Reading:
         scan = scanner.Scanner(read, start, job.info.size)
         for batch in scan.scan():
             if count := len(batch.starts):
-                self._parser.add(batch, [Part(file, job.earlier, range(count), batch.offset)])
+                self._parser.add(batch, [Part(file, range(count), batch.offset)])
                 end = batch.starts.item(-1) + batch.lengths.item(-1) + FOOTER.size
                 file.last_bytes = batch.data[end - _LAST_BYTES : end]
             self._source.release(file.path, scan.position)

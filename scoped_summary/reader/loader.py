@@ -150,20 +150,22 @@ class Loader:
     def _load(self, runs: list[str], progress: Progress | None) -> None:
         # They are taken out meanwhile, so that a failure leaves none half read.
         files = {run: _reusable(self._runs.pop(run, None), self.listed[run]) for run in runs}
-        places = {info.path: (run, info) for run in runs for info in self.listed[run]}
+        infos = {info.path: info for run in runs for info in self.listed[run]}
         for _ in range(2):
+            for ordered in files.values():
+                for previous, file in zip([None, *ordered], ordered, strict=False):
+                    file.previous = previous
             jobs = [
-                Job(file, info, ordered[:number])
+                Job(file, info)
                 for ordered in files.values()
-                for number, file in enumerate(ordered)
-                if file.info != (info := places[file.path][1])
+                for file in ordered
+                if file.info != (info := infos[file.path])
             ]
             replaced = ingest(self.storage, self.parser, jobs, progress) if jobs else []
-            for job in replaced:
-                ordered = files[places[job.file.path][0]]
-                ordered[ordered.index(job.file)] = FileData(job.file.path)
-            if not replaced:
+            if not (stale := {job.file for job in replaced}):
                 break
+            for ordered in files.values():
+                ordered[:] = [FileData(file.path) if file in stale else file for file in ordered]
         self._runs.update((run, RunData(ordered, self._mode)) for run, ordered in files.items())
 
 
@@ -182,7 +184,7 @@ def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:
         # Where damage ends depends on what follows it, so such a file is read again.
         has_grown = file and file.info and info.size > file.info.size and not file.damage
         is_valid = file and (has_grown or file.info == info)
-        if file and file.leans_on_others and changed - {info.path}:
+        if file and file.leans_on_others and not changed <= {info.path}:
             is_valid = False
         files.append(file if file and is_valid else FileData(info.path))
     return sort_files(files)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import operator
 import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -31,13 +32,11 @@ class Part(NamedTuple):
 
     Attributes:
         file: Where they go.
-        earlier: The run's files before it.
         records: Their numbers in the batch.
         offset: What to add to a place in the batch's bytes, to get the place in the file.
     """
 
     file: FileData
-    earlier: list[FileData]
     records: range
     offset: int
 
@@ -57,7 +56,7 @@ class Parser:
     def add(self, batch: Batch, parts: list[Part]) -> None:
         """Adds a batch, whose parts cover it in order."""
         found, left = self._layouts.match(batch)
-        rest = _Rest(batch, found, self._is_chosen)
+        rest = _Rest(batch, parts, found, self._is_chosen)
         borders = [*(part.records.start for part in parts), len(batch.starts)]
         places = left.searchsorted(borders).tolist()
         for part, start, stop in zip(parts, places, places[1:], strict=False):
@@ -89,11 +88,14 @@ class _Rest:
         skipped_scalars: The tags of the scalars that were not chosen.
     """
 
-    def __init__(self, batch: Batch, found: list[Found], is_chosen: Callable[[str], bool]) -> None:
+    def __init__(
+        self, batch: Batch, parts: list[Part], found: list[Found], is_chosen: Callable[[str], bool]
+    ) -> None:
         self.points: dict[Key, tuple[list[int], list[tuple[Any, ...]]]] = {}
         self.markers: list[tuple[Part, int, Marker]] = []
         self.skipped_scalars: set[str] = set()
         self._batch = batch
+        self._records_of = {part.file: part.records for part in parts}
         self._is_chosen = is_chosen
         self._event = Event()
         self._matched: dict[str, list[Array]] = collections.defaultdict(list)
@@ -182,15 +184,18 @@ class _Rest:
 
     def _earlier_kind(self, part: Part, record: int, tag: str) -> type[Kind] | None:
         """Writers may leave the metadata off all of a tag's values but the first."""
-        if kind := part.file.kinds.get(tag):
-            return kind
-        for records in self._matched.get(tag, ()):
-            if records.searchsorted(record) > records.searchsorted(part.records.start):
+        file: FileData | None = part.file
+        while file:
+            if tag in file.kinds:
+                return file.kinds[tag]
+            # What a layout matched in this batch is not stored yet.
+            within = self._records_of.get(file, range(0))
+            span = [within.start, min(within.stop, record)]
+            if (tag, ScalarKind) in file.columns or any(
+                operator.lt(*records.searchsorted(span)) for records in self._matched.get(tag, ())
+            ):
                 return ScalarKind
-        part.file.leans_on_others = True
-        for file in (part.file, *reversed(part.earlier)):
-            if tag in file.kinds or (tag, ScalarKind) in file.columns:
-                return file.kinds.get(tag, ScalarKind)
+            part.file.leans_on_others, file = True, file.previous
         return None
 
 

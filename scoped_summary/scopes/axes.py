@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Sized
 from typing import Any
 
 from scoped_summary import names
@@ -134,6 +135,9 @@ def _to_steps(step: Any) -> int | Array:
 def _to_folders(members: Any) -> list[str]:
     if isinstance(members, str | bytes | set) or not isinstance(members, Iterable):
         raise TypeError(f"members takes a list with a name for each, but got {members!r:.60}.")
+    if not isinstance(members, Sized):
+        members = list(itertools.islice(members, arguments.MAX_FAN_OUT + 1))
+    arguments.check_length(members, "The members", arguments.MAX_FAN_OUT)
     folders: dict[str, None] = {}
     for member in members:
         name = member if isinstance(member, str) else to_array(member, "A member")

@@ -111,10 +111,11 @@ class FileWriter:
         subject, step = self.subject(kind.name, tag), to_step(step)
         if self.run.skip:
             return tag
+        inputs = kind.prepared(inputs, subject)
         (value,) = kind.checked(subject.label).encode(inputs, subject)
         value.tag = tag
         self._keep_kinds_apart(value)
-        kind.save_files(inputs, subject, recorder_of(self.run).place(value.tag, step))
+        kind.save_files(inputs, recorder_of(self.run).place(value.tag, step))
         self.add_values([value], step, walltime)
         return str(value.tag)
 

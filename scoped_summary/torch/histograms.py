@@ -1,5 +1,6 @@
 """PyTorch's buckets for histograms."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ DEFAULT_EDGES = np.concatenate([-_POSITIVE[::-1], [0], _POSITIVE])
 
 def summarize(given: Any, bins: Any, max_bins: Any, subject: Subject) -> Histogram:
     """Counts finite values in `numpy.histogram`'s `bins`, and keeps the stretch that has any."""
+    if isinstance(bins, numbers.Integral):
+        arguments.to_count(bins, f"bins of {subject.label}", histogram.MAX_BINS)
+    arguments.check_length(bins, f"The bins of {subject.label}", histogram.MAX_BINS + 1)
     values = to_values(given, subject.label).astype(float).ravel()
     if not (is_finite := np.isfinite(values)).all():
         subject.notify("holds NaN or infinite values, which are left out")

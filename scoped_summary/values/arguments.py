@@ -16,6 +16,9 @@ MIN_STEP, MAX_STEP = -(2**63), 2**63 - 1
 # TensorBoard's data server cannot send more in one message.
 _MAX_VALUE_BYTES = 256 << 20
 _MAX_DESCRIPTION_LENGTH = 100_000
+_MAX_STEPS = 100_000_000
+# How many tags or runs one argument may make.
+MAX_FAN_OUT = 1_000_000
 
 
 def to_step(step: Any, label: str) -> int:
@@ -28,6 +31,7 @@ def to_step(step: Any, label: str) -> int:
 
 def to_steps(steps: Any, label: str) -> Array:
     """Returns a sequence of integers as an int64 vector."""
+    check_length(steps, f"The steps of {label}", _MAX_STEPS)
     is_range = isinstance(steps, range) and max(abs(steps.start), abs(steps.stop)) < MAX_STEP
     array = np.arange(steps.start, steps.stop, steps.step) if is_range else to_array(steps, label)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
@@ -37,6 +41,18 @@ def to_steps(steps: Any, label: str) -> Array:
         )
     to_step(int(array.max(initial=0)), label)
     return array.astype(np.int64, copy=False)
+
+
+def check_length(items: Any, label: str, most: int) -> None:
+    """Refuses a sequence that is too long, without going through it."""
+    try:
+        is_long = len(items) > most
+    except OverflowError:
+        is_long = True
+    except TypeError:
+        return
+    if is_long:
+        raise ValueError(f"{label} are more than {most:,}. Log fewer in one call.")
 
 
 def unviewed(items: Any) -> Any:

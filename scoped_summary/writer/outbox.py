@@ -145,6 +145,17 @@ class Outbox:
             self._has_told_of_loss = True
             _logger.error("%s", problems[0])
 
+    def discard(self) -> None:
+        """Gives up all that is unwritten."""
+
+        def job() -> None:
+            for queue in self._queues.values():
+                queue.reset(self._appender(queue.appender.folder))
+            self._dirty.clear()
+            self._failures.clear()
+
+        self._run(job, _BRIEF_SECS, is_last=True)
+
     def abandon(self) -> None:
         """Finishes for a writer that was dropped without being closed."""
         with lifecycle.interrupts_deferred():

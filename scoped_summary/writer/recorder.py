@@ -71,7 +71,8 @@ class Recorder:
         self, field: Field, inputs: Inputs, step: int, label: str, wall_time: float | None = None
     ) -> None:
         """Logs one summary of any kind."""
-        values = field.kind.encode(inputs, subject := self.subject(label))
+        inputs = field.kind.prepared(inputs, subject := self.subject(label))
+        values = field.kind.encode(inputs, subject)
         if field.kind.has_own_tags:
             when = time.time() if wall_time is None else wall_time
             self.log_event(Event(wall_time=when, step=step, summary={"value": values}))
@@ -79,7 +80,7 @@ class Recorder:
         field.kind.put_tags(values, tag := self.tags.claim(field))
         stored = kind_of(values[0]) if values else field.kind.stored_as()
         self.tags.fix_kind([value.tag for value in values], stored)
-        field.kind.save_files(inputs, subject, self.place(tag, step))
+        field.kind.save_files(inputs, self.place(tag, step))
         for value in values:
             if field.description:
                 if not value.HasField("metadata"):

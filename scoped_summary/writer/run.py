@@ -178,7 +178,7 @@ class Run(FileWriterMethods):
         if not self._is_active():
             return
         label, _ = _check(_SCALAR, name, 0, description)
-        numbers, steps = to_real_array(values, label), arguments.to_steps(steps, label)
+        steps, numbers = arguments.to_steps(steps, label), to_real_array(values, label)
         if numbers.shape not in (steps.shape, (*steps.shape, 1)):
             raise ValueError(
                 f"{label} has shape {numbers.shape}, but {len(steps):,} steps. Pass one number for "

@@ -1,6 +1,9 @@
 """`Writer`: one logdir, and a run in it for each scope."""
 
-from collections.abc import Iterable
+import contextlib
+import errno
+import os
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scoped_summary import names
@@ -142,3 +145,16 @@ class Writer:
             OSError: As for `flush`.
         """
         self._registry.close()
+
+
+@contextlib.contextmanager
+def draft_writer(logdir: Logdir) -> Iterator[Writer]:
+    """Gives a writer for a logdir that is thrown away on failure, so nothing is tried again."""
+    writer = Writer(logdir, sanitize=False)
+    try:
+        with writer:
+            yield writer
+    except OSError as error:
+        raise OSError(error.errno, os.strerror(error.errno or errno.EIO), error.filename) from error
+    finally:
+        writer._registry.outbox.discard()

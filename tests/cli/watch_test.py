@@ -52,6 +52,24 @@ class WatchTest(support.TestCase):
         run.split("train").scalar("rate", 0.1, 1)
         support.wait_until(lambda: "Provisional: 'a'" in path.read_text())
 
+    def test_it_outlives_a_missing_logdir_and_a_file_that_cannot_be_read(self):
+        self.logdir, path = self.top / "later", self.top / "output"
+        with path.open("w") as file:
+            process = self.watch(file)
+        support.wait_until(lambda: "There is no" in path.read_text())
+        (run := self.open_writer().run("a")).scalar("loss", 0.5, 0)
+        run.flush()
+        support.wait_until(lambda: "0.5" in path.read_text())
+        # Unlike its permissions, this stops even root from listing it.
+        self.logdir.rename(self.top / "away")
+        self.logdir.symlink_to(self.logdir)
+        support.wait_until(lambda: "will retry" in " ".join(path.read_text().split()))
+        self.logdir.unlink()
+        (self.top / "away").rename(self.logdir)
+        run.scalar("loss", 0.125, 1)
+        support.wait_until(lambda: "0.125" in path.read_text())
+        self.assertEndsCleanly(process)
+
     def test_a_terminal_is_redrawn_in_place(self):
         writer, (ours, theirs), seen = self.open_writer(), pty.openpty(), bytearray()
         self.addCleanup(os.close, ours)

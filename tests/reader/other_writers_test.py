@@ -42,6 +42,17 @@ class OtherWritersTest(tf_support.TestCase, testing.SummaryAssertions):
                     writer.add_summary(session.run(v1.summary.merge_all(), {fed: step / 2}), step)
         self.check("i/image/1", "t", "a/audio/1")
 
+    def test_tensor_scalars_whose_metadata_is_only_in_the_first_file(self):
+        self.logdir.mkdir(exist_ok=True)
+        for number in range(3):
+            with tf.io.TFRecordWriter(f"{self.logdir}/events.out.tfevents.{number}") as file:
+                for step in range(10 * number, 10 * number + 10):
+                    value = v1.Summary.Value(tag="loss", tensor=tf.make_tensor_proto(0.5))
+                    value.metadata.plugin_data.plugin_name = "" if number else "scalars"
+                    event = v1.Event(wall_time=step + 1, step=step, summary={"value": [value]})
+                    file.write(event.SerializeToString())
+        self.assertLen(ss.read(self.logdir).scalars(".", "loss"), 30)
+
     def test_tf_summary(self):
         writer = tf.summary.create_file_writer(str(self.logdir))
         with writer.as_default():

@@ -1,0 +1,86 @@
+"""Every output is whole or absent, and reaches odd streams as it should."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import numpy as np
+from absl.testing import absltest, parameterized
+
+import scoped_summary as ss
+from tests import support
+from tests.cli import command_support
+
+
+def with_small_files():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+
+
+class OutputsTest(command_support.TestCase):
+    def setUp(self):
+        super().setUp()
+        noise = np.random.default_rng(0).random((50, 50, 3))
+        with ss.Writer(self.logdir) as writer:
+            for seed in range(2):
+                run = writer.run(f"损/seed={seed}")
+                run.series("loss", noise.ravel() + seed, range(noise.size))
+                run.image("noise", noise, 0)
+        (self.top / "out").mkdir()
+
+    def command(self, name, *arguments, env=None, **options):
+        return subprocess.run(
+            [sys.executable, "-m", "scoped_summary", name, self.logdir, *arguments],
+            env=support.environment(**env or {}),
+            cwd=self.top / "out",
+            capture_output=True,
+            **options,
+        )
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.top.glob("out/**/*") if path.is_file()}
+
+    @parameterized.parameters(
+        ("report", "loss", "--min", "-o", "page.html"),
+        ("plot", "loss", "-o", "loss.png"),
+        ("export", "--media", "media"),
+        ("aggregate", "--over", "seed", "-o", "means"),
+    )
+    def test_a_full_disk_leaves_what_was_there(self, *arguments):
+        if "." in arguments[-1]:
+            (self.top / "out" / arguments[-1]).write_text("The earlier one.")
+        before = self.files()
+        failed = self.command(*arguments, preexec_fn=with_small_files)
+        self.assertEqual(failed.returncode, 2)
+        self.assertIn(arguments[-1], failed.stderr.decode().splitlines()[-1])
+        self.assertEqual(self.files(), before)
+        self.assertEqual(self.command(*arguments).returncode, 0)
+
+    def test_ctrl_c_leaves_no_part_of_a_logdir(self):
+        self.run_python(f"""
+            import os, signal
+            from scoped_summary.cli.main import main
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            series = ss.Run.series
+
+            def interrupted(run, *arguments, **options):
+                series(run, *arguments, **options)
+                run.flush()
+                os.kill(os.getpid(), signal.SIGINT)
+
+            ss.Run.series = interrupted
+            output = {str(self.top / "out/means")!r}
+            assert main(["aggregate", {str(self.logdir)!r}, "--over", "seed", "-o", output]) == 130
+        """)
+        self.assertEmpty(list((self.top / "out").iterdir()))
+
+    def test_a_closed_error_stream_and_a_narrow_encoding(self):
+        self.assertEqual(self.command("check", preexec_fn=lambda: os.close(2)).returncode, 0)
+        exported = self.command("export", env={"PYTHONIOENCODING": "cp1252"})
+        self.assertIn("损/seed=0", exported.stdout.decode())
+
+
+if __name__ == "__main__":
+    absltest.main()
