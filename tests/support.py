@@ -32,6 +32,7 @@ FRAMEWORKS = (
     "lightning",
     "optuna",
     "playwright",
+    "stable_baselines3",
     "tf_keras",
     "torch",
     "transformers",

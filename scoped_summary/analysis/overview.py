@@ -30,7 +30,7 @@ def screen(guess: Guess, spell: Spelling, last_line: str, width: int = 100) -> s
     lines += (
         labels.clipped(f"{label:{_LABEL_WIDTH}}{text}", width) for label, text in _facts(guess)
     )
-    others = [Caution("", "", (), [other]).worded(spell) for other in guess.reading.others]
+    others = list({Caution("", "", (), [other]).worded(spell): 0 for other in guess.reading.others})
     ending = [
         *_section("Guessed", guess.reading.notes, _MOST_GUESSED_LINES, width),
         *_section("Other readings", others, _MOST_OTHER_LINES, width),

@@ -25,11 +25,16 @@ _PHRASES = {
 def sentence(outcome: Outcome, label: Labeller = str) -> str:
     """Returns the answer."""
     basis = basis_of(outcome)
+    if basis.unreached is not None:
+        return f"Nothing can be compared: no run reached {basis.unreached:g}."
     if not outcome.candidates:
         return _summary_of_tasks(outcome, label)
     answer = _against_baseline(outcome, label) if basis.baseline else _among_all(outcome, label)
     if basis.across:
         answer = f"Over {counted(len(outcome.tasks), 'task')}: {_lowered(answer)}"
+    if basis.absent_baseline:
+        absent = _name(basis.absent_baseline, label)
+        answer += f" That leaves out the baseline {absent}, which lacks a task."
     if basis.assumption and not basis.baseline:
         answer += f" This assumes that {basis.assumption}."
     return answer
@@ -38,6 +43,10 @@ def sentence(outcome: Outcome, label: Labeller = str) -> str:
 def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str) -> str:
     """Returns what to do next."""
     basis = basis_of(outcome)
+    if basis.unreached is not None:
+        return f"Pass {spell({'reach': ...})} a value that some runs get to, or train for longer."
+    if basis.absent_baseline:
+        return f"Run the baseline {_name(basis.absent_baseline, label)} on every task."
     if not outcome.candidates:
         return _advice_on_tasks(outcome, label)
     if not any(
@@ -104,9 +113,9 @@ def _among_all(outcome: Outcome, label: Labeller) -> str:
     is_promising = set(basis.promising).__contains__
     named = [c.name for c in left if len(c.values) > 1 or is_promising(c.name) or not basis.leader]
     if basis.lacks_spread:
-        answer = (
-            f"No clear winner: {_names(named, label)} could be best, and the runs show no spread."
-        )
+        which = "some of the" if any(candidate.std > 0 for candidate in left) else "the"
+        answer = f"No clear winner: {_names(named, label)} could be best, and "
+        answer += f"{which} runs show no spread."
     elif len(named) > 1:
         answer = f"No clear winner: {_names(named, label)} could be best {_level(outcome)}."
     elif sum(len(candidate.values) > 1 for candidate in outcome.candidates) > 1:
@@ -142,13 +151,15 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling, label: Labeller) -> s
     if outcome.is_settled:
         if by_outcome["better"]:
             return f"Take {_name(by_outcome['better'][0], label)} over the baseline."
-        return f"Keep {_name(basis.baseline or '', label)}: no candidate is better."
+        by = f" by more than {basis.margin:g}" if basis.margin else ""
+        return f"Keep {_name(basis.baseline or '', label)}: no candidate is better{by}."
     steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
     ends = [abs(end) for name in by_outcome["unclear"] for end in outcome.differences[name][1:3]]
     if all(map(math.isfinite, ends)):
         margin = _rounded_up(max(ends))
         steps.append(
-            f"Or, if {margin:g} does not matter, {spell({'margin': margin})} would settle it."
+            f"Or, if a difference of {margin:g} does not matter, {spell({'margin': margin})} would "
+            "settle it."
         )
     if basis.wild_runs:
         steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
@@ -174,7 +185,7 @@ def _summary_of_tasks(outcome: Outcome, label: Labeller) -> str:
             clauses.append(
                 f"{first} {'wins' if own.winner else 'leads, but not clearly,'} on {where}"
             )
-    return f"No two candidates share every task, so each stands alone: {_clauses(clauses)}."
+    return f"No two candidates share every task, so each task stands alone: {_clauses(clauses)}."
 
 
 def _advice_on_tasks(outcome: Outcome, label: Labeller) -> str:
@@ -199,7 +210,7 @@ def _repeats(more: dict[str, int], label: Labeller) -> str:
         f"{counted(count, 'more repeat')} of {'each of ' * (len(own) > 1)}{_names(own, label, 5)}"
         for count, own in by_count.items()
     ]
-    return f"Run {', and '.join(parts) or 'them again'}"
+    return f"Run {', and '.join(parts) or 'every candidate again'}"
 
 
 def _rounded_up(value: float) -> float:

@@ -33,7 +33,7 @@ def table(outcome: Outcome, top: int | None = None) -> Table:
         ]
         for place, c in zip(outcome.places(), candidates, strict=False)
     ]
-    found = Table(["#", "", "candidate", "n", basis.measure or outcome.tag], rows, {0, 3, 4})
+    found = Table(["#", "", "candidate", "n", _heading(outcome)], rows, {0, 3, 4})
     interval = f"{100 * outcome.confidence:g}% interval"
     if basis.baseline:
         found = _with_differences(found, outcome, candidates, interval)
@@ -73,7 +73,7 @@ def for_paper(outcome: Outcome) -> Table:
     """Returns mean ± standard deviation, with a column for each task. Bold could be best."""
     columns = {labels.shown(task): own for task, own in outcome.tasks.items()}
     if outcome.candidates:
-        heading = "all tasks (scaled)" if columns else basis_of(outcome).measure or outcome.tag
+        heading = "all tasks (scaled)" if columns else _heading(outcome)
         columns[heading + " " * (heading in columns)] = outcome
     order = all_names(outcome)
     found, bold = Table(["candidate"], [[labels.shown(name)] for name in order]), set()
@@ -180,7 +180,15 @@ def _with_differences(
 
 
 def _interval(low: float, high: float, spell: Callable[[float], str]) -> str:
-    return f"{spell(low)} to {spell(high)}" if math.isfinite(low) else "-"
+    if not math.isfinite(low):
+        return "-"
+    spell = speller([low, high]) if spell(low) == spell(high) else spell
+    return f"{spell(low)} to {spell(high)}"
+
+
+def _heading(outcome: Outcome) -> str:
+    basis = basis_of(outcome)
+    return (basis.measure or outcome.tag) + " (IQM)" * basis.is_trimmed
 
 
 def _spread_texts(pairs: Sequence[tuple[float, float]]) -> list[str]:

@@ -89,17 +89,20 @@ def load_tags(args: argparse.Namespace, *, warn_of_damage: bool = True) -> Logs:
     return logs
 
 
-def load_study(args: argparse.Namespace, tags: list[str] | None) -> Roster:
+def load_study(
+    args: argparse.Namespace, tags: list[str] | None, pictured: Question | None = None
+) -> Roster:
     """Returns the study that the flags describe, with some tags or all."""
     meaning = layout(args)
     logs = load(args, meaning.runs_to_read, tags)
-    return options(args).applied_to(studies.roster_for(logs, meaning))
+    return options(args).applied_to(studies.roster_for(logs, meaning), pictured)
 
 
 def select(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Selection:
     """Reads what a question needs, and resolves the study for it."""
     tags = None if all_tags else studies.tags_to_read(layout(args), asked)
-    return studies.select(load_study(args, tags), asked)
+    pictured = asked if args.command in ("plot", "report") else None
+    return studies.select(load_study(args, tags, pictured), asked)
 
 
 def _conditions(spelled: Iterable[str]) -> dict[str, Any]:

@@ -62,7 +62,9 @@ def render(
     """Returns the tables with their sentences, and notes on what they leave out."""
     is_markdown, grouped = form == "markdown", is_grouped(selection, question)
     if is_markdown and verdict.tasks:
-        return f"{verdict.to_markdown()}\n\n{tables.markdown_text(verdict.sentence)}", []
+        whole = standings.for_paper(verdict)
+        text = tables.markdown(whole._replace(rows=whole.rows[: options.top]))
+        return f"{text}\n\n{tables.markdown_text(verdict.sentence)}", []
     # On a screen, only the best few of many single runs are worth a row.
     top = options.top or (None if output.is_for_screen() and not is_markdown else sys.maxsize)
     blocks, left_out = [], dict[str, None]()

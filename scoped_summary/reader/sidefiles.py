@@ -57,8 +57,10 @@ class SideFiles:
         try:
             if info.size > _MOST_BYTES:
                 raise ValueError(f"it has {info.size:,} bytes, and the limit is {_MOST_BYTES:,}")
-            data = self._storage.read(info.path, 0, info.size) if info.size else b""
-            tree = _from_json(data) if info.path.endswith(".json") else _from_yaml(data)
+            if not info.size:  # With no settings, the tools write {}.
+                raise ValueError("it is empty")
+            data = self._storage.read(info.path, 0, info.size)
+            tree = json.loads(data) if info.path.endswith(".json") else _from_yaml(data)
             if not isinstance(tree, dict | None):
                 raise ValueError("it does not map names to values")
             return dict(sorted(_flattened(tree or {}, "")))
@@ -82,10 +84,6 @@ def _flattened(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, bool | 
             yield prefix + key, hparams.whole_as_int(value)
         else:
             yield prefix + key, str(value)
-
-
-def _from_json(data: bytes) -> Any:
-    return json.loads(data) if data else None
 
 
 def _from_yaml(data: bytes) -> Any:

@@ -18,7 +18,7 @@ from scoped_summary.report.styles import COLORS, DASHES, FAINT, Style
 
 _POINTS, _POINTS_OF_FAINT = 2000, 120
 _LEGEND_ROWS, _LONGEST_LABEL, _MOST_ROWS_OF_DOTS = 25, 48, 30
-_PANEL_INCHES, _LEAST_PANEL_WIDTH = (3.4, 2.6), 1.6
+_PANEL_INCHES, _LEAST_PANEL_WIDTH, _LEAST_PANEL_HEIGHT = (3.4, 2.6), 1.6, 1.25
 # About how many characters of a label fit into an inch, at the small font size.
 _CHARACTERS_PER_INCH = 15
 _GREY = "#555555"
@@ -65,6 +65,8 @@ def draw(
     """
     is_plain, font_size = size is None and len(panels) == 1, 8 if size else 9
     columns = min(len(panels), 3 if size is None else max(1, int(size[0] / _LEAST_PANEL_WIDTH)))
+    if size:  # A short figure has room for narrower panels, and not for more rows.
+        columns = max(columns, math.ceil(len(panels) / max(1, int(size[1] / _LEAST_PANEL_HEIGHT))))
     rows = math.ceil(len(panels) / columns)
     grid = max(_PANEL_INCHES[0] * columns, 6.5), _PANEL_INCHES[1] * rows + 1.2
     width, height = size or ((6.5, 4.5) if is_plain else grid)
@@ -81,7 +83,15 @@ def draw(
             heading = labels.clipped(labels.shown(panel.title or title), room)
             axes.set_title(heading, loc="left", parse_math=False, size=font_size + (not size))
             if has_curves:
-                _curves(axes, panel, styles, axis, ticks=max(4, int(width / columns * 1.2)))
+                _curves(
+                    axes,
+                    panel,
+                    styles,
+                    axis,
+                    ticks=max(
+                        2 if width / columns < _LEAST_PANEL_WIDTH else 4, int(width / columns * 1.2)
+                    ),
+                )
             else:
                 _dots(axes, panel, styles, min(room // 2, _LONGEST_LABEL))
         if panels[0].title:

@@ -44,11 +44,12 @@ class Evidence:
         self, selection: Selection, question: Question, verdict: Verdict, options: Options
     ) -> None:
         self._selection, self._question, self._verdict, self._options = (
-            selection,
+            options.drawn(selection),
             question,
             verdict,
             options,
         )
+        self._is_drawn_as_compared = self._selection is selection
         self.order = plotting.ranked_names(selection, verdict)
         is_search = (
             not verdict.tasks and not has_repeats(verdict) and len(self.order) > USUALLY_NAMED
@@ -81,7 +82,8 @@ class Evidence:
         )
         rows = [self._row(candidate) for candidate in shown]
         contenders = [c for c in shown if c.could_be_best and len(c.values) > 1] or shown[:1]
-        keep = [*(c.mean for c in contenders), *shown[0].values]
+        baseline = (c.mean for c in shown if c.name == basis_of(verdict).baseline)
+        keep = [*(c.mean for c in contenders), *shown[0].values, *baseline]
         keep += [end for c in contenders[:2] for end in (c.low, c.high) if len(c.values) > 2]
         values = [value for candidate in shown for value in candidate.values]
         scale = self._result_scale(values, keep, is_of_tag=not verdict.tasks)
@@ -119,15 +121,16 @@ class Evidence:
         if all(len(curve) == 1 for curve in curves.values()):
             return None
         most = _MOST_CURVES if task is None else _MOST_CURVES_OF_OTHERS
-        title = plotting.heading(question.tag, question.split, selection.layout.across)
-        keep, limit = plotting.best_values(verdict, question), basis_of(verdict).limit
+        title = plotting.heading(selection.title, question.split, selection.layout.across)
+        keep = plotting.best_values(verdict, question)
+        limit = basis_of(verdict).limit if self._is_drawn_as_compared else None
         chart = self._curves(
             title, task, curves, self._options, most, keep, limit, 300 if task is None else 210
         )
         if limit is not None:
-            axis = selection.layout.axis
+            axis, word = selection.layout.axis, "at" if question.by == "last" else "up to"
             chart.remarks.append(
-                f"The runs are compared at the dashed line, {labels.position(limit, axis)}."
+                f"The runs are compared {word} the dashed line, {labels.position(limit, axis)}."
             )
         return chart
 

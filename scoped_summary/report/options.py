@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from scoped_summary.analysis import bands
 from scoped_summary.analysis.advice import UsageError, bad_argument
-from scoped_summary.analysis.arguments import SEVERAL, Declared, argument
+from scoped_summary.analysis.arguments import SEVERAL, Declared, Question, argument
 from scoped_summary.analysis.study.roster import Roster
+from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.values.arguments import to_count
 
 # The arguments of `compare` that `plot` takes, to put its curves in order.
@@ -27,7 +28,9 @@ class Options(Declared):
     ylim: tuple[float, float] | None = argument(
         None, "that axis's ends", metavar=("LOW", "HIGH"), type=float, nargs=2
     )
-    time: bool = argument(False, "the same as --axis time", action="store_true")
+    time: bool = argument(
+        False, "--axis time; in a picture, --at stays a step", action="store_true"
+    )
     band: str = argument("interval", "what the bands show; default: interval", choices=bands.KINDS)
     size: tuple[float, float] | None = argument(
         None, "the figure's size in inches", metavar=("WIDTH", "HEIGHT"), type=float, nargs=2
@@ -52,11 +55,23 @@ class Options(Declared):
             problem = f"takes a width and a height, from {_LEAST_INCHES} to {_MOST_INCHES} inches"
             raise bad_argument("size", f"{problem}, but got {self.size}")
 
-    def applied_to(self, roster: Roster) -> Roster:
-        """Returns a study with the axis that `time` stands for."""
+    def applied_to(self, roster: Roster, pictured: Question | None = None) -> Roster:
+        """Returns a study with the axis that `time` stands for.
+
+        Args:
+            roster: The study.
+            pictured: The question, if it is for a picture. There `time` leaves `at` in steps, as
+                released, and `drawn` gives the curves their axis.
+        """
         if self.time and roster.layout.axis not in (None, "time"):
             raise UsageError(f"The axis cannot be both time and {roster.layout.axis!r}. Drop one.")
-        return roster.changed({"axis": "time"}) if self.time else roster
+        is_at_step = pictured is not None and pictured.at is not None
+        return roster.changed({"axis": "time"}) if self.time and not is_at_step else roster
+
+    def drawn(self, selection: Selection) -> Selection:
+        """Returns a selection on the axis that its curves are drawn against."""
+        is_elsewhere = self.time and selection.layout.axis is None
+        return (is_elsewhere and selection.changed({"axis": "time"})) or selection
 
     def band_label(self, confidence: float) -> str:
         """Says what the lines and bands are."""

@@ -83,7 +83,7 @@ def write(
         advice.keywords(asked),
     )
     command = f"ss.report.write({', '.join(arguments)})"
-    selection = studies.select(shown.applied_to(roster), question)
+    selection = studies.select(shown.applied_to(roster, question), question)
     return save(selection, question, shown, path, command, advice.in_python)
 
 
@@ -147,6 +147,7 @@ def save(
         measure=labels.clipped(evidence.measure(verdict), _WIDEST_NAME),
         shapes={mark.shape for chart in every_chart for mark in chart.marks},
         method=prose.method(question, verdict),
+        is_trimmed=question.statistic == "iqm",
         command=_CREDENTIALS.sub("", command),
         version=__version__,
         date=time.strftime("%Y-%m-%d"),

@@ -78,7 +78,7 @@ def plot(
         smooth: TensorBoard's smoothing weight, from 0 to below 1.
         log: Whether the values' axis is logarithmic.
         ylim: That axis's ends. By default it leaves out spikes and stray curves.
-        time: Whether the axis is `"time"`, as in `Study`.
+        time: Whether the axis is `"time"`, as in `Study`, except that `at` stays a step.
         band: As for `bands`. The figure says which it is.
         size: The width and height in inches, legend included, such as `(3.3, 2.6)` for a column.
 
@@ -91,7 +91,7 @@ def plot(
     """
     given = dict(locals())
     question, options = Question.of(given), Options.of(given)
-    roster = options.applied_to(studies.open_study(logs, given, question))
+    roster = options.applied_to(studies.open_study(logs, given, question), question)
     drawn, found = figure(studies.select(roster, question), question, options)
     for caution in found:
         errors.warn(caution.worded(in_python))
@@ -110,6 +110,7 @@ def figure(
         raise UsageError("Choosing the best curves needs a direction.", *remedies)
     verdict = comparison.answer(selection, question) if question.mode else None
     found = list(basis_of(verdict).cautions if verdict else cautions.about_curves(selection))
+    compared, selection = selection, options.drawn(selection)
     asked, options = options, lines.without_log_if_empty(options, selection.curves)
     order, panels = ranked_names(selection, verdict), []
     is_small = options.size is not None and options.size[0] < _WIDE_INCHES
@@ -121,12 +122,13 @@ def figure(
         )
         named = [line for line in drawn if line.name in styles]
         scale = lines.scale_for(named or drawn, options, best_values(own, question))
-        panels.append(drawing.Panel(task or "", drawn, scale, basis_of(own).limit if own else None))
+        limit = basis_of(own).limit if own and selection is compared else None
+        panels.append(drawing.Panel(task or "", drawn, scale, limit))
     has_bands = any(line.band for panel in panels for line in panel.lines if line.name in styles)
     result = drawing.draw(
         panels,
         styles,
-        title=heading(question.tag, question.split, selection.layout.across),
+        title=heading(selection.title, question.split, selection.layout.across),
         note=options.band_label(question.confidence) * has_bands,
         axis=selection.layout.axis,
         size=options.size,

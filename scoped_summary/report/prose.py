@@ -20,7 +20,7 @@ def what_was_compared(selection: Selection, question: Question, verdict: Verdict
         times = "once"
     elif layout.over:
         times += f", with a different {' and '.join(layout.over)} each time"
-    scalar = labels.clipped(labels.shown(heading(question.tag, None, layout.across)), 60)
+    scalar = labels.clipped(labels.shown(heading(selection.title, None, layout.across)), 60)
     split = "" if question.split is None else f" on the {labels.shown(question.split)} split"
     value = _value(question, scalar, layout.axis) + split + _when(selection, question, verdicts)
     better = "Lower" if question.sign > 0 else "Higher"
@@ -68,7 +68,10 @@ def method(question: Question, verdict: Verdict) -> str:
         "They look at differences, so it decides nothing whether two intervals overlap.",
     ]
     if question.method == "stepwise":
-        sentences.insert(3, "From third place on, none is taken to be steadier than those above.")
+        sentences[3:3] = [
+            "A few runs can agree by chance, so a candidate is given at least the leaders' spread.",
+            "One whose runs are all far from the best possible value may be ruled out too.",
+        ]
     if basis_of(verdict).baseline:
         sentences.append(f"The intervals of the differences all hold together, at {level}.")
     return " ".join(sentences)

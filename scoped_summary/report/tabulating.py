@@ -3,7 +3,7 @@
 import collections
 
 from scoped_summary.analysis import labels, standings
-from scoped_summary.analysis.deciding.outcome import has_repeats
+from scoped_summary.analysis.deciding.outcome import basis_of, has_repeats
 from scoped_summary.analysis.study.selection import Selection
 from scoped_summary.analysis.tables import Table
 from scoped_summary.analysis.verdict import Verdict
@@ -24,6 +24,17 @@ def table(
     row_names = evidence.first(standings.all_names(verdict), most, "The table", "candidates")
     if verdict.tasks:
         found = standings.for_paper(verdict)
+        if baseline := basis_of(verdict).baseline:
+            outcomes = {baseline: "baseline"} | {
+                n: d.outcome for n, d in verdict.differences.items()
+            }
+            cells = (outcomes.get(name, "-") for name in standings.all_names(verdict))
+            found = found.with_column("outcome", cells)
+        if asked := [
+            *next(iter(verdict.tasks.values())).candidates[0].shown,
+            *(options.columns or ()),
+        ]:
+            evidence.left_out.append(f"With tasks, the table has no room for {labels.some(asked)}.")
         return found._replace(rows=found.rows[:most]), row_names
     found, candidates = standings.table(verdict, most), verdict.candidates[:most]
     headings = [*found.headings[:3], "runs", evidence.measure(verdict), *found.headings[5:]]

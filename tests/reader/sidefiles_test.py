@@ -47,9 +47,13 @@ class SideFilesTest(study_support.TestCase):
         )
         self.assertFalse(marker.exists())
 
-    @parameterized.parameters(("", "hparams.yaml"), ("{}\n", "hparams.yaml"), ("", "params.json"))
-    def test_an_empty_one(self, text, path):
-        self.assertEqual(self.settings(text, path), {})
+    def test_one_with_no_settings(self):
+        self.assertEqual(self.settings("{}\n"), {})
+
+    @parameterized.parameters("hparams.yaml", "params.json")
+    def test_an_empty_one_is_told_of(self, path):
+        with self.assertWarnsOnce(f"{path}.*it is empty"):
+            self.assertEqual(self.settings("", path), {})
 
     @parameterized.named_parameters(
         ("half_written_json", '{"lr": 0.', "params.json"),

@@ -54,15 +54,23 @@ def about_joining(selection: Selection) -> Iterator[Caution]:
             _names(unlike),
             _keeping_apart(selection) + _ignoring_names(selection, unlike),
         )
+    if layout.over and (unique := doubts.settings_of_single_runs(selection)):
+        over = {"over": [*layout.over, *unique]}
+        lead = "If that does not matter, pass"
+        if remedies := if_it_helps(selection, over, doubts.has_repeats, lead):
+            cause = f"Every run has its own {some(unique)}, so none are joined."
+            yield Caution("own settings", cause, list(selection.members), remedies)
     if varying := doubts.unlike_settings(selection):
         keys = sorted(set().union(*varying.values()))
-        over = {"over": [*layout.over, *keys]} if len(keys) <= 3 else None
+        joined_over = {"over": [*layout.over, *keys]} if len(keys) <= 3 else None
         by_settings = {"ignore": ALL_OF_NAME} if layout.over and not layout.names else None
         yield Caution(
             "unlike settings",
             f"The runs of {some(varying)} differ in {some(keys)}.",
             [run for group in selection.groups if group.name in varying for run in group.runs],
-            if_it_helps(selection, over, _has_like_settings, "If those are repeats too, pass")
+            if_it_helps(
+                selection, joined_over, _has_like_settings, "If those are repeats too, pass"
+            )
             + if_it_helps(selection, by_settings, _is_sound, "To go by the settings alone, pass"),
         )
 

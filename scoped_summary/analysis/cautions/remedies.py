@@ -20,11 +20,14 @@ def leave_out(selection: Selection, members: Sequence[Member], lead: str = "Pass
     """Returns the remedy that leaves some runs out, unless too little would be left to compare."""
     unwanted = {member.run.name for member in members}
     kept = [member for run, member in selection.members.items() if run not in unwanted]
-    if len(kept) < min(2, len(selection.members)):
+    before, after = (len({m.key for m in own}) for own in (selection.members.values(), kept))
+    if len(kept) < min(2, len(selection.members)) or after < min(2, before):
         return []
     purpose = f"to leave {'it' if len(unwanted) == 1 else 'them'} out"
     if len(kept) < len(selection.members):
         purpose += f", which keeps {len(kept):,} of {len(selection.members):,} runs"
+    if after < before < len(selection.members):
+        purpose += f" and {after:,} of {before:,} candidates"
     arguments = _choosing_only(selection, kept, sorted(unwanted, key=names.natural_key))
     if arguments is None:
         return [Remedy({"exclude": ...}, f"with globs for their names {purpose}", lead)]

@@ -77,7 +77,11 @@ def about_endings(selection: Selection, question: Question) -> Iterator[Caution]
         # Under `at`, budgets are equal. What went wrong afterwards is still worth knowing.
         if runs and (question.at is None or kind in ("failed", "diverged")):
             lead = "Wait, or pass" if kind == "unfinished" else IF_DISQUALIFIED
+            if kind == "diverged" and selection.layout.joins_runs and question.by == "last":
+                ending += ". That rules out the candidate"
+                lead = "To overlook that, pass"
             remedies = leave_out(selection, [selection.members[run] for run in runs], lead)
+            remedies = [] if question.paired else remedies  # It would break the pairs.
             yield Caution(kind, f"{some(runs)} {ending}.", runs, remedies)
 
 

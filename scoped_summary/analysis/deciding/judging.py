@@ -69,7 +69,9 @@ def judge(entrants: Sequence[Entrant], question: Question, *, is_grouped: bool =
     is_out = ~np.isfinite(ranked.samples.means)
     is_out[ranked.testable] = ruling.is_out
     candidates = _candidates(ranked, is_out.tolist(), question)
-    basis = Basis(margin=question.margin, assumption=assumption)
+    basis = Basis(
+        margin=question.margin, assumption=assumption, is_trimmed=question.statistic == "iqm"
+    )
     outcome = Outcome(question.tag, question.confidence, candidates, [], [], question.show_split)
     outcome = _with_next_step(dataclasses.replace(outcome, _basis=basis), ranked, ruling, question)
     wanted = (i for i, c in enumerate(candidates) if is_named(c.name, question.baseline))
@@ -118,7 +120,7 @@ def _apply_rule(ranked: _Ranked, question: Question) -> tuple[rule.Ruling, str |
     ruling = rule.with_ideal(tested, samples, distances, alpha)
     if (ruling.is_out == tested.is_out).all() and _regret(ruling) == _regret(tested):
         return ruling, None
-    what = question.tag if question.reach is None else "the steps"
+    what = question.tag if question.reach is None else "a number of steps"
     return ruling, f"{what} cannot be {'below' if question.sign > 0 else 'above'} {ideal:g}"
 
 

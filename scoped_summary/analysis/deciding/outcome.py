@@ -78,6 +78,9 @@ class Basis:
         measure: What the values are, as a heading. By default, the tag.
         margin: The difference that is too small to matter.
         baseline: The baseline's name, if it is among the candidates.
+        absent_baseline: The baseline's name, if it lacks a task and so is not among them.
+        unreached: The value of `reach`, if no run got there.
+        is_trimmed: Whether the means are interquartile means.
         limit: The position that `at` stood for.
         assumption: What was assumed of the tag's best value, where that changed the answer.
         lacks_spread: Whether the answer rests on runs that all agree.
@@ -95,6 +98,9 @@ class Basis:
     measure: str | None = None
     margin: float = 0
     baseline: str | None = None
+    absent_baseline: str | None = None
+    unreached: float | None = None
+    is_trimmed: bool = False
     limit: float | None = None
     assumption: str | None = None
     lacks_spread: bool = False

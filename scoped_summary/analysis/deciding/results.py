@@ -1,7 +1,8 @@
 """Answers a question on each task of a study, and then over all of them."""
 
 import dataclasses
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 from scoped_summary.analysis import labels
 from scoped_summary.analysis.advice import Remedy, UsageError
@@ -94,6 +95,12 @@ def decide(selection: Selection, question: Question) -> Results:
         default_scales=[task for task in combined.scales if task not in given],
     )
     outcome = dataclasses.replace(outcome, tasks=by_task, _basis=basis)
+    if all(basis_of(own).unreached is not None for own in by_task.values()):
+        outcome = _left_open(outcome, {}, unreached=question.reach)
+    elif outcome.candidates and question.baseline is not None and not basis.baseline:
+        absent = next(name for name in known if judging.is_named(name, question.baseline))
+        more = {absent: len(outcome.candidates[0].values)}
+        outcome = _left_open(outcome, more, absent_baseline=absent)
     return Results(selection, question, tasks, combined, outcome)
 
 
@@ -117,11 +124,18 @@ def entrants_of(groups: list[Group], points: dict[str, Point]) -> list[Entrant]:
     return entrants
 
 
-def measure_of(question: Question, axis: str | None) -> str:
+def measure_of(question: Question, selection: Selection) -> str:
     """Returns what the runs' values are, as a heading."""
+    axis = selection.layout.axis
     if question.reach is not None:
         return f"{'seconds' if axis == 'time' else axis or 'steps'} to {question.reach:g}"
-    return f"mean {question.tag}" if question.by == "mean" else question.tag
+    return f"mean {selection.title}" if question.by == "mean" else selection.title
+
+
+def _left_open(outcome: Outcome, more: dict[str, int], **why: Any) -> Outcome:
+    """Returns an outcome that does not answer what was asked, whatever the rule found."""
+    basis = dataclasses.replace(basis_of(outcome), **why)
+    return dataclasses.replace(outcome, regret=math.nan, is_settled=False, more=more, _basis=basis)
 
 
 def _decide_task(
@@ -141,11 +155,13 @@ def _decide_task(
     outcome = judging.judge(result.entrants, question, is_grouped=selection.layout.is_grouped)
     basis = dataclasses.replace(
         basis_of(outcome),
-        measure=measure_of(question, selection.layout.axis),
+        measure=measure_of(question, selection),
         limit=limit,
         shown_later=list(result.shown_later),
     )
     result.outcome = dataclasses.replace(outcome, _basis=basis)
+    if question.reach is not None and not any(p.has_reached for p in result.points.values()):
+        result.outcome = _left_open(result.outcome, {}, unreached=question.reach)
     return result
 
 

@@ -85,7 +85,9 @@ class Clues:
         likely = (
             spans
             for spans in self.shared_numbers
-            if len(patterns.shared_values(spans)) > 2 and len(patterns.by_rest(spans)) > 1
+            if len(patterns.shared_values(spans)) > 2
+            and len(patterns.by_rest(spans)) > 1
+            and not patterns.is_labelled_setting(spans)
         )
         return {} if self.labelled_repeats else next(likely, {})
 
@@ -100,6 +102,18 @@ class Clues:
             and not self._are_rounds(spans)
         ]
         return sorted(found, key=lambda s: not patterns.is_consecutive(patterns.shared_values(s)))
+
+    def are_recorded_seeds(self, spans: Spans) -> bool:
+        """Tells whether some numbers in the names are the runs' seeds, as far as settings say."""
+        return all(
+            any(
+                fields.is_equal(m.run.settings.get(k), name[slice(*span)])
+                for k in self.repeat_settings
+            )
+            for name, span in spans.items()
+            for m in self._by_name[name]
+            if m.run.settings.keys() & self.repeat_settings
+        )
 
     def attempt_counters(self) -> Spans:
         """Returns the last numbers, if they stand beside a seed and the settings are equal."""

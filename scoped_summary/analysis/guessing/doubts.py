@@ -49,6 +49,19 @@ def unlike_settings(selection: Selection) -> dict[str, set[str]]:
     return found
 
 
+def settings_of_single_runs(selection: Selection) -> list[str]:
+    """Returns the few settings that differ in every run, if those leave each run on its own."""
+    members = list(selection.members.values())
+    if len(selection.groups) < len(members) or len({m.repeat for m in members}) in (
+        1,
+        len(members),
+    ):
+        return []
+    sets = [member.run.settings for member in members]
+    keys = [key for key in sets[0] if len({own.get(key) for own in sets}) == len(sets)]
+    return keys if len(keys) <= 3 else []
+
+
 def task_fields(members: list[Member]) -> Iterator[str]:
     """Yields the fields that are named like tasks, and differ between runs."""
     keys = {key for member in members for key in member.fields}

@@ -69,6 +69,10 @@ def guess(roster: Roster) -> Guess:
     reading = Reading({})
     if not roster.layout.is_grouped:
         selection, reading = _best_reading(selection, scalar)
+        # A counter in the names stands for attempts, unless the curves show resumed parts.
+        is_guessed = selection.layout.reruns != roster.layout.reruns
+        if is_guessed and (unsettled := selection.changed({"reruns": None})) and unsettled.clashes:
+            selection = unsettled
     for find_more in (_task_field, _reruns, _pilots):
         if (more := find_more(selection)) and (changed := selection.changed(more.arguments)):
             selection, reading = changed, reading.plus(more)

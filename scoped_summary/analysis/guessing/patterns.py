@@ -13,7 +13,8 @@ Spans = dict[str, Span]
 
 REPEAT_WORDS = ("seed", "fold", "rep", "repeat", "replicate", "repetition")
 
-_TASK_WORDS = "env|environment|data|dataset|task|game|benchmark"
+_SHORT_FOR_REPEAT = ("", "r", "rs", "run", "s", "sd", "trial")
+_TASK_WORDS = "|".join(("data", *fields.TASK_WORDS))
 _TASK_FIELD = re.compile(rf"(?:.*/)?(?:{_TASK_WORDS})(?:[/_.]?(?:id|name))?", re.I)
 _REPEAT_FIELD = re.compile(rf"(?:.*[/_.])?(?:{'|'.join(REPEAT_WORDS)}|random_state)(?:_id)?", re.I)
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -134,6 +135,14 @@ def shared_values(spans: Spans) -> frozenset[int]:
 def is_consecutive(values: frozenset[int]) -> bool:
     """Tells whether numbers count up from 0 or 1."""
     return min(values) <= 1 and max(values) - min(values) + 1 == len(values)
+
+
+def is_labelled_setting(spans: Spans) -> bool:
+    """Tells `bs16`, `bs32` and `bs64` from `run1`, `run2` and `run3`, or `s7`, `s42` and `s99`."""
+    values = shared_values(spans)
+    labels = (re.search(r"[^\W\d_]*$", name[:start]) for name, (start, _) in spans.items())
+    is_labelled = all(found and found[0].lower() not in _SHORT_FOR_REPEAT for found in labels)
+    return is_labelled and max(values) - min(values) + 1 != len(values)
 
 
 def counter_spans(names: Sequence[str]) -> Spans:

@@ -111,7 +111,7 @@ def _cleaned(clues: Clues) -> tuple[Clues, Reading]:
         if len(texts(counters)) > 1:
             lead = f"If the last numbers ({examples(counters)}) tell candidates apart, drop"
             others.append(Remedy({"ignore": ..., "reruns": ...}, "", lead))
-        note = "The number that ends each name counts attempts. The longest is taken."
+        note = "The number that ends each name counts attempts, or the parts of a resumed run."
         reading = reading.plus(
             Reading({"ignore": clues.ignore, "reruns": "longest"}, [note], others)
         )
@@ -139,7 +139,7 @@ def _by_template(clues: Clues, tasks: Tasks | None) -> Reading | None:
     """Captures the repeat and the task from the names, and makes candidates of the rest."""
     if marks := dict(clues.labelled_repeats):
         reading = _by_names(list(marks))
-    elif bare := clues.bare_repeats:
+    elif (bare := clues.bare_repeats) and clues.are_recorded_seeds(bare):
         marks, others = {"seed": bare}, []
         if max(map(len, texts(bare))) <= _MOST_DIGITS_OF_SETTING and not clues.repeat_settings:
             lead = f"If those numbers ({examples(bare)}) tell candidates apart, drop"
@@ -147,7 +147,7 @@ def _by_template(clues: Clues, tasks: Tasks | None) -> Reading | None:
         note = f"The bare number in the names ({examples(bare)}) is the seed."
         reading = Reading({"over": ["seed"]}, [note], others)
     elif clues.repeat_settings:
-        marks = {ANYTHING: patterns.counter_spans(clues.names)}
+        marks = {ANYTHING: clues.bare_repeats or patterns.counter_spans(clues.names)}
         reading = Reading({"over": clues.repeat_settings}, ["The names tell candidates apart."])
     elif tasks and tasks.needs_template:
         reading = Reading({})

@@ -145,8 +145,9 @@ def _judged(catalog: Catalog, tag: str, split: str, sources: list[Source], count
     )
     merit = (
         not varies,
+        3 * len(sources) < count,
+        mode is None,  # Lightning tests in a folder of its own, so only half may have a score.
         2 * len(sources) <= count,
-        mode is None,
         bool(words & _EXTREMES),
         mode != "max",
         2 if held_out is None else int(splits.HELD_OUT[held_out] == "test"),

@@ -17,6 +17,7 @@ Value = bool | int | float | str
 Span = tuple[int, int]
 
 SEPARATORS = "_-,. ="
+TASK_WORDS = ("env", "environment", "dataset", "task", "game", "benchmark")
 OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,
@@ -123,14 +124,23 @@ def find_key(key: str, fields: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def in_name(name: str) -> list[NamedField]:
-    """Returns the `key=value` parts of a run's name."""
+def in_name(name: str, asked: Collection[str] = ()) -> list[NamedField]:
+    """Returns the `key=value` parts of a run's name.
+
+    In `ppo_lr=0.1`, nothing says whether the key is `ppo_lr` or `lr`. It is the longer, unless
+    only the shorter is among those `asked` for, or it is a word for a task and the value is text.
+    """
     found = []
     for folder in re.finditer("[^/]+", name) if "=" in name else ():
         first, *pieces = folder[0].split("=")
         key, at = _key_at_end(first), folder.start() + len(first)
         for index, piece in enumerate(pieces):
             value = _value_at_start(piece, has_next=index + 1 < len(pieces))
+            if not index and key not in asked:
+                is_text = not _LEADING_NUMBER.match(value)
+                known = [*asked, *TASK_WORDS] if is_text else asked
+                ends = (end for end in known if key.endswith((f"_{end}", f"-{end}")))
+                key = next((end for end in ends if name.count(f"{end}=") == 1), key)
             if key and value:
                 span = at - len(key), at + 1 + len(value)
                 found.append(NamedField(names.as_typed(key), names.as_typed(value), span))
@@ -147,6 +157,8 @@ def _value_at_start(text: str, *, has_next: bool) -> str:
     """Returns the value in the text that follows an equals sign, which may end in the next key."""
     if number := _LEADING_NUMBER.match(text):
         return number[0]
+    if "," in text and text[0] not in "[({":
+        return text.partition(",")[0]
     if not has_next:
         return text
     if before := _BEFORE_KEY.match(text):

@@ -68,6 +68,7 @@ class Roster:
         self.last_selection: object = None
         self._is_chosen = run_matcher(layout.runs)
         self._is_excluded = run_matcher(layout.exclude or [])
+        self._asked = [*layout.over, *(layout.where or ()), *filter(None, [layout.across])]
         self._members: dict[int, Member] = {}
 
     def changed(self, arguments: Mapping[str, Any]) -> "Roster":
@@ -148,8 +149,9 @@ class Roster:
     def _read(self, run: RunInfo) -> Member:
         layout, captured = self.layout, None
         name = fields.without_matches(run.trial if self.template else run.name, layout.ignored)
-        named = fields.in_name(name)
-        in_name: HParams = {field.key: field.value for field in (*fields.in_name(run.name), *named)}
+        asked = [key for key in self._asked if key not in run.recorded]
+        named = fields.in_name(name, asked)
+        in_name: HParams = {f.key: f.value for f in (*fields.in_name(run.name, asked), *named)}
         member = Member(run, fields.overridden(in_name, run.recorded), rest_of_name=name)
         if self.template:
             if (captured := self.template.match(name)) is None:
@@ -216,7 +218,8 @@ class Roster:
     def explain_none(self, members: list[Member]) -> UsageError:
         """Returns the error for runs that are all left out, with what there is instead."""
         if not members:
-            known = some(self.catalog.trials) if self.catalog.trials else "none"
+            listed = self.catalog.trials or self.catalog.tree.loader.listed
+            known = some(listed) if listed else "none"
             return UsageError(f"No run is left after choosing and excluding. There are {known}.")
         matched = [member for member in members if member.left_out != "names"]
         if not matched:

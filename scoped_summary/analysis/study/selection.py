@@ -69,6 +69,12 @@ class Selection:
         """Where the curves are stored."""
         return [source for curve in self.curves.values() for source in curve.sources]
 
+    @functools.cached_property
+    def title(self) -> str:
+        """Its tag, with any fields filled in if they are the same for all its runs."""
+        stored = {source.tag for source in self.sources} if "{" in (self.tag or "") else set()
+        return stored.pop() if len(stored) == 1 else self.tag or ""
+
     def changed(self, arguments: Mapping[str, Any]) -> "Selection | None":
         """Returns what the study would be with other arguments, unless they are refused."""
         try:

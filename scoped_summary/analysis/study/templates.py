@@ -32,7 +32,7 @@ class NameTemplate:
     def __init__(self, template: str, numbered: Collection[str] = ()) -> None:
         slots = [_Slot(None, "")]
         for piece in _PIECE.finditer(template):
-            if piece[0] == "*" or (piece[1] or "").strip():
+            if piece[0] == "*" or ((piece[1] or "").strip() and ":" not in piece[1]):
                 slots.append(_Slot(piece[1] and piece[1].strip(), ""))
             elif piece[1] is not None or piece[0] in "{}":
                 raise bad_argument(
