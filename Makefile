@@ -4,7 +4,7 @@ PYTHON ?= python3
 BAZEL ?= bazel
 BIN := .venv/bin
 
-.PHONY: demo test lint bazel-test test-oldest test-newest fuzz frameworks benchmarks
+.PHONY: demo test docs lint bazel-test test-oldest test-newest fuzz frameworks benchmarks
 
 demo: .venv/.examples
 	$(BIN)/python examples/ensemble_search.py
@@ -12,6 +12,10 @@ demo: .venv/.examples
 # With REQUIRE_FRAMEWORKS=1, also the slowest tests and those that need what `make frameworks` installs.
 test: .venv/.dev
 	QUICK=1 $(BIN)/python -m pytest -q -n 2
+
+docs: .venv/.docs
+	$(BIN)/python tools/command_reference.py > docs/command.md
+	PATH="$(CURDIR)/$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -49,7 +53,7 @@ benchmarks: .venv/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.examples .venv/.dev: .venv/.%: setup.cfg | $(BIN)/python
+.venv/.examples .venv/.dev .venv/.docs: .venv/.%: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@
 

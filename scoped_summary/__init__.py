@@ -22,7 +22,7 @@ from scoped_summary.scopes.disabling import disabled
 from scoped_summary.writer.run import Run
 from scoped_summary.writer.writer import Writer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ArraySummary",

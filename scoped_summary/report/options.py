@@ -29,7 +29,7 @@ class Options(Declared):
         None, "that axis's ends", metavar=("LOW", "HIGH"), type=float, nargs=2
     )
     time: bool = argument(
-        False, "--axis time; in a picture, --at stays a step", action="store_true"
+        False, "the same as --axis time, but in a picture --at stays a step", action="store_true"
     )
     band: str = argument("interval", "what the bands show; default: interval", choices=bands.KINDS)
     size: tuple[float, float] | None = argument(

@@ -9,6 +9,7 @@ import io
 import os
 import re
 import shlex
+import sys
 
 import numpy as np
 import tensorflow as tf
@@ -17,6 +18,7 @@ from absl.testing import absltest, parameterized
 import scoped_summary as ss
 from scoped_summary.cli.main import main
 from tests import support, tf_support
+from tests.system import surface
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(support.ROOT.glob("docs/*.md")))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
@@ -69,6 +71,22 @@ class DocsTest(tf_support.TestCase):
         with contextlib.redirect_stdout(io.StringIO()) as output:
             self.assertFalse(function(*arguments))
         return output.getvalue()
+
+    def test_every_public_name_has_an_entry(self):
+        entries = re.findall("^::: (.*)", (support.ROOT / "docs/api.md").read_text(), re.M)
+        public = {name for name in surface.names() if name.count(".") == 1}
+        public |= {
+            name
+            for name in surface.names()
+            if name.count(".") == 2 and name.split(".")[1] in surface.SUBMODULES
+        }
+        aliases = {name for name in public if name.endswith(("._ScopedSummary", "reader.read"))}
+        missing = public - {*entries, *aliases, "scoped_summary.reader.Logs"}
+        self.assertEmpty([name for name in missing if " " not in name])
+
+    def test_the_commands_reference_is_up_to_date(self):
+        made = self.execute([sys.executable, support.ROOT / "tools/command_reference.py"]).stdout
+        self.assertEqual(made, (support.ROOT / "docs/command.md").read_text(encoding="utf-8"))
 
     def test_the_readme_lists_every_page(self):
         readme = (support.ROOT / "README.md").read_text(encoding="utf-8")

@@ -49,7 +49,7 @@ class LayoutTest(support.TestCase):
     def test_the_command_reads_as_a_user_would(self):
         allowed = (
             r"(__version__|names|errors|analysis|report|cli|reader\.([A-Z]|logs\.(Logs|read))"
-            r"|writer\.writer\.Writer)"
+            r"|writer\.writer\.draft_writer)"
         )
         for path in PACKAGE.glob("cli/*.py"):
             for name in imports(path):

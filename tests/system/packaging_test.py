@@ -10,12 +10,13 @@ from absl.testing import absltest
 from tests import support
 
 PROGRAM = """
-import pathlib, scoped_summary as ss, scoped_summary.graph, scoped_summary.loop
+import pathlib, re, sys, scoped_summary as ss, scoped_summary.graph, scoped_summary.loop
 
 package = pathlib.Path(ss.__file__).parent
 assert package.parent.name == "site" and (package / "py.typed").exists(), package
-with ss.Writer("logs") as writer:
-    writer.run("net").scalar("loss", 0.5, 1)
+text = pathlib.Path(sys.argv[1]).read_text()
+for block in re.findall(r"^```python\\n(.*?)^```", text, re.M | re.S):
+    exec(block)
 """
 
 
@@ -25,7 +26,7 @@ class PackagingTest(support.TestCase):
         super().setUp()
         self.source = self.top / "source"
         unwanted = shutil.ignore_patterns(
-            ".venv*", ".git", ".*_cache", "*.egg-info", "_build", "runs"
+            ".venv*", ".git", ".*_cache", "*.egg-info", "_build", "runs", "site"
         )
         shutil.copytree(support.ROOT, self.source, ignore=unwanted)
 
@@ -33,9 +34,19 @@ class PackagingTest(support.TestCase):
         site = self.top / "site"
         options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
         self.execute([sys.executable, "-m", "pip", "install", *options, requirement])
-        self.execute([sys.executable, "-c", PROGRAM], PYTHONPATH=str(site))
-        command = [site / "bin" / "scoped-summary", "rank", "logs", "loss", "--min"]
-        self.assertRegex(self.execute(command, PYTHONPATH=str(site)).stdout, r"net +0.5")
+        tutorial = support.ROOT / "docs/tutorial.md"
+        self.execute([sys.executable, "-c", PROGRAM, tutorial], PYTHONPATH=str(site))
+        command = [
+            site / "bin" / "scoped-summary",
+            "report",
+            "runs",
+            "loss",
+            "--min",
+            "-o",
+            "a.html",
+        ]
+        flags = ["--split", "valid", "--over", "seed"]
+        self.assertIn("'width=32' wins", self.execute(command + flags, PYTHONPATH=str(site)).stdout)
 
     def test_a_wheel_built_from_the_sdist(self):
         self.execute([sys.executable, "-m", "build", "--no-isolation", self.source])
