@@ -104,7 +104,7 @@ class SummaryLogger(Logger):
         """Logs no graph. A `Trainer` calls this as a stage begins, which tells what stage it is."""
         with contextlib.suppress(AttributeError, RuntimeError):  # The model has no Trainer.
             self._is_fitting = model.trainer.state.fn == "fit"
-            if not any(isinstance(each, _Resumer) for each in model.trainer.callbacks):
+            if not any(isinstance(callback, _Resumer) for callback in model.trainer.callbacks):
                 model.trainer.callbacks.append(_Resumer())
 
     @rank_zero_only

@@ -126,7 +126,7 @@ def endings(keys: Sequence[str], width: int) -> list[str]:
 
 def _without_words(labels: list[str], width: int) -> list[str]:
     words = [_WORD.findall(label) for label in labels]
-    counts = collections.Counter(w for each in words for w in set(map(_bare, each)))
+    counts = collections.Counter(w for word in words for w in set(map(_bare, word)))
     shared = {word for word, count in counts.items() if count == len(labels)}
     own = [_trimmed([_GAP if _bare(word) in shared else word for word in each]) for each in words]
     # A name's end is its most specific part, so the start goes next if that will do.

@@ -54,8 +54,8 @@ class Study:
         ...     for name in ("ant__ppo__1", "ant__ppo__2", "ant__sac__1", "ant__sac__2"):
         ...         writer.run(name).scalar("reward", len(set(name)), step=9)
         >>> study = ss.Study("runs", names="{env}__{method}__{seed}", over="seed")
-        >>> [candidate.name for candidate in ss.compare(study, "reward", mode="max").candidates]
-        ['ppo', 'sac']
+        >>> print(*ss.compare(study, "reward", mode="max").candidates[0].runs)
+        ant__ppo__1 ant__ppo__2
     """
 
     def __init__(

@@ -38,13 +38,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _write(aggregates: list[Aggregate], logdir: pathlib.Path, heading: str) -> None:
-    tags = sorted({tag for each in aggregates for bands in each.bands.values() for tag in bands})
+    tags = sorted(
+        {tag for aggregate in aggregates for bands in aggregate.bands.values() for tag in bands}
+    )
     prefix = "interval"
     while any(tag.lstrip("/").startswith(f"{prefix}/") for tag in tags):
         prefix += "_"
     folders, metrics = names.Claims(), set()
     with loading.quietly(), draft_writer(logdir) as writer:
-        runs = [writer.run(folders.claim(each.name, _folder(each.name))[0]) for each in aggregates]
+        runs = [
+            writer.run(folders.claim(aggregate.name, _folder(aggregate.name))[0])
+            for aggregate in aggregates
+        ]
         for each, own in zip(aggregates, runs, strict=True):
             if each.hparams:
                 own.hparams(each.hparams)

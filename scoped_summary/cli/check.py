@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
             for p in found.damage
         ),
         *(("mixed kinds", f"{each.tag}: {_places(each.kinds)}") for each in found.mixed_kinds),
-        *(("no overlay", _places(each.tags)) for each in found.failed_overlays),
+        *(("no overlay", _places(failed_overlay.tags)) for failed_overlay in found.failed_overlays),
         *(("changed hparams", name) for name in found.changed_hparams),
         *(("hidden points", f"{each.tag} in {each.run}: {each.points:,}") for each in found.hidden),
     ]

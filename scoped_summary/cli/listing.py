@@ -15,10 +15,10 @@ def run(args: argparse.Namespace) -> int:
     logs = loading.load_tags(args)
     for name in logs.runs:
         listings = logs.contents(name)
-        for each in listings:
-            cells = name, each.tag, each.kind, each.points, each.last_step
+        for listing in listings:
+            cells = name, listing.tag, listing.kind, listing.points, listing.last_step
             rows.append(dict(zip(_COLUMNS, cells, strict=True)))
-            rows[-1] |= {"hidden": each.hidden} if each.hidden else {}
+            rows[-1] |= {"hidden": listing.hidden} if listing.hidden else {}
         if not listings and not args.tags:
             rows.append(dict(zip(_COLUMNS, (name, None, None, 0, None), strict=True)))
     has_hidden = any("hidden" in row for row in rows)

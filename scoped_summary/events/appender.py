@@ -8,7 +8,7 @@ from scoped_summary.events import filenames, records
 from scoped_summary.events.protos import Event
 from scoped_summary.events.storage import Sink, SinkEndedError, Storage
 
-_FIRST_PATIENCE_SECS = 60.0
+_FIRST_BACKOFF_SECS = 60.0
 
 
 class Appender:
@@ -25,7 +25,7 @@ class Appender:
     """
 
     __slots__ = (
-        *("_follows", "_header", "_is_retry", "_moved_at", "_patience", "_sink", "_suffix"),
+        *("_follows", "_header", "_is_retry", "_moved_at", "_backoff", "_sink", "_suffix"),
         *("folder", "storage"),
     )
 
@@ -38,7 +38,7 @@ class Appender:
         self._header = b""
         self._is_retry = False
         self._moved_at = time.monotonic()
-        self._patience = _FIRST_PATIENCE_SECS
+        self._backoff = _FIRST_BACKOFF_SECS
 
     def append(self, data: bytes, later_handovers: Callable[[], Collection[str]] = tuple) -> None:
         """Appends whole records. After a failure, call again with the same ones first.
@@ -79,8 +79,8 @@ class Appender:
         elif current and not (last > current.name and self._should_move(current.name, names)):
             return current
         else:
-            moved, owed = current is not None, bool(handovers)
-            name = filenames.name_after(last, moved=moved, owed=owed, follows=self._follows)
+            moved, is_late = current is not None, bool(handovers)
+            name = filenames.name_after(last, moved=moved, is_late=is_late, follows=self._follows)
         self.sync()
         self._sink = self.storage.create(self.folder, name + self._suffix)
         self._moved_at = time.monotonic()
@@ -94,7 +94,7 @@ class Appender:
         # A newcomer is answered at once, since it may have put a restart marker after our file.
         if not all(filenames.is_moved(name) for name in names if name > current):
             return True
-        if time.monotonic() - self._moved_at < self._patience:
+        if time.monotonic() - self._moved_at < self._backoff:
             return False
-        self._patience *= 2
+        self._backoff *= 2
         return True

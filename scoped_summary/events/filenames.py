@@ -18,8 +18,8 @@ _OURS = re.compile(
     rf"(?P<stem>.*)\.(?P<number>\d{{8}})-[0-9a-f]{{12}}(?:{_MOVED})?"
     r"(?:-after(?P<handover>[0-9a-f]{8}))?(?:\+.*)?"  # A user's own suffix follows the plus sign.
 )
-# Of two files with one number, the one that was owed comes before the one that follows it.
-_OWED, _FOLLOWS = "0000", "ffff"
+# Of two files with one number, the parent's late events come before its child's.
+_LATE, _FOLLOWS = "0000", "ffff"
 
 
 def is_event_file(name: str) -> bool:
@@ -69,13 +69,13 @@ def is_moved(name: str) -> bool:
     return bool(re.search(rf"{_MOVED}(-after\w+)?(\+|$)", name))
 
 
-def name_after(last: str, *, moved: bool = False, owed: bool = False, follows: str = "") -> str:
+def name_after(last: str, *, moved: bool = False, is_late: bool = False, follows: str = "") -> str:
     """Returns a unique name that sorts after `last`, whatever the clock says.
 
     Args:
         last: The folder's last name, or `""`.
         moved: Whether the file is made only to get past that one.
-        owed: Whether it takes events from before a handover.
+        is_late: Whether it takes events from before a handover.
         follows: The handover that this process went on from, if its events were unwritten then.
     """
     stem, number = f"events.out.tfevents.{int(time.time()):010d}", 0
@@ -83,7 +83,7 @@ def name_after(last: str, *, moved: bool = False, owed: bool = False, follows: s
         # Counting on from the last name keeps ours from running ahead of other tools' clocks.
         ours = _OURS.fullmatch(last)
         stem, number = (ours["stem"], int(ours["number"]) + 1) if ours else (last, 0)
-    token = _token(_OWED if owed else _FOLLOWS if follows else "")
+    token = _token(_LATE if is_late else _FOLLOWS if follows else "")
     return f"{stem}.{number:08d}-{token}{_MOVED if moved else ''}{follows and f'-after{follows}'}"
 
 
@@ -97,7 +97,7 @@ def name_before(following: str, names: Iterable[str]) -> str:
     """Returns a new name that sorts directly before such a file."""
     ours = _OURS.fullmatch(following)
     assert ours
-    start = f"{ours['stem']}.{ours['number']}-{_OWED}"
+    start = f"{ours['stem']}.{ours['number']}-{_LATE}"
     # Several may be needed in turn, as on a store that cannot add to an object.
     taken = [int(name[len(start) :][:8], 16) for name in names if name.startswith(start)]
     return f"{start}{max(taken, default=-1) + 1:08x}"

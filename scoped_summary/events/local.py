@@ -45,7 +45,7 @@ class LocalStorage:
         if os.path.isfile(self._root):
             raise FileExistsError(errno.EEXIST, "The logdir is a file, not a folder", self._root)
         os.makedirs(self._root, exist_ok=True)
-        # Permission bits do not tell of read-only mounts or quotas. Trying does.
+        # Permission bits do not show read-only mounts or quotas. Trying does.
         tempfile.TemporaryFile(dir=self._root).close()
 
     def list_files(self, folder: str) -> list[str]:

@@ -1,4 +1,8 @@
-"""Reads ahead in an object store, where each request takes long and many can run at once."""
+"""Reads ahead in an object store, where each request takes long and many can run at once.
+
+It holds a pool of threads, and the pieces that are being fetched or not yet released. Only the
+caller's thread touches those lists, so there is no lock.
+"""
 
 import collections
 import concurrent.futures

@@ -80,7 +80,7 @@ class Storage(Protocol):
         """Returns the names of the event files in a folder, which need not exist."""
 
     def make_folder(self, folder: str) -> None:
-        """Sees to it that a folder exists, where there are folders."""
+        """Ensures that a folder exists, where there are folders."""
 
     def stat(self, path: str) -> tuple[int, float]:
         """Returns a file's size, and when it was last written by the storage's own clock."""

@@ -146,7 +146,7 @@ def _narrowed(role: str, tensor: tf.Tensor) -> tuple[str, tf.Tensor]:
 
 def xla_can_carry(specs: Specs) -> bool:
     """Tells whether XLA can keep such values in a variable."""
-    return all(each.dtype != tf.string and each.shape.is_fully_defined() for each in specs.values())
+    return all(spec.dtype != tf.string and spec.shape.is_fully_defined() for spec in specs.values())
 
 
 def variable_from_caller(

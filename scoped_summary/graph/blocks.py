@@ -1,4 +1,9 @@
-"""Blocks: the stretches of code that TensorFlow traces as a unit, and how they nest."""
+"""Blocks: the stretches of code that TensorFlow traces as a unit, and how they nest.
+
+A graph has the same `Block` for as long as it lives, and is held weakly. The stack of blocks that
+`summary.cond` and `summary.while_loop` have entered belongs to each thread. There is no lock: a
+graph's block is made with one atomic `setdefault`.
+"""
 
 import contextlib
 import dataclasses

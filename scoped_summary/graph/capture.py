@@ -47,12 +47,12 @@ class _Capture:
 
     Attributes:
         target: Where calls go.
-        lent: The ops that stand in the global collection until exit, for code that looks there.
+        temporary_ops: Those that are in the global collection until exit, for code that reads it.
     """
 
     def __init__(self, target: Summary) -> None:
         self.target = target
-        self.lent: list[tf.Tensor] = []
+        self.temporary_ops: list[tf.Tensor] = []
         self._outer_writer = _default_writer()
 
     def has_own_writer(self) -> bool:
@@ -108,7 +108,7 @@ def capture(target: Summary) -> Iterator[None]:
         with _patches, _setting("capture", entered):
             yield
     finally:
-        _take_back(entered.lent)
+        _remove_from_global(entered.temporary_ops)
 
 
 def suspended() -> AbstractContextManager[None]:
@@ -141,9 +141,9 @@ def _setting(attribute: str, value: Any) -> Iterator[None]:
         setattr(_thread, attribute, previous)
 
 
-def _take_back(lent: list[tf.Tensor]) -> None:
-    unwanted = set(map(id, lent))
-    for graph in {op.graph for op in lent}:
+def _remove_from_global(temporary_ops: list[tf.Tensor]) -> None:
+    unwanted = set(map(id, temporary_ops))
+    for graph in {op.graph for op in temporary_ops}:
         collection = graph.get_collection_ref(_GLOBAL)
         collection[:] = [op for op in collection if id(op) not in unwanted]
         if not (collection or graph.finalized):
@@ -230,7 +230,7 @@ def _join_collections(op: tf.Tensor, keys: Any, entered: _Capture) -> None:
         if key == _GLOBAL and any(each is op for each in op.graph.get_collection_ref(key)[-1:]):
             continue  # The target has put it there.
         op.graph.add_to_collection(key, op)
-        entered.lent += [op] if key == _GLOBAL else []
+        entered.temporary_ops += [op] if key == _GLOBAL else []
 
 
 @functools.cache
@@ -265,7 +265,11 @@ def _report_leaks(_: str, original: Callable[..., None]) -> Callable[..., None]:
     def add_to_collection(graph: tf.Graph, name: Any, value: Any) -> None:
         original(graph, name, value)
         entered = _thread.capture
-        if name == _GLOBAL and entered and not any(value is each for each in entered.lent):
+        if (
+            name == _GLOBAL
+            and entered
+            and not any(value is temporary_op for temporary_op in entered.temporary_ops)
+        ):
             errors.warn(
                 f"The summary {getattr(value, 'name', value)!r} got past capture(), into the "
                 "global collection. Call tf.compat.v1.summary.scalar and its kin through their "

@@ -1,4 +1,8 @@
-"""Whether a summary is recorded, given the `record_if` conditions around it."""
+"""Whether a summary is recorded, given the `record_if` conditions around it.
+
+It holds the conditions of each thread, and weakly, for each traced function, the input through
+which that gets its caller's. A function is traced on one thread, so there is no lock.
+"""
 
 import weakref
 from collections.abc import Callable

@@ -1,4 +1,10 @@
-"""What one `ScopedSummary` has declared, in each block and replica."""
+"""What one `ScopedSummary` has declared, in each block and replica.
+
+* Each summary is returned by a `collect` in its own block, or passed to an outer one, or warned of.
+* It holds a `Region` for each block and replica. Blocks, graphs and symbolic tensors are held
+  weakly, so a graph that the user drops is freed.
+* `lock` guards the regions, because a strategy's replicas declare from several threads.
+"""
 
 import threading
 import uuid
@@ -79,7 +85,7 @@ class Declarations:
             return Entry(tags.assign(request), origin)
 
     def add(self, block: Block, replica: Replica | None, entry: Entry) -> None:
-        """Records a summary, and leaves word of it in the blocks around."""
+        """Records a summary in its block, and registers it with the enclosing ones."""
         with self.lock:
             self.region(block, replica).entries[entry.field.kind.name, entry.field.tag] = entry
             if block is not EAGER:
@@ -88,12 +94,12 @@ class Declarations:
                 self.note_within(block.parent, entry)
 
     def note_within(self, block: Block, entry: Entry) -> None:
-        """Has a block and those around it tell of a summary, unless that gets settled."""
+        """Registers a summary with the enclosing blocks, so that `collect` warns if it is lost."""
         for outer in (block, *block.ancestors()):
             self.region(outer, None).within[entry.origin.line, entry.field.tag] = entry
 
     def note_traced_alone(self, graph: tf.Graph, entries: list[Entry]) -> None:
-        """Marks a trace that loses its summaries, so that a function that reuses it can tell."""
+        """Marks a trace whose summaries are lost, so that a function that calls it can warn."""
         mark = tf.no_op(name=f"loses_summaries_{uuid.uuid4().hex}").name
         self._traced_alone[graph] = mark, [entry.as_note(_TRACED_ALONE) for entry in entries]
 
@@ -116,13 +122,13 @@ class Declarations:
                     region.forget(asker, entry)
                 found.append((region.replica, chosen))
                 lost += region.lost(patterns)
-                if block is EAGER:  # Eagerly there is no end, so each is told of once.
+                if block is EAGER:  # Eager execution never ends, so warn of each only once.
                     region.within = {k: e for k, e in region.within.items() if e not in lost}
         _warn_of(lost)
         return found
 
     def warn_if_outside_graph(self) -> None:
-        """Tells an eager caller who can only have meant a graph that it has left."""
+        """Warns if `collect` is called eagerly, though all that was declared is in a graph."""
         if blocks.current_block() is not EAGER or self.regions(EAGER):
             return
         with self.lock:

@@ -127,7 +127,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             )
         summaries = as_list(self._summaries, ScopedSummary)
         self._groups = _grouped(gather(summaries, self._only))
-        if not self._groups and not all(each.skip_summary for each in summaries):
+        if not self._groups and not all(summary.skip_summary for summary in summaries):
             chosen = f" that matches {self._only}" if self._only else ""
             errors.warn(
                 f"SummaryHook has nothing to write{chosen}. Declare the summaries in the "
@@ -203,7 +203,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             self._writer.write(due, step, split=self._split)
 
     def end(self, session: Any) -> None:
-        """Flushes, and tells of the summaries that never got their inputs."""
+        """Flushes, and warns of the summaries that never got their inputs."""
         self._end_evaluation(is_wanted=True)
         self._writer.flush()
         unfed = [group for group in self._groups if group.lacking and not group.was_fetched]

@@ -1,4 +1,8 @@
-"""Which parts of TensorFlow's name scope, and of a variable's name, belong in a tag."""
+"""Which parts of TensorFlow's name scope, and of a variable's name, belong in a tag.
+
+What `current_scope` hides is kept for each thread, and only that thread changes it, so there is no
+lock. A replica also reads the entries of the thread whose capture started it.
+"""
 
 import re
 import threading

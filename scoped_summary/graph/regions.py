@@ -66,7 +66,7 @@ class Entry:
         self._tensors = {role: tracing.hold(tensor) for role, tensor in tensors.items()}
 
     def as_note(self, obstacle: str) -> "Entry":
-        """Returns an entry without a value, to tell of should a caller lose this one."""
+        """Returns a copy without a value, for the warning if a caller loses this summary."""
         note = Entry(self.field, self.origin)
         note.obstacle = obstacle
         return note

@@ -4,6 +4,9 @@ As a block ends, each summary that it did not collect updates an accumulator of 
 it, where it becomes a summary like any other. A block that collects its own pays nothing.
 
 A function's trace is reused by later callers, so it gets its accumulators anew at each call.
+
+A relay holds the blocks that it watches, weakly, and the accumulators of a Keras callback. It adds
+to a block's entries under the `Declarations`' lock. docs/design-branches.md has a picture.
 """
 
 import copy
@@ -66,12 +69,12 @@ class Relay:
         self._capturing = capturing
         self._declarations = declarations
         self._watched: weakref.WeakSet[Block] = weakref.WeakSet()
-        self._heard: dict[Hashable, tuple[Replica | None, Entry]] = {}
+        self._for_listener: dict[Hashable, tuple[Replica | None, Entry]] = {}
 
     def add(
         self, block: Block, graph: tf.Graph | None, replica: Replica | None, entry: Entry
     ) -> None:
-        """Records a summary, and sees to it that it is passed on as its block ends."""
+        """Records a summary, and arranges to pass it outward when its block ends."""
         self._declarations.add(block, replica, entry)
         if block is EAGER or block in self._watched:
             return
@@ -84,14 +87,14 @@ class Relay:
         elif block.role is Role.FUNCTION and block.parent:
             internals.at_end_of_trace(graph, functools.partial(self._end_function, block))
 
-    def is_deaf(self) -> bool:
-        """Tells whether there is a listener, and it does not want what is declared here."""
+    def is_muted(self) -> bool:
+        """Tells whether a Keras callback is attached, and wants no declarations just now."""
         return self.listener is not None and not self.listener()
 
     def drain(self) -> Gathered:
         """Returns what the outermost functions have passed on since the last call."""
         found: Gathered = []
-        for replica, entry in list(self._heard.values()):
+        for replica, entry in list(self._for_listener.values()):
             taken = copy.copy(entry)
             taken.drain()
             found.append((replica, [taken]))
@@ -178,7 +181,7 @@ class Relay:
         self, replica: Replica | None, entry: Entry, specs: Specs
     ) -> Accumulator | None:
         block = blocks.current_block()
-        if internals.is_extra_pass() or (block is EAGER and self.is_deaf()):
+        if internals.is_extra_pass() or (block is EAGER and self.is_muted()):
             return None
         if disabling.is_disabled(tracing.in_replica):
             return None
@@ -207,12 +210,12 @@ class Relay:
     ) -> Accumulator | None:
         key = replica and replica.local_index, entry.field, *specs.items()
         # Traces for other shapes have other accumulators. The one that was used last goes last.
-        _, heard = self._heard.pop(key, (None, None))
-        if heard is None:
-            heard = Entry(entry.field, entry.origin)
-            heard.accumulator = Accumulator(None, specs)
-        self._heard[key] = replica, heard
-        return heard.accumulator
+        _, waiting = self._for_listener.pop(key, (None, None))
+        if waiting is None:
+            waiting = Entry(entry.field, entry.origin)
+            waiting.accumulator = Accumulator(None, specs)
+        self._for_listener[key] = replica, waiting
+        return waiting.accumulator
 
     def _arrival(
         self,

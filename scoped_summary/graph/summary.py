@@ -178,7 +178,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
             return tf.constant("")
         with tracing.graph_of(inputs["value"]):
             block, replica = blocks.current_block(), tracing.current_replica()
-            if internals.is_extra_pass() or (block is blocks.EAGER and self._relay.is_deaf()):
+            if internals.is_extra_pass() or (block is blocks.EAGER and self._relay.is_muted()):
                 return tf.constant("")
             label = f"{kind.name} {name!r:.200}"
             kind = self._checked(conversions.with_static_options(kind), label, family, description)

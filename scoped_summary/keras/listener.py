@@ -1,4 +1,8 @@
-"""Gathers what a model declares, between one write of the callback and the next."""
+"""Gathers what a model declares, between one write of the callback and the next.
+
+It holds running totals for training and for evaluation. Only the thread that runs the callback
+uses them, so there is no lock.
+"""
 
 import contextlib
 import sys

@@ -101,7 +101,7 @@ def _table(labels: Any, count: int, label: str) -> bytes:
             raise TypeError(f"{label} must be a list, or a dict of lists, but got {labels!r:.60}.")
         if len(column) != count:
             raise ValueError(f"{label} are {len(column):,}, for {count:,} vectors. Pass one each.")
-    rows: Iterable[Any] = zip(*(_listed(each, label) for each in columns.values()), strict=True)
+    rows: Iterable[Any] = zip(*(_listed(column, label) for column in columns.values()), strict=True)
     if len(columns) > 1:  # The projector takes the first row for a heading only then.
         rows = itertools.chain([columns], rows)
     return "".join("\t".join(map(_cell, row)) + "\n" for row in rows).encode()

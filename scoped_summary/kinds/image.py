@@ -119,7 +119,7 @@ def channels_last(array: Array, label: str, channels_first: bool, layout: str) -
 
 
 def check_pixels(array: Array, subject: Subject) -> None:
-    """Refuses a picture that is empty or too large, and tells of NaN in it."""
+    """Refuses a picture that is empty or too large, and warns of NaN in it."""
     if not array.size:
         raise ValueError(f"{subject.label} has shape {array.shape}, which holds no pixels.")
     arguments.check_size(array.size, subject.label)

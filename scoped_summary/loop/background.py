@@ -1,4 +1,8 @@
-"""`Background`."""
+"""`Background`: runs slow logging on another thread.
+
+It holds one worker thread, and the future of its one running call. Only the caller's thread changes
+that, so there is no lock. An error is raised by the next call, or by `close`.
+"""
 
 import concurrent.futures
 from collections.abc import Callable

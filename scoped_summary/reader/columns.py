@@ -105,7 +105,7 @@ class FileData:
         last_offset: Where its last record with a summary or a marker starts, or -1.
         last_time: That record's wall time.
         last_step: That record's step, if it follows a status.
-        leans_on_others: Whether the kind of a value was looked for in earlier files.
+        needs_earlier_files: Whether the kind of a value was looked for in earlier files.
         started_at: The wall time of its first event.
         previous: The run's file before it.
     """
@@ -126,7 +126,7 @@ class FileData:
         self.last_offset = -1
         self.last_time = 0.0
         self.last_step = 0
-        self.leans_on_others = False
+        self.needs_earlier_files = False
         self.started_at: float | None = None
         self.previous: FileData | None = None
 

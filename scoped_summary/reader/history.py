@@ -116,7 +116,7 @@ def _floor_after_a_clock_change(
     stem = filenames.counted_on_from(file.name)
     if stem not in by_file:
         return -np.inf
-    other = next(each for each in files if each.name == stem)
+    other = next(file for file in files if file.name == stem)
     went_back = (file.started_at or 0) < (other.started_at or 0)
     return float(by_file[stem]["order"].max(initial=-np.inf)) if went_back else -np.inf
 

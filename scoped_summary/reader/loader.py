@@ -1,4 +1,8 @@
-"""Finds a logdir's runs, and keeps the chosen ones up to date with their files."""
+"""Finds a logdir's runs, and keeps the chosen ones up to date with their files.
+
+After a `refresh`, its data equals that of a fresh read. It holds each file's points and how far
+that file was read. It is for one thread at a time, and has no lock.
+"""
 
 import collections
 import contextlib
@@ -184,7 +188,7 @@ def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:
         # Where damage ends depends on what follows it, so such a file is read again.
         has_grown = file and file.info and info.size > file.info.size and not file.damage
         is_valid = file and (has_grown or file.info == info)
-        if file and file.leans_on_others and not changed <= {info.path}:
+        if file and file.needs_earlier_files and not changed <= {info.path}:
             is_valid = False
         files.append(file if file and is_valid else FileData(info.path))
     return sort_files(files)

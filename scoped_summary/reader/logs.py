@@ -107,7 +107,7 @@ class Logs:
         self._loader = loader
         self._tree = RunTree(loader)
         self._progress = progress
-        self._told: set[object] = set()
+        self._warned_of: set[object] = set()
         self.refresh()
 
     def __repr__(self) -> str:
@@ -138,11 +138,11 @@ class Logs:
             has_changed = self._loader.refresh(progress)
         finally:
             self._tree = RunTree(self._loader)
-        if problems := [each for each in self.problems if each[:2] not in self._told]:
-            self._told.update(each[:2] for each in problems)
+        if problems := [problem for problem in self.problems if problem[:2] not in self._warned_of]:
+            self._warned_of.update(problem[:2] for problem in problems)
             errors.warn(errors.damage_message(problems) + " Logs.problems lists them.")
-        if archives := [path for path in _unopened(self._loader) if path not in self._told]:
-            self._told.update(archives)
+        if archives := [path for path in _unopened(self._loader) if path not in self._warned_of]:
+            self._warned_of.update(archives)
             errors.warn(
                 f"Passed over {len(archives):,} compressed file(s), such as "
                 f"{self._loader.storage.locate(archives[0])}. Unpack them to have them read."
@@ -262,8 +262,8 @@ class Logs:
             Standing(run, *ranking.deciding_point(each.steps, each.values, sign, by), each.hparams)
             for run, each in curves
         ]
-        diverged = [each for each in standings if math.isnan(each.value)]
-        ranked = [each for each in standings if not math.isnan(each.value)]
+        diverged = [standing for standing in standings if math.isnan(standing.value)]
+        ranked = [standing for standing in standings if not math.isnan(standing.value)]
         return sorted(ranked, key=lambda each: sign * each.value) + diverged
 
     def to_pandas(self, *, hparams: bool = False) -> Any:

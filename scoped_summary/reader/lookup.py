@@ -35,7 +35,7 @@ def not_found(what: str, name: str, known: Collection[str]) -> NotFoundError:
     """Returns the error for something that is missing, with the nearest names that there are."""
     listed = sorted(known)
     near = difflib.get_close_matches(name, listed, _SUGGESTIONS)
-    near += [each for each in listed if name.lower() in each.lower() and each not in near]
+    near += [item for item in listed if name.lower() in item.lower() and item not in near]
     shown = ", ".join(map(repr, (near or listed)[:_SUGGESTIONS]))
     if near:
         return NotFoundError(f"There is no {what}. Did you mean {shown}?")

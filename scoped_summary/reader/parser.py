@@ -195,7 +195,7 @@ class _Rest:
                 operator.lt(*records.searchsorted(span)) for records in self._matched.get(tag, ())
             ):
                 return ScalarKind
-            part.file.leans_on_others, file = True, file.previous
+            part.file.needs_earlier_files, file = True, file.previous
         return None
 
 

@@ -82,7 +82,7 @@ class RunData:
 
     def hparam_sets(self) -> list[HParams]:
         """Returns each set of hyperparameters that was logged, oldest first, repeats included."""
-        return [each for file in self._by_start() for each in file.hparam_sets]
+        return [hparam_set for file in self._by_start() for hparam_set in file.hparam_sets]
 
     def has_changed_hparams(self) -> bool:
         """Tells whether there are different sets, other than by adding to one in the same file."""
@@ -91,14 +91,14 @@ class RunData:
         found = set()
         for file in self.files:
             # As text, NaN is NaN.
-            sets = [frozenset(map(repr, each.items())) for each in file.hparam_sets]
+            sets = [frozenset(map(repr, hparam_set.items())) for hparam_set in file.hparam_sets]
             found |= {each for each in sets if not each < sets[-1]}
         return len(found) > 1
 
     def hparams_in_text(self) -> HParams:
         """Returns the latest that another tool logged as text, if any."""
         texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
-        return next(filter(None, (hparams.from_text(*each) for each in texts)), {})
+        return next(filter(None, (hparams.from_text(*text) for text in texts)), {})
 
     def status(self, logged_until: float = 0.0) -> str | None:
         """Returns how the run ended, unless it went on afterwards.

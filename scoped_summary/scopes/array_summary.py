@@ -1,4 +1,10 @@
-"""`ArraySummary`: declares what to record, in JAX, PyTorch or NumPy code."""
+"""`ArraySummary`: declares what to record, in JAX, PyTorch or NumPy code.
+
+* A declared value is a copy that stays on its device. Declaring never waits for that device.
+* It holds one entry for each tag in each open trace, until a `collect` in that trace takes it.
+* There is no lock. Conditions and name scopes belong to each thread, but the entries are shared, so
+  give each thread that collects an object of its own.
+"""
 
 import contextlib
 import functools
@@ -118,10 +124,10 @@ class ArraySummary(BaseSummary[None]):
         versions = [arrays]
         if recorded is not True:
             arrays[RECORDED] = frameworks.snapshot(recorded)
-            for each in earlier:
-                if each.trace == traces[0]:
-                    versions = _replace_where_recorded(kind, each.versions, arrays)
-        outer = [each for each in earlier if each.trace in traces[1:]]
+            for entry in earlier:
+                if entry.trace == traces[0]:
+                    versions = _replace_where_recorded(kind, entry.versions, arrays)
+        outer = [entry for entry in earlier if entry.trace in traces[1:]]
         self._entries[kind.name, field.tag] = [*outer, _Entry(field, versions, traces[0])]
 
     def _holds(self) -> Any:
@@ -136,15 +142,17 @@ class ArraySummary(BaseSummary[None]):
 
     def _pack(self, only: names.Globs, *, forget: bool) -> Nest:
         patterns, traces = names.glob_list(only), [*frameworks.open_traces(), None]
-        chosen, stranded = {}, []
+        chosen, lost = {}, []
         for key, entries in list(self._entries.items()):
             entry = entries[-1]  # The others are from further out.
-            is_stranded = any(
-                frameworks.is_stranded(a) for each in entry.versions for a in each.values()
+            is_out_of_scope = any(
+                frameworks.is_out_of_scope(a)
+                for version in entry.versions
+                for a in version.values()
             )
-            if is_stranded or entry.trace not in traces:
+            if is_out_of_scope or entry.trace not in traces:
                 is_missed = entry.field.is_selected(patterns) and not entry.is_passed_over
-                stranded += [entry.field.tag] if is_missed else []
+                lost += [entry.field.tag] if is_missed else []
                 entries.pop()
             if not (entries and entries[-1].trace == traces[0]):
                 continue
@@ -152,10 +160,10 @@ class ArraySummary(BaseSummary[None]):
                 chosen[key] = entries
             elif forget:  # Losing what was left out on purpose is no error.
                 entries[-1] = entries[-1]._replace(is_passed_over=True)
-        if stranded:
+        if lost:
             self._forget_empty()
             raise ValueError(
-                f"{', '.join(map(repr, stranded))} was declared in a jit, vmap, scan, cond or grad "
+                f"{', '.join(map(repr, lost))} was declared in a jit, vmap, scan, cond or grad "
                 "that has ended, so its value is gone. Call collect() inside that function and "
                 "return the result: from a loss, with has_aux=True."
             )

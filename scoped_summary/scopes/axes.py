@@ -53,7 +53,7 @@ class Axes:
             return [("", parcel, self.steps)]
         label = parcel.header.fields[0].label
         replicas = [
-            {role: to_array(v, label) for role, v in each.items()} for each in parcel.replicas
+            {role: to_array(v, label) for role, v in replica.items()} for replica in parcel.replicas
         ]
         axes = self
         if not isinstance(self.steps, int) and len(self.steps) == 1:
@@ -81,8 +81,8 @@ class Axes:
         """Returns the first shape that does not fit, with the declared one."""
         leading = self._leading
         for role, declared in parcel.header.shapes:
-            for each in replicas:
-                shape = each[role].shape
+            for replica in replicas:
+                shape = replica[role].shape
                 rest = shape[len(leading) :]
                 fits = shape[: len(leading)] == leading and (
                     declared is None or rest == declared or _fits(rest, declared)
@@ -117,7 +117,9 @@ def _how_to_name(extra: tuple[int, ...]) -> str:
 def pick(parcel: Parcel, index: Any) -> Parcel:
     """Returns a parcel with one item of the leading axes of each input, which must be arrays."""
     key = (*index, ...) if isinstance(index, tuple) else (index, ...)
-    replicas = [{role: array[key] for role, array in each.items()} for each in parcel.replicas]
+    replicas = [
+        {role: array[key] for role, array in replica.items()} for replica in parcel.replicas
+    ]
     return Parcel(parcel.header, list(replicas))
 
 

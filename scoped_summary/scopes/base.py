@@ -184,7 +184,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
 
     @classmethod
     def _collect_together(cls, summaries: list[Any], only: names.Globs) -> dict[str, Any]:
-        return {key: array for each in summaries for key, array in each.collect(only).items()}
+        return {key: array for summary in summaries for key, array in summary.collect(only).items()}
 
     @staticmethod
     def _in_replica() -> bool:
@@ -221,7 +221,7 @@ def collect(summaries: Iterable[BaseSummary[Any]], only: names.Globs = None) -> 
     """
     listed, patterns = as_list(summaries, BaseSummary), names.glob_list(only)
     packed: dict[str, Any] = {}
-    for cls in {type(each): None for each in listed}:
+    for cls in {type(item): None for item in listed}:
         packed.update(cls._collect_together([s for s in listed if type(s) is cls], patterns))
     return packed
 

@@ -41,8 +41,8 @@ def combine_scalars(parcel: Parcel, steps: tuple[int, ...] = ()) -> tuple[Array,
 
     def rows(role: str) -> Array:
         # What was gathered from several workers has a row for each replica already.
-        arrays = (to_real_array(each[role], fields[0].label) for each in replicas)
-        joined = np.concatenate([each.reshape(*steps, -1, len(fields)) for each in arrays], -2)
+        arrays = (to_real_array(replica[role], fields[0].label) for replica in replicas)
+        joined = np.concatenate([array.reshape(*steps, -1, len(fields)) for array in arrays], -2)
         return np.moveaxis(joined.astype(float), -2, 0)
 
     values = rows("value")

@@ -1,4 +1,9 @@
-"""The conditions that `record_if` has put in force."""
+"""The conditions that `record_if` has put in force.
+
+`disabled` and `ArraySummary.name_scope` keep their stacks in the same way. An entry is in force for
+the thread that made it, until its context exits. Each change is one atomic operation on a dict, and
+readers copy it first, so there is no lock.
+"""
 
 import contextlib
 import threading

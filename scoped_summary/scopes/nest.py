@@ -137,7 +137,7 @@ def unpack(nest: Any) -> list[Parcel]:
             found.append(Parcel(header, [inputs]))
             continue
         columns = zip(*map(_per_replica, inputs.values()), strict=True)
-        replicas: list[Inputs] = [dict(zip(inputs, each, strict=True)) for each in columns]
+        replicas: list[Inputs] = [dict(zip(inputs, column, strict=True)) for column in columns]
         if not header.is_partial:
             found.append(Parcel(header, replicas[:1]))
         elif spelled in partial:  # The replicas' nests were passed side by side.

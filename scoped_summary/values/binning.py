@@ -128,7 +128,7 @@ def _jax_counter(jax: Any) -> Any:
                     functools.partial(_count_jax, jax.numpy, buckets=buckets), array
                 )
                 return Bins(
-                    *(jax.lax.full_like(array, 0, each.dtype, each.shape) for each in shapes)
+                    *(jax.lax.full_like(array, 0, shape.dtype, shape.shape) for shape in shapes)
                 )
 
             return frameworks.unsharded(zeros, array)(array)

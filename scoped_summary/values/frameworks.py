@@ -141,7 +141,7 @@ def open_traces() -> list[Any]:
     return found
 
 
-def is_stranded(array: Any) -> bool:
+def is_out_of_scope(array: Any) -> bool:
     """Tells whether the trace or the mapping that made an array has ended."""
     module = owner(array)
     try:  # Each framework refuses any work on such an array, in a way of its own.
@@ -191,14 +191,14 @@ def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
 def _for(module: Any, arrays: list[Any], *beside: Any) -> list[Any]:
     """Returns arrays that a framework's functions take together."""
     if module.__name__ == "torch":
-        tensors = [each for each in arrays if owner(each)]
+        tensors = [array for array in arrays if owner(array)]
         device = next((each.device for each in (*tensors, *beside) if not each.is_cpu), "cpu")
         # Python's floats are float64, which Apple's devices refuse.
-        is_narrow = not any(each.dtype == module.float64 for each in tensors)
-        moved = (each if owner(each) else _to_torch(module, each, is_narrow) for each in arrays)
+        is_narrow = not any(tensor.dtype == module.float64 for tensor in tensors)
+        moved = (array if owner(array) else _to_torch(module, array, is_narrow) for array in arrays)
         return [each.to(device, non_blocking=True) for each in moved]
     if module.__name__ == "tensorflow" and len({module.as_dtype(a.dtype) for a in arrays}) > 1:
-        return [module.cast(each, module.float64) for each in arrays]
+        return [module.cast(array, module.float64) for array in arrays]
     return arrays
 
 

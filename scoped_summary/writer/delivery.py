@@ -92,12 +92,14 @@ class _Delivery:
                     self.attempt(log_scalars, [field], [number], step)
         for folder, curves in self._curves.items():
             recorder = self._recorder_for(folder)
-            curves = [each for each in curves if self.attempt(recorder.check_scalar, each[0])]
-            fields, columns = [each[0] for each in curves], [each[1] for each in curves]
+            curves = [curve for curve in curves if self.attempt(recorder.check_scalar, curve[0])]
+            fields, columns = [curve[0] for curve in curves], [curve[1] for curve in curves]
             steps = curves[0][2] if curves else ()
             count = max(1, _NUMBERS_AT_A_TIME // (len(fields) or 1))
             for start in range(0, len(steps), count):
-                rows = np.stack([each[start : start + count].astype(float) for each in columns], 1)
+                rows = np.stack(
+                    [column[start : start + count].astype(float) for column in columns], 1
+                )
                 recorder.log_rows(fields, rows, np.asarray(steps[start : start + count]))
         if self._refusals:
             raise self._refusals[0]

@@ -1,4 +1,8 @@
-"""Tells outboxes when the process forks or ends, without any signal handler."""
+"""Tells outboxes when the process forks or ends, without any signal handler.
+
+What is pending is written before a fork and at exit, and a child starts empty. It holds the
+outboxes weakly. `lock` is for the states of runs, and nothing here takes it.
+"""
 
 import concurrent.futures.thread  # noqa: F401 - its exit hook must be registered before ours.
 import contextlib

@@ -31,8 +31,8 @@ _SHARE_SPENT_WAITING = 0.9
 _LONGEST_PERIOD_SECS = 1e6
 _RETRY_SECS = 1.0
 
-# How long the storage may go without an answer: before a wait is told of, and before it is given
-# up by a logging call, a fork or a finalizer; at exit; and by `flush` and `close`.
+# Timeouts, in seconds without an answer from the storage: until a warning; for a logging call, a
+# fork or a finalizer; at exit; and for `flush` and `close`.
 _QUIET_SECS = 5.0
 _BRIEF_SECS = 10.0
 _EXIT_SECS = 60.0
@@ -63,7 +63,7 @@ class Outbox:
         self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
         self._queues: WeakTable[EventQueue] = WeakTable()
         self._follows = follows
-        self._has_told_of_loss = False
+        self._has_warned_of_loss = False
         self._start_empty()
         lifecycle.enroll(self)
 
@@ -89,7 +89,7 @@ class Outbox:
         self.room -= size
 
     def announce(self, queue: EventQueue) -> None:
-        """Sees to it that what was just put in a queue gets written."""
+        """Ensures that what was just put in a queue gets written."""
         self._dirty[queue] = None
         if not self._worker.is_awake():
             self._worker.wake()
@@ -134,15 +134,15 @@ class Outbox:
                     self._dirty[queue] = None
         return self._handover
 
-    def finish(self, patience: float | None = None) -> None:
+    def finish(self, timeout: float | None = None) -> None:
         """Writes what is left, for a caller that nobody could catch an error from."""
         advice = "Unwritten summaries end with the process."
-        patience = _BRIEF_SECS if self._has_told_of_loss else patience or _EXIT_SECS
-        is_done = self._is_idle() or self._run(self._write_dirty, patience, is_last=True)
+        timeout = _BRIEF_SECS if self._has_warned_of_loss else timeout or _EXIT_SECS
+        is_done = self._is_idle() or self._run(self._write_dirty, timeout, is_last=True)
         problems = [] if is_done else [self._stall_error(advice)]
         problems += (self._error(*each, advice) for each in list(self._failures.items())[:1])
-        if problems and not self._has_told_of_loss:
-            self._has_told_of_loss = True
+        if problems and not self._has_warned_of_loss:
+            self._has_warned_of_loss = True
             _logger.error("%s", problems[0])
 
     def discard(self) -> None:
@@ -182,23 +182,21 @@ class Outbox:
         self._handover = self._follows
         # When the storage last answered, while it is being written to.
         self._answered_at: float | None = None
-        self._has_told_of_stall = False
+        self._has_warned_of_stall = False
         self._worker = Worker(self._period, self._write_on_time, lambda: bool(self._dirty))
 
-    def _run(self, job: Callable[[], object], patience: float, *, is_last: bool = False) -> bool:
+    def _run(self, job: Callable[[], object], timeout: float, *, is_last: bool = False) -> bool:
         """Has the worker run a job. Tells whether it did, before the storage stalled too long."""
         asked_at = time.monotonic()
 
         def keep_waiting() -> bool:
             since = self._answered_at or asked_at
-            # Brief waits recur, so they share one stall's patience. The others each get their own.
-            silence = time.monotonic() - (
-                since if patience <= _BRIEF_SECS else max(since, asked_at)
-            )
-            if silence > _QUIET_SECS and not self._has_told_of_stall:
-                self._has_told_of_stall = True
-                self._warn(self._stall_error(f"Waiting for up to {patience:g} seconds in all."))
-            return silence < patience
+            # Logging calls time out from the start of the stall; flush and exit from their own.
+            silence = time.monotonic() - (since if timeout <= _BRIEF_SECS else max(since, asked_at))
+            if silence > _QUIET_SECS and not self._has_warned_of_stall:
+                self._has_warned_of_stall = True
+                self._warn(self._stall_error(f"Waiting for up to {timeout:g} seconds in all."))
+            return silence < timeout
 
         if self._answered_at and not keep_waiting():  # A stall is under way already.
             return False
@@ -267,7 +265,7 @@ class Outbox:
 
         self._note_answer()
         threads.for_each(write_one, list(queues), self.storage.concurrency)
-        self._answered_at, self._has_told_of_stall = None, False
+        self._answered_at, self._has_warned_of_stall = None, False
         self._backlog = sum(queue.backlog for queue in self._failures) if self._failures else 0
         if failures and was_healthy:
             self._warn(self._error(*failures[0], "The data is kept, and writing is retried."))

@@ -1,4 +1,8 @@
-"""The one path from a value to a run's queue, for `Run` and `Writer.write` alike."""
+"""The one path from a value to a run's queue, for `Run` and `Writer.write` alike.
+
+Any thread may log, with no lock. A tag is claimed by one atomic `setdefault`, and each call adds
+whole events to the queue. It holds the run's tags, its queue, and caches of encoded tags.
+"""
 
 import enum
 import functools

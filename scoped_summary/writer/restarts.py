@@ -38,11 +38,11 @@ class _Restart(NamedTuple):
 
 
 class Restarts:
-    """The restarts that a writer's runs still owe to splits that have not been taken."""
+    """The restarts that a writer's runs must still apply to splits that are taken later."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._owed: dict[str, tuple[_Restart, ...]] = {}
+        self._pending: dict[str, tuple[_Restart, ...]] = {}
 
     def resume(self, family: list[Recorder], step: int) -> None:
         """Supersedes what a run and its splits, present or future, hold from a step on."""
@@ -54,20 +54,20 @@ class Restarts:
         if run.queue.is_empty and (last := _last_file(self._outbox.storage, run.folder)):
             stored_at = last.modified
         for each in family:
-            self._owe(each.folder, _Restart(step, now, stored_at, os.getpid()))
+            self._remember(each.folder, _Restart(step, now, stored_at, os.getpid()))
 
     def pass_on(self, parent: str, family: list[Recorder]) -> None:
         """Marks a split that has just been taken, if its run was resumed and it was not since."""
-        restarts = [each for each in self._owed.get(parent, ()) if each.pid == os.getpid()]
+        restarts = [each for each in self._pending.get(parent, ()) if each.pid == os.getpid()]
         if not restarts:
             return
         storage = self._outbox.storage
         can_look = self._outbox.catch_up() or family[0].queue.is_empty
         for run in family:
             for restart in restarts:
-                self._owe(run.folder, restart)
+                self._remember(run.folder, restart)
             if can_look and (last := _last_file(storage, run.folder)):
-                steps = (each.step for each in restarts if _is_older(storage, last, each))
+                steps = (restart.step for restart in restarts if _is_older(storage, last, restart))
                 if (step := next(steps, None)) is not None:
                     self._mark(run, step)
         self._outbox.catch_up()
@@ -85,10 +85,10 @@ class Restarts:
         if layout:
             run.log_event(Event(wall_time=time.time(), summary={"value": [layout]}))
 
-    def _owe(self, folder: str, restart: _Restart) -> None:
+    def _remember(self, folder: str, restart: _Restart) -> None:
         # One that is later and reaches further back leaves nothing to an earlier one.
-        kept = (each for each in self._owed.get(folder, ()) if each.step < restart.step)
-        self._owed[folder] = (*kept, restart)
+        kept = (each for each in self._pending.get(folder, ()) if each.step < restart.step)
+        self._pending[folder] = (*kept, restart)
 
 
 class _File(NamedTuple):
@@ -127,7 +127,7 @@ def _last_layout(storage: Storage, folder: str) -> Summary.Value | None:
             for payload in _payloads(storage, path, storage.stat(path)[0]):
                 if LAYOUT_TAG.encode() in bytes(payload):
                     values = Event.FromString(payload).summary.value
-                    found = next((each for each in values if each.tag == LAYOUT_TAG), found)
+                    found = next((value for value in values if value.tag == LAYOUT_TAG), found)
     return found
 
 

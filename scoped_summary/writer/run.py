@@ -395,7 +395,7 @@ class Run(FileWriterMethods):
             self._recorder.log_hparams(hparams.from_mapping(mapping))
 
     def finish(self, status: str = "done") -> None:
-        """Records how the run ended, and closes it. Comparisons tell of runs that did not end well.
+        """Records how the run ended, and closes it. Comparisons warn of pruned and failed runs.
 
         Args:
             status: `"done"`, `"pruned"` or `"failed"`. Logging to the run again withdraws it.

@@ -52,7 +52,7 @@ class Worker:
         self.is_awake = self._serving.locked
 
     def wake(self) -> None:
-        """Sees to it that work which was just published gets done."""
+        """Ensures that work which was just published gets done."""
         if self.is_awake():
             return
         if not lifecycle.is_exiting():

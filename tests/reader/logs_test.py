@@ -259,6 +259,24 @@ class ReleasedLogsTest(absltest.TestCase):
         layout = value("custom_scalars__config__", "layout")
         self.assertEqual(layout, {"Losses": {"Losses": ["Multiline", ["loss$"]]}})
 
+    def test_0_3(self):
+        logs = ss.read(support.ROOT / "tests/data/logs-0.3")
+        self.assertEqual(
+            (logs.runs, logs.problems), (["means/net", "net/seed=0", "net/seed=1"], [])
+        )
+        self.assertEqual(logs.scalars("net/seed=1", "loss").values.tolist(), [3, 2])
+        self.assertIn("custom_scalars__config__", logs.tags("net/seed=0"))
+        binned = logs.histograms("net/seed=0", "weights")[0].value
+        self.assertEqual((binned.count, binned.min, binned.max, binned.sum), (200, 0, 199, 19900))
+        self.assertEqual(logs.scalars("means/net", "loss").values.tolist(), [2.5, 1.5])
+        self.assertEqual(logs.hparams("means/net"), {"width": 8})
+
+    @parameterized.parameters("0.2", "0.3")
+    def test_collected_values(self, release):
+        with np.load(support.ROOT / f"tests/data/collected-{release}.npz") as stored:
+            found = testing.parse({key: stored[f"arr_{i}"] for i, key in enumerate(stored["keys"])})
+        self.assertEqual((found["loss"], found["weights"].count), (0.5, 200))
+
 
 if __name__ == "__main__":
     absltest.main()
