@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from scoped_summary.analysis.bands import Band, bands
 from scoped_summary.analysis.comparison import compare
+from scoped_summary.analysis.deciding.outcome import Difference
 from scoped_summary.analysis.studies import Study
 from scoped_summary.analysis.verdict import Candidate, Verdict
 from scoped_summary.errors import SummaryWarning
@@ -28,6 +29,7 @@ __all__ = [
     "ArraySummary",
     "Band",
     "Candidate",
+    "Difference",
     "Logs",
     "Run",
     "ScopedSummary",

@@ -221,7 +221,7 @@ class ReadTest(support.TestCase, testing.SummaryAssertions):
         self.assertRaisesRegex(OSError, "changed", logs.texts, ".", "note")
 
 
-class ReleasedLogsTest(absltest.TestCase):
+class ReleasedLogsTest(parameterized.TestCase):
     """Logs from each release must open, whole, in every later one. Never rewrite these."""
 
     def test_0_1(self):

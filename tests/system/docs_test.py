@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import sys
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
@@ -36,6 +37,7 @@ class DocsTest(tf_support.TestCase):
 
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(self.top)
+        self.enter_context(mock.patch.dict(os.environ, COLUMNS="100"))
         namespace, printed = {"__name__": "page"}, ""
         for number, (language, code) in enumerate(BLOCK.findall(text)):
             if language == "python":
@@ -55,7 +57,7 @@ class DocsTest(tf_support.TestCase):
     @parameterized.parameters(
         name
         for name in ss.__all__
-        if name[0].isupper() and name not in ("Band", "Candidate", "SummaryWarning")
+        if name[0].isupper() and name not in ("Band", "Candidate", "Difference", "SummaryWarning")
     )
     def test_a_class_has_an_example_that_runs(self, name):
         self.addCleanup(os.chdir, os.getcwd())

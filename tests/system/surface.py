@@ -39,7 +39,8 @@ def members(name, cls):
     if issubclass(cls, tuple):
         yield f"{name} unpacks to", list(cls._fields)
     if dataclasses.is_dataclass(cls):
-        yield from ((f"{name}.{field.name}", None) for field in dataclasses.fields(cls))
+        public = (field.name for field in dataclasses.fields(cls) if field.name[0] != "_")
+        yield from ((f"{name}.{field}", None) for field in public)
     ours = [base for base in cls.__mro__ if base.__module__.startswith("scoped_summary")]
     for member in {member for base in ours for member in vars(base)}:
         if member in PROTOCOLS or not member.startswith("_"):
