@@ -72,7 +72,7 @@ def draw(
     width, height = size or ((6.5, 4.5) if is_plain else grid)
     with matplotlib.rc_context({**_REAL_TEXT, "font.size": font_size}):
         figure = TextFigure(figsize=(width, height), layout="constrained")
-        room = int(width / columns * _CHARACTERS_PER_INCH * 0.8)
+        room = int(width / columns * _CHARACTERS_PER_INCH * 0.7)
         has_curves = any(len(c) > 1 for p in panels for line in p.lines for c in line.runs.values())
         for number, panel in enumerate(panels, start=1):
             axes = figure.add_subplot(rows, columns, number)
