@@ -102,7 +102,7 @@ class _DeferredSummary(Summary):
         return tuple(self._pairs)
 
     def clear_summary_tuples(self) -> None:
-        """Forgets the pairs."""
+        """Clears the stored `(fn, tensor)` pairs."""
         self._pairs: list[tuple[_WriteFunction, tf.Tensor]] = []
 
     def scalar(
@@ -180,7 +180,7 @@ class _DeferredSummary(Summary):
     def _declare(
         self, kind: Kind, name: str, inputs: Inputs, family: str | None, description: str | None
     ) -> None:
-        """Takes the other kinds, from `monkey_patched_summaries`."""
+        """Stores a summary of any other kind, for `monkey_patched_summaries`."""
         self._store(kind, name, inputs["value"], family, description=description)
 
     @abc.abstractmethod
@@ -219,7 +219,7 @@ class _TPUScopedSummary(_DeferredSummary):
     """Writes the v1 encodings, under `ScopedSummary`'s tags, with one event for each summary."""
 
     def clear_summary_tuples(self) -> None:
-        """Forgets the pairs, and frees their tags."""
+        """Clears the stored `(fn, tensor)` pairs, so that their tags can be used again."""
         super().clear_summary_tuples()
         self._eager_tags = ScopeTags(numbers_repeats=False)
         self._graph_tags: weakref.WeakKeyDictionary[tf.Graph, ScopeTags]

@@ -54,7 +54,7 @@ def import_optional(module: str, needed_by: str) -> Any:
 
 
 def damage_message(problems: Sequence[Any]) -> str:
-    """Sums up a reader's `Problem`s in a sentence."""
+    """Returns a sentence with the total damage in a reader's `Problem`s."""
     skipped = sum(problem.skipped for problem in problems)
     places = "1 place" if len(problems) == 1 else f"{len(problems):,} places"
     return f"Skipped {skipped:,} damaged bytes in {places}, starting in {problems[0].file}."

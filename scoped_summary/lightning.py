@@ -70,7 +70,7 @@ class SummaryLogger(Logger):
 
     @property
     def run(self) -> Run:
-        """Where it logs. On ranks other than the first, that is a run which ignores all calls."""
+        """The run that it logs to. On ranks other than the first, one that ignores all calls."""
         run: Run = self.__dict__["run"]  # Pickles hold it under this name.
         return Writer(location_of(run), skip=True).run() if rank_zero_only.rank else run
 
@@ -80,7 +80,7 @@ class SummaryLogger(Logger):
 
     @property
     def name(self) -> str:
-        """Nothing, so that Lightning adds no folder of its own."""
+        """The empty string, so that Lightning adds no folder of its own."""
         return ""
 
     version = name
@@ -101,7 +101,7 @@ class SummaryLogger(Logger):
         return self._experiment
 
     def log_graph(self, model: Any, input_array: Any = None) -> None:
-        """Logs no graph. A `Trainer` calls this as a stage begins, which tells what stage it is."""
+        """Logs no graph, but notes which stage the `Trainer` is starting."""
         with contextlib.suppress(AttributeError, RuntimeError):  # The model has no Trainer.
             self._is_fitting = model.trainer.state.fn == "fit"
             if not any(isinstance(callback, _Resumer) for callback in model.trainer.callbacks):
@@ -166,7 +166,7 @@ class SummaryLogger(Logger):
         run._registry.flush(recorder_of(run), sync=True)
 
     def _begin_stage(self) -> None:
-        """Notes how the run stands, before this stage's first record withdraws its status."""
+        """Reads the run's earlier status, before this stage's first record withdraws it."""
         if self._has_begun or self.run.skip:
             return
         self._has_begun, self._was_trained, self._earlier_status = True, False, None
@@ -184,7 +184,7 @@ class SummaryLogger(Logger):
         training.begin(self.run, steps_done or None, _ADVICE)
 
     def _place(self, key: str) -> tuple[str, str]:
-        """Returns a metric's split and name. One that another metric has taken is not shared."""
+        """Returns a metric's split and tag, renaming it if another metric already has both."""
         stage = _STAGE.fullmatch(key)
         split, name = (_SPLITS.get(stage[1], "valid"), stage[2]) if stage else ("", key)
         if (owner := self._owners.setdefault((split, name), key)) == key:

@@ -59,7 +59,7 @@ def strip_slashes(name: str) -> str:
 def compose(
     name: str, family: str | None, name_scope: str = "", clean: Callable[[str], str] = sanitize
 ) -> str:
-    """Joins the parts of a tag. The family stands twice, as it does in TensorFlow."""
+    """Joins the parts of a tag. The family appears twice, as it does in TensorFlow."""
     if family is not None:
         check_name(family, "family")
     family = "" if family is None else clean(family)
@@ -85,7 +85,7 @@ class Claims:
         self._first_free: dict[str, int] = {}  # Spares a walk past the numbers that are taken.
 
     def frozen(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        """Returns the arguments that make this again."""
+        """Returns the constructor's arguments for an equal object."""
         return tuple(self.owners.copy().items()), tuple(self._numbered.copy().items())
 
     def claim(
@@ -134,7 +134,7 @@ def without_counters(name: str) -> str:
 
 
 def run_folder(*parts: str | None) -> str:
-    """Returns the relative folder for a namespace, scope or split. The top one is `""`.
+    """Returns the relative folder for a namespace, scope or split. The logdir itself is `""`.
 
     Raises:
         TypeError: If a part is neither a string nor `None`.
@@ -168,12 +168,12 @@ def split_folder(name: str) -> str:
 
 
 def parent_run(path: str) -> str:
-    """Returns the run that a file or another run lies in. The top one is `"."`."""
+    """Returns the folder that contains a file or a run. The logdir itself is `"."`."""
     return path.rpartition("/")[0] or "."
 
 
 def lineage(run: str) -> list[str]:
-    """Returns a folder and those above it, ending with the top one."""
+    """Returns a folder and each of its ancestors, ending with `"."`."""
     found = [run]
     while found[-1] != ".":
         found.append(parent_run(found[-1]))
@@ -200,7 +200,7 @@ def glob_list(globs: Globs) -> list[str] | None:
 
 
 def literal_glob(name: str) -> str:
-    """Returns a glob that only a name itself fits."""
+    """Escapes a name, so that as a glob it matches only itself."""
     return re.sub(r"[*?\[]", r"[\g<0>]", name)
 
 
@@ -235,14 +235,14 @@ def as_typed(folder: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Spells out the characters that a terminal would obey instead of showing."""
+    """Escapes control characters, so that a terminal shows them instead of obeying them."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
 
 
 def utf8(text: str, what: str) -> bytes:
-    """Encodes text, or says which text held the lone surrogate that UTF-8 cannot."""
+    """Encodes text as UTF-8, or raises an error that names `what`."""
     try:
         return text.encode()
     except UnicodeEncodeError as error:

@@ -155,7 +155,7 @@ def _path(target: Any, name: str) -> str:
 
 
 def _measure(array: Array) -> dict[str, float]:
-    """Works in float64, so that half-precision squares do not overflow."""
+    """Returns the mean, norm and positive ratio, in float64 so that squares do not overflow."""
     total = squares = positive = 0.0
     for block in blocks(array):
         block_total, block_squares = histogram.sums(block)
@@ -184,7 +184,9 @@ def _aligned(gradients: Any, pairs: list[tuple[str, Any]]) -> list[Any]:
     if isinstance(gradients, Mapping):
         gradients = dict(arguments.flatten(gradients, "stats.model"))
         if unknown := gradients.keys() - {name for name, _ in pairs}:
-            raise ValueError(f"stats.model got gradients for no parameter: {sorted(unknown)}.")
+            raise ValueError(
+                f"stats.model got gradients for no parameter: {sorted(unknown)}. Use their names."
+            )
         return [gradients.get(name) for name, _ in pairs]
     if not isinstance(gradients, Iterable):
         raise TypeError(

@@ -16,7 +16,7 @@ STUDY_ONLY = ("runs", "exclude", "names", "rename", "across", "reruns", "axis", 
 
 
 class Remedy(NamedTuple):
-    """A sentence about some arguments: `lead`, the arguments, and then `purpose`."""
+    """Suggested arguments, worded as `lead`, then the arguments, then `purpose`."""
 
     arguments: Arguments
     purpose: str
@@ -24,7 +24,7 @@ class Remedy(NamedTuple):
 
 
 class Caution(NamedTuple):
-    """Something that could make an answer mislead.
+    """A warning about something that could make a comparison misleading.
 
     Attributes:
         kind: A short name for the cause.
@@ -66,19 +66,19 @@ def bad_argument(name: str, problem: str) -> UsageError:
 
 
 def in_python(arguments: Arguments) -> str:
-    """Spells arguments as keywords, and names the call that takes them if it is another."""
+    """Formats arguments as Python keywords, noting any that go to `Study` or `read`."""
     if any(name in READ_ONLY for name in arguments):
         return f"{keywords(arguments)} in read()"
     return keywords(arguments) + (" in Study()" if set(arguments) & set(STUDY_ONLY) else "")
 
 
 def keywords(arguments: Arguments) -> str:
-    """Spells arguments as they would stand in a call."""
+    """Formats arguments as `name=value`, joined by commas."""
     return ", ".join(f"{name}={literal(value)}" for name, value in arguments.items())
 
 
 def literal(value: object) -> str:
-    """Spells a value as Python code."""
+    """Formats a value as Python code."""
     if value is ...:
         return ""
     if isinstance(value, os.PathLike):

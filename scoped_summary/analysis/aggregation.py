@@ -14,7 +14,7 @@ from scoped_summary.reader.tree import Source
 
 
 class Aggregate(NamedTuple):
-    """A candidate, with its bands by split and tag. Its own runs are the split `""`."""
+    """A candidate's mean curves, by split and tag. The split `""` is the runs' own folder."""
 
     name: str
     hparams: HParams
@@ -23,7 +23,7 @@ class Aggregate(NamedTuple):
 
 
 def aggregate(selection: Selection, confidence: float) -> list[Aggregate]:
-    """Returns the candidates of a selection that has no tag, with every step of every scalar."""
+    """Returns each candidate's mean curve for every scalar, at every step."""
     return [_aggregate(selection, group, confidence) for group in selection.groups]
 
 

@@ -34,11 +34,11 @@ def argument(default: object, summary: str = "", **flag: Any) -> Any:
 
 @dataclasses.dataclass
 class Declared:
-    """A set of arguments, which are checked as it is made."""
+    """A base for dataclasses of arguments, which validate themselves when constructed."""
 
     @classmethod
     def of(cls: type[_Declared], given: Mapping[str, Any]) -> _Declared:
-        """Takes its own arguments from a mapping that may hold others too."""
+        """Builds an instance from a mapping of arguments, ignoring unrelated keys."""
         return cls(**{name: given[name] for name in cls.argument_names() if name in given})
 
     @classmethod
@@ -66,7 +66,7 @@ class Declared:
 
 @dataclasses.dataclass
 class Layout(Declared):
-    """What a logdir's folders mean. `Study` describes the arguments."""
+    """The arguments of `Study`, which say what a logdir's folders mean."""
 
     runs: Any = argument(None, "only these runs", metavar="GLOB", **SEVERAL)
     exclude: Any = argument(None, "leave out these runs", metavar="GLOB", **SEVERAL)
@@ -117,7 +117,9 @@ class Layout(Declared):
         if not all(new and isinstance(new, str) for new in (self.rename or {}).values()):
             raise bad_argument("rename", "needs a new name for each old one")
         if self.across in self.over:
-            raise UsageError(f"{self.across!r} cannot name both the repeats and the tasks.")
+            raise UsageError(
+                f"{self.across!r} cannot name both the repeats and the tasks. Drop one."
+            )
         self._check_scales()
         try:
             self.ignored = None if self.ignore is None else re.compile(self.ignore)
@@ -132,7 +134,7 @@ class Layout(Declared):
 
     @property
     def is_grouped(self) -> bool:
-        """Whether candidates are other than the plain list of runs."""
+        """Whether any argument groups the runs, by repeat or by task."""
         return self.joins_runs or self.across is not None or self.rename is not None
 
     @property
@@ -156,7 +158,7 @@ class Layout(Declared):
 
 @dataclasses.dataclass
 class Question(Declared):
-    """What is asked of a study. `compare` describes the arguments."""
+    """The arguments of `compare`, which say what to compare and how."""
 
     tag: str
     mode: str | None = argument(
@@ -217,11 +219,11 @@ class Question(Declared):
 
     @property
     def sign(self) -> int:
-        """The factor that makes the best of the runs' values the lowest."""
+        """1 if lower values are better, or -1 if higher ones are."""
         return -1 if self.mode == "max" and self.reach is None else 1
 
     def check_against(self, layout: Layout) -> None:
-        """Refuses what does not fit the study."""
+        """Raises if these arguments conflict with the study's."""
         if self.paired and not layout.over:
             raise UsageError("Pairing needs the seeds or folds.", Remedy({"over": "seed"}, ""))
         for name in () if layout.axis else ("at", "since"):

@@ -56,7 +56,7 @@ def bands(
     confidence: float = 0.95,
     band: str = "interval",
 ) -> dict[str, Band]:
-    """Returns each candidate's `Band` of a scalar. With tasks, the keys are `"task/name"`.
+    """Returns each candidate's mean curve and band, by name, or with `across` by "task/name".
 
     `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs'
     `"range"`. The other arguments are those of `compare`.
@@ -83,7 +83,7 @@ def band_of(
     kind: str = "interval",
     most_steps: int | None = _MOST_STEPS,
 ) -> Band:
-    """Sums up some runs, each given as its positions and its values."""
+    """Returns the mean curve and band of several runs, each given as x and y values."""
     curves = [in_order(*curve) for curve in curves]
     steps = np.unique(np.concatenate([own for own, _ in curves]))
     if most_steps and len(steps) > most_steps and len(curves) > 1:

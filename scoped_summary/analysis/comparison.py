@@ -96,7 +96,7 @@ def compare(
 
 
 def answer(selection: Selection, question: Question) -> Verdict:
-    """Does the work of `compare`."""
+    """Returns the verdict on runs that are already selected. This is the body of `compare`."""
     if question.mode is None:
         raise bad_argument("mode", "must be 'min' or 'max', but got None")
     results = decide(selection, question)
@@ -104,7 +104,7 @@ def answer(selection: Selection, question: Question) -> Verdict:
 
 
 def _verdict(outcome: Outcome, found: list[Caution], unfinished_runs: list[str]) -> Verdict:
-    """Gives an outcome its cautions. A task gets those that are about its own runs."""
+    """Attaches warnings to an outcome. Each task gets those about its own runs."""
     tasks = {}
     for task, own in outcome.tasks.items():
         runs = {run for candidate in own.candidates for run in candidate.runs}

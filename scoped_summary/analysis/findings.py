@@ -58,7 +58,7 @@ def hidden(logs: Logs) -> list[Hidden]:
 
 
 def about_hidden(logs: Logs, series: Iterable[Hidden]) -> Iterator[Caution]:
-    """Yields the caution for some of those, with what brings their points back."""
+    """Yields the warning for hidden points, with the option that brings them back."""
     return run_cautions.about_hidden(tree_of(logs), (Source(run, tag) for run, tag, _ in series))
 
 
@@ -72,7 +72,7 @@ def _mixed_kinds(logs: Logs) -> list[MixedKinds]:
 
 
 def _failed_overlays(logs: Logs) -> list[FailedOverlay]:
-    """Finds tags that seem to mean the same, in runs that have no spelling of it in common."""
+    """Finds tags that seem to be one metric, spelled differently in different runs."""
     groups: dict[str, dict[str, set[str]]] = collections.defaultdict(dict)
     for name in logs.runs:
         own = {each for part in name.split("/") for each in names.spellings(part, names.sanitize)}

@@ -23,12 +23,12 @@ def shown(name: str) -> str:
 
 
 def quoted(item: object) -> str:
-    """Spells a name or a value for a sentence."""
+    """Formats a name or a value for a message, in quotes if it is text."""
     return f"'{clipped(shown(item), _LONGEST_QUOTED)}'" if isinstance(item, str) else repr(item)
 
 
 def some(items: Iterable[object], most: int = _EXAMPLES) -> str:
-    """Names a few things for a message, and counts the rest."""
+    """Formats a few items for a message, as in "'a', 'b' and 3 more"."""
     listed = list(items)
     texts = list(map(quoted, listed[: most + 1]))
     if len(listed) > most + 1:
@@ -38,7 +38,7 @@ def some(items: Iterable[object], most: int = _EXAMPLES) -> str:
 
 
 def joined(texts: Sequence[str]) -> str:
-    """Lists some texts as a sentence would."""
+    """Joins texts with commas and a final "and"."""
     return " and ".join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
 
 
@@ -57,13 +57,13 @@ def span(numbers: Sequence[float]) -> str:
 
 
 def position(place: float, axis: str | None) -> str:
-    """Spells a place on a study's axis, such as "step 1,000" or "epoch 2.5"."""
+    """Formats an x value with its unit, such as "step 1,000" or "epoch 2.5"."""
     number = f"{int(place):,}" if place == int(place) else f"{place:,.6g}"
     return f"{number} seconds" if axis == "time" else f"{axis or 'step'} {number}"
 
 
 def number(value: float, digits: int = 4) -> str:
-    """Spells a number with so many significant digits, and one below a billion in full."""
+    """Formats a number to `digits` significant digits, with no exponent below a billion."""
     if math.isfinite(value) and 10**digits - 0.5 <= abs(value) < 1e9:
         return f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"
@@ -82,7 +82,7 @@ def digits_for(values: Iterable[float], least: int = 4, most: int = MEASURED_DIG
 
 
 def settings(values: Sequence[object]) -> list[str]:
-    """Spells the values of one setting. A number that was typed, such as 0.99995, stays whole."""
+    """Formats one setting's values, with enough digits to tell 0.99995 from 0.99999."""
     digits = digits_for((v for v in values if isinstance(v, float)), most=_EXACT_DIGITS)
 
     def spelled(value: object) -> str:
@@ -105,7 +105,7 @@ def clipped(text: str, width: int) -> str:
 
 
 def shortened(names: Sequence[str], width: int) -> list[str]:
-    """Fits names into a width. What they share goes first, and different names stay different."""
+    """Shortens names to a width by cutting their common parts, and keeps them distinct."""
     labels = {name: shown(name) for name in names}
     if len(labels) > 1 and max(map(cell_len, labels.values())) > width:
         labels = dict(zip(labels, _without_words(list(labels.values()), width), strict=True))

@@ -156,7 +156,7 @@ def _irregularities(guess: Guess) -> Iterator[Caution]:
 
 
 def _section(title: str, items: Sequence[str], most: int, width: int) -> list[str]:
-    """Returns a blank line, a title and wrapped items, and counts those that have no room."""
+    """Returns the lines of one titled section, with a count of the items that do not fit."""
     wrap: Callable[[str], list[str]] = textwrap.TextWrapper(
         width,
         "- ",

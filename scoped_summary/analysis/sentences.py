@@ -80,7 +80,7 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
 
 
 def scales_note(outcome: Outcome) -> str:
-    """Says what the values over all tasks mean."""
+    """Returns the sentence that explains how each task was scaled."""
     basis = basis_of(outcome)
     ends = [
         f"{labels.shown(task)} {labels.number(low)} to {labels.number(high)}"
@@ -214,7 +214,7 @@ def _repeats(more: dict[str, int], label: Labeller) -> str:
 
 
 def _rounded_up(value: float) -> float:
-    """Returns the least number of two digits that is no less than a value."""
+    """Rounds a value up to two significant digits."""
     return float(decimal.Context(2, decimal.ROUND_CEILING).create_decimal(repr(value)))
 
 

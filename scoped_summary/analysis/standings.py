@@ -20,7 +20,7 @@ _LONGEST_WHOLE_NAME = 40
 
 
 def table(outcome: Outcome, top: int | None = None) -> Table:
-    """Returns the first candidates. A `*` marks those that could be best."""
+    """Returns a table of the top candidates. A `*` marks those that could be best."""
     candidates, basis = outcome.candidates[:top], basis_of(outcome)
     is_tested, spell = has_repeats(outcome), speller([c.mean for c in candidates])
     rows = [
@@ -92,13 +92,13 @@ def for_paper(outcome: Outcome) -> Table:
 
 
 def speller(values: Sequence[float], least: int = 4) -> Callable[[float], str]:
-    """Returns what spells measured values with digits enough to tell these apart."""
+    """Returns a formatter with enough digits to tell the given values apart."""
     digits = labels.digits_for(values, least)
     return lambda value: labels.number(value, digits)
 
 
 def with_spreads(samples: Sequence[Sequence[float]]) -> list[str]:
-    """Spells each sample as its mean ± its standard deviation."""
+    """Formats each sample as its mean ± its standard deviation."""
     return _spread_texts([rule.summarize(sample)[:2] for sample in samples])
 
 
@@ -115,7 +115,7 @@ def fields_of(selection: Selection, candidate: Candidate) -> HParams:
 
 
 def settings_of(selection: Selection, candidate: Candidate) -> HParams:
-    """Returns the settings that they share."""
+    """Returns the settings that all of a candidate's runs share."""
     return grouping.shared([selection.members[run].run.settings for run in candidate.runs])
 
 
@@ -141,7 +141,7 @@ def setting_columns(
     *,
     unless_named: bool = True,
 ) -> dict[str, list[str]]:
-    """Returns the cells of the first candidates for each of those fields.
+    """Returns a column of cells for each field in `setting_keys`, for the top candidates.
 
     Unless they were asked for, `unless_named` leaves out the settings that the names spell.
     """

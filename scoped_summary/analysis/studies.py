@@ -130,7 +130,7 @@ def roster_for(logs: Logs, layout: Layout) -> Roster:
 def open_study(
     source: Study | Logs | Logdir, given: Mapping[str, Any], question: Question | None
 ) -> Roster:
-    """Returns the study that a public function was given, or makes it from that one's arguments.
+    """Returns the roster of a `Study`, or builds one from a logdir and `over` and the like.
 
     Args:
         source: The function's first argument.
@@ -148,7 +148,7 @@ def open_study(
 
 
 def select(roster: Roster, question: Question, *, any_tag: bool = False) -> Selection:
-    """Resolves a study for a question. All that follows works from the result."""
+    """Returns the study's runs that have the question's scalar, grouped into candidates."""
     question.check_against(roster.layout)
     selection = Selection.of(roster, None if any_tag else question.tag, question.split)
     check_repeats(selection)

@@ -178,7 +178,7 @@ def _count(text: str) -> int:
 
 
 def _number(text: str) -> int | float | str | None:
-    """Takes 1e6 and 1,000,000 too. Other text is for the argument's own check."""
+    """Parses a number, also as 1e6 or 1,000,000. Other text is returned as it is."""
     try:
         number = decimal.Decimal(
             re.sub(r"(?<=\d),(?=\d{3})", "", text) if text[:2] != "0," else text

@@ -25,7 +25,7 @@ _CONDITION = re.compile(rf"(.+?)\s*({'|'.join(fields.OPERATORS)}|==?)\s*(.*)", r
 
 
 def question(args: argparse.Namespace) -> Question:
-    """Returns what the flags ask. A command has only those that mean something to it."""
+    """Returns the `Question` that the flags describe."""
     return Question.of({"tag": "*"} | vars(args))
 
 
@@ -35,7 +35,7 @@ def options(args: argparse.Namespace) -> Options:
 
 
 def layout(args: argparse.Namespace) -> Layout:
-    """Returns what the flags say that the folders mean."""
+    """Returns the `Layout` that the flags describe."""
     given = vars(args)
     rename, scales = given.get("rename", ()), given.get("scales", ())
     return Layout.of(
@@ -62,7 +62,7 @@ def load(
     *,
     warn_of_damage: bool = True,
 ) -> Logs:
-    """Returns the chosen runs, of which there must be some."""
+    """Reads the chosen runs, and raises if there are none."""
     logs = read_logs(args, runs, tags)
     if lookalikes := logs.passed_over:
         output.complain(
@@ -99,7 +99,7 @@ def load_study(
 
 
 def select(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Selection:
-    """Reads what a question needs, and resolves the study for it."""
+    """Reads the logs that a question needs, and returns its selection of runs."""
     tags = None if all_tags else studies.tags_to_read(layout(args), asked)
     pictured = asked if args.command in ("plot", "report") else None
     return studies.select(load_study(args, tags, pictured), asked)
@@ -129,7 +129,7 @@ def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Silences the reader's warnings, for which the command has its own words."""
+    """Silences the reader's warnings that the command reports in its own way."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Skipped .* damaged bytes|Passed over .* compressed")
         yield

@@ -25,7 +25,7 @@ def flag_of(name: str) -> str:
 
 
 def as_flags(arguments: Arguments) -> str:
-    """Spells arguments so that they can be pasted into a shell."""
+    """Formats arguments as flags that can be pasted into a shell."""
     dropped = [flag_of(name) for name, value in arguments.items() if _is_off(name, value)]
     words = (word for name, value in arguments.items() for word in _words(name, value))
     spelled = " ".join(map(shlex.quote, words))

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _View:
-    """The text for the logs as they are, which depends on what was seen to grow."""
+    """Renders the current ranking, and tracks which runs are still growing."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args, self._layout = args, loading.layout(args)

@@ -30,7 +30,7 @@ class Chain(NamedTuple):
 
 
 class Block:
-    """Some bytes of event files.
+    """A buffer of event-file bytes, in which records are found and verified.
 
     All headers are found at once with NumPy, which is many times faster than walking from one to
     the next, and also shows where to go on after damage.
@@ -46,7 +46,7 @@ class Block:
         return int(starts[index]) if index < len(starts) else None
 
     def after_damage(self, offset: int) -> int | None:
-        """Returns where to go on from an offset that no chain starts at, if the block can tell."""
+        """Returns where to resume after damage, or `None` if more bytes are needed."""
         if self.next_header(offset) == offset:
             end = int(self._headers.ends[self._headers.starts.searchsorted(offset)])
             if end + HEADER.size > len(self.data):
@@ -56,7 +56,7 @@ class Block:
         return self.next_header(offset + 1)
 
     def chain(self, offset: int) -> Chain | None:
-        """Returns the records from an offset on, while each is sound or has a header after it."""
+        """Returns the consecutive records from an offset, or `None` if none starts there."""
         if self.next_header(offset) != offset:
             return None
         starts, ends, breaks = self._headers
@@ -97,7 +97,7 @@ class Block:
 
     @functools.cached_property
     def _soundness(self) -> _Array:
-        """Whether each record that a header follows directly is sound."""
+        """Whether each record's checksum is valid. False for one that no header follows."""
         starts, ends, breaks = self._headers
         if len(breaks) == 1 and _are_all_sound(self.data, starts):
             return np.ones(len(starts), bool)
@@ -118,7 +118,7 @@ class Block:
 
 
 class _Headers(NamedTuple):
-    """Where the records with sound headers start and end, and which no other follows directly."""
+    """The starts and ends of records with valid headers, and where their sequence breaks."""
 
     starts: _Array
     ends: _Array
@@ -126,7 +126,7 @@ class _Headers(NamedTuple):
 
 
 def windows(data: Any, dtype: str) -> _Array:
-    """Returns a view with the item that starts at each byte."""
+    """Returns an overlapping view, whose item i is the value that starts at byte i."""
     count = max(0, len(data) - np.dtype(dtype).itemsize + 1)
     return np.ndarray(count, dtype, data, strides=(1,))
 
@@ -170,7 +170,7 @@ def _compute_length_checksums(lengths: _Array) -> Any:
 
 @functools.cache
 def _byte_effects() -> _Array:
-    """A CRC is linear, so each byte of a length flips the same bits whatever the others are."""
+    """Returns how each byte of a length changes its CRC, which is linear in its input."""
     crcs = [[_length_crc(byte << 8 * place) for byte in range(256)] for place in range(4)]
     return np.array(crcs, np.uint32) ^ np.uint32(_length_crc(0))
 

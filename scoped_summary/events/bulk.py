@@ -22,7 +22,7 @@ _STEP_START = HEADER.size + 10
 def frame_rows(
     wall_time: float, steps: _Array, prefixes: Sequence[bytes], numbers: _Array
 ) -> Iterator[bytes]:
-    """Yields records, a few at a time, with an event for each step.
+    """Yields chunks of framed scalar events, one for each step. `prefixes` encode the tags.
 
     Args:
         wall_time: That of all.

@@ -90,7 +90,7 @@ def errors_as_os_errors(location: str) -> Iterator[None]:
 
 
 def _gcs_code(error: Exception) -> int | None:
-    """Gcsfs sets no errno. It starts two of its messages with the status, and keeps the others."""
+    """Returns the errno for a refusal from gcsfs, which gives only a message or HTTP status."""
     by_start = {"Forbidden:": 403, "Bad Request:": 400}.items()
     found = (status for start, status in by_start if str(error).startswith(start))
     return _REFUSALS.get(str(next(found, getattr(error, "code", None))))
@@ -110,7 +110,7 @@ def _needing_driver(url: str) -> Iterator[None]:
 
 
 class _LastingExecutor(concurrent.futures.ThreadPoolExecutor):
-    """Drivers look up host names in a thread pool, and those close before Python's last code."""
+    """A thread pool that runs work inline once Python is shutting down, for DNS lookups."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         with contextlib.suppress(RuntimeError):

@@ -33,7 +33,7 @@ def is_side_file(path: str) -> bool:
 
 
 def described_folder(side_file: str) -> str:
-    """Returns the folder that a side file describes. The top one is `"."`."""
+    """Returns the run folder that a settings file belongs to. The logdir itself is `"."`."""
     return side_file.removesuffix(".hydra/config.yaml").rpartition("/")[0] or "."
 
 
@@ -43,23 +43,23 @@ def is_read(path: str) -> bool:
 
 
 def is_lookalike(name: str) -> bool:
-    """Tells what a system, an archiver or some other tool has put beside an event file."""
+    """Tells whether a file is an archive, checksum or resource fork of an event file."""
     return name.startswith("._") or name.endswith(_LOOKALIKE_SUFFIXES)
 
 
 def is_ours(name: str) -> bool:
-    """Tells whether this library named a file, so that the name gives its place in the run."""
+    """Tells whether this library named a file, in which case names sort in time order."""
     return bool(_OURS.fullmatch(name))
 
 
 def original_of(name: str) -> str | None:
-    """Returns one of our names without what somebody put before it, if they did."""
+    """Strips a prefix that was added to one of our file names, or returns `None`."""
     start = name.find("events.out.tfevents.")
     return name[start:] if start > 0 and is_ours(name) else None
 
 
 def counted_on_from(name: str) -> str | None:
-    """Returns the name that one of ours extends, to sort after another tool's file."""
+    """Returns the file name that one of ours was built on, in order to sort after it."""
     ours = _OURS.fullmatch(name)
     return ours["stem"] if ours else None
 
@@ -88,13 +88,13 @@ def name_after(last: str, *, moved: bool = False, is_late: bool = False, follows
 
 
 def first_following(names: Iterable[str], handovers: Collection[str]) -> str | None:
-    """Returns the first file of any process that went on from one of some handovers."""
+    """Returns the first file written by a child process of one of the given handovers."""
     found = filter(None, map(_OURS.fullmatch, names))
     return min((each[0] for each in found if each["handover"] in handovers), default=None)
 
 
 def name_before(following: str, names: Iterable[str]) -> str:
-    """Returns a new name that sorts directly before such a file."""
+    """Returns a new name that sorts directly before a child process's first file."""
     ours = _OURS.fullmatch(following)
     assert ours
     start = f"{ours['stem']}.{ours['number']}-{_LATE}"

@@ -144,6 +144,6 @@ class LocalSink:
         self._synced = self._size
 
     def _end(self) -> SinkEndedError:
-        """Gives up a file that somebody has deleted, cut or added to."""
+        """Stops appending to a file that something else has deleted, truncated or extended."""
         self._is_ended = True
         return SinkEndedError(0)

@@ -42,7 +42,7 @@ class Prefetcher:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def read(self, path: str, offset: int, size: int) -> bytes:
-        """Like `Storage.read`, within a span and not before what was released."""
+        """Like `Storage.read`, for bytes that are in a planned span and not yet released."""
         if self._storage.concurrency == 1:
             return self._storage.read(path, offset, size)
         held = self._held.setdefault(path, [])

@@ -168,7 +168,7 @@ class RemoteSink:
         self._content, self._uploads_left = b"", 0
 
     def _end_if_it_exists(self) -> None:
-        """Takes a refusal for a ban on overwriting. An earlier try may have landed unanswered."""
+        """After a refused upload of an existing object, switches to adding a new one each flush."""
         with contextlib.suppress(FileNotFoundError):
             stored = self._storage.stat(self._path)[0] - len(self._content)
             self._storage.rewrites = False

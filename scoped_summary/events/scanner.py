@@ -81,7 +81,7 @@ class Scanner:
                 yield batch
 
     def _take_from_block(self) -> Batch | None:
-        """Goes on for as long as the block has all that it takes to know what comes next."""
+        """Returns the records that can be read without loading another block."""
         block, offset = self._block, self._block_offset
         starts, lengths = [], []
         while True:
@@ -103,7 +103,7 @@ class Scanner:
         return Batch(block.data, np.concatenate(starts), np.concatenate(lengths), offset)
 
     def _take_large_or_skip(self) -> Batch | None:
-        """The careful way, for a record that is larger than a block, or damage."""
+        """Reads one record that is larger than a block, or skips one stretch of damage."""
         start = self.position
         length = self._length_at(start)
         end = start + OVERHEAD + (length or 0)

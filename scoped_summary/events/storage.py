@@ -25,7 +25,7 @@ class FileInfo(NamedTuple):
 
 
 class SinkEndedError(Exception):
-    """The file takes no more, though another would.
+    """Raised when a file cannot be appended to any more, so that a new one must be started.
 
     Attributes:
         stored: How many of the bytes that were passed it holds.

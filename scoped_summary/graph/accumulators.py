@@ -26,7 +26,7 @@ _WIDENED = ":int32"  # Ends the role of a value that is carried as int64.
 
 
 class Update(NamedTuple):
-    """What one run of a summary's line does to an accumulator.
+    """The change to an accumulator each time that a summary's line of code runs.
 
     Attributes:
         values: A scalar's totals, or another kind's inputs.
@@ -94,7 +94,7 @@ class Accumulator:
         return {role: get() for role, get in self._handles.items()}
 
     def admit(self, specs: Specs, *, is_compiled: bool) -> bool:
-        """Makes room for the values of another arm, or tells that they cannot share it."""
+        """Widens the shapes to fit another arm's values. Returns false if they cannot fit."""
         if is_compiled or specs.keys() != self._specs.keys():
             return specs == self._specs
         shared = {
@@ -134,7 +134,7 @@ class Accumulator:
 
 
 def _widened(role: str, tensor: tf.Tensor) -> tuple[str, tf.Tensor]:
-    """A GPU has no variables of int32."""
+    """Casts int32 to int64, because a GPU has no int32 variables."""
     is_narrow = tensor.dtype == tf.int32
     return (role + _WIDENED, tf.cast(tensor, tf.int64)) if is_narrow else (role, tensor)
 
@@ -152,14 +152,14 @@ def xla_can_carry(specs: Specs) -> bool:
 def variable_from_caller(
     graph: tf.Graph, provide: Callable[[], tf.Tensor], spec: tf.TensorSpec
 ) -> tf.Tensor:
-    """Gives a function a variable that `provide` picks at each call."""
+    """Adds a variable as a function's input, which `provide` supplies at each call."""
     handle = internals.from_caller(graph, provide, tf.resource)
     internals.describe_for_gradients(handle, spec)
     return handle
 
 
 def scratch_provider(spec: tf.TensorSpec, graph: tf.Graph) -> Callable[[], tf.Tensor]:
-    """Returns what gives a function a variable of its own, from wherever it is called."""
+    """Returns a function that supplies a throwaway variable in any calling context."""
     function = weakref.ref(graph)
 
     @functools.cache

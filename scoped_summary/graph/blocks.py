@@ -30,7 +30,7 @@ class Role(enum.Enum):
 
 @dataclasses.dataclass(eq=False)
 class Block:
-    """One such stretch. It keeps no graph alive.
+    """A graph, function, arm or loop body that is traced as a unit. It holds no graph.
 
     Attributes:
         role: What it is.
@@ -42,7 +42,7 @@ class Block:
 
     @property
     def is_in_function(self) -> bool:
-        """Whether TensorFlow keeps its updates of variables in order, without our help."""
+        """Whether it is in a `tf.function`, where TensorFlow orders updates of variables itself."""
         return self.role in (Role.FUNCTION, Role.BRANCH)
 
     def ancestors(self) -> Iterator["Block"]:

@@ -29,7 +29,7 @@ _GLOBAL = tf.compat.v1.GraphKeys.SUMMARIES
 
 
 class PlainCall(NamedTuple):
-    """The call that is being turned into a declaration.
+    """The `tf.summary` call that a capture is redirecting.
 
     Attributes:
         is_v1: Whether it is one of `tf.compat.v1.summary`'s.
@@ -43,7 +43,7 @@ class PlainCall(NamedTuple):
 
 
 class _Capture:
-    """One entry into `capture`.
+    """The state of one active `capture()` context.
 
     Attributes:
         target: Where calls go.

@@ -35,7 +35,7 @@ class GraphConditions:
         return self._conditions.entered((where, condition), in_replica=tracing.in_replica())
 
     def holds(self) -> tf.Tensor | bool:
-        """Returns whether all hold here, as a plain bool if that is known now."""
+        """Returns whether all conditions hold here: a tensor, or a bool if known while tracing."""
         if not self._conditions.is_used:
             return True
         function = _current_function()
@@ -50,7 +50,7 @@ class GraphConditions:
         return conversions.to_condition(each() if callable(each) else each for each in own)
 
     def of_caller(self, function: tf.Graph) -> tf.Tensor:
-        """Returns a tensor within a function that tells whether all held where it was called."""
+        """Returns an input of a function that is true if all conditions held at its call site."""
         if function not in self._of_caller:
             with function.as_default(), tf.control_dependencies(None):
                 passed = internals.from_caller(

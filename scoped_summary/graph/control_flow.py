@@ -17,7 +17,7 @@ from scoped_summary.scopes.disabling import is_disabled
 
 @plain_python
 def choose(plain: Callable[..., Any], with_token: Callable[..., Any]) -> Callable[..., Any]:
-    """Returns TensorFlow's own function wherever that will do."""
+    """Returns our version of a control-flow function in a v1 graph, or else TensorFlow's."""
     block = blocks.current_block()
     is_plain = block is EAGER or block.is_in_function or is_disabled(in_replica)
     return plain if is_plain else with_token

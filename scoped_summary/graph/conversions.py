@@ -64,7 +64,7 @@ def to_real(value: Any, label: str) -> tf.Tensor:
 
 
 def to_values(value: Any, label: str) -> tf.Tensor:
-    """Like `to_real`, where the shape means nothing. So a ragged tensor will do."""
+    """Like `to_real`, but flattens a ragged tensor, for when shape does not matter."""
     return to_real(value.flat_values if isinstance(value, tf.RaggedTensor) else value, label)
 
 
@@ -123,7 +123,7 @@ def to_weight(value: Any, label: str) -> tf.Tensor:
 
 
 def to_rate(value: Any, label: str) -> tf.Tensor:
-    """Likewise, for a number above zero."""
+    """Like `to_weight`, for a sample rate, which must be above zero."""
     return to_scalar(value if tf.is_tensor(value) else arguments.to_positive(value, label), label)
 
 

@@ -77,7 +77,7 @@ class Declarations:
             return regions[index]
 
     def new_entry(self, block: Block, replica: Replica | None, origin: Origin) -> Entry:
-        """Gives a summary its tag. It counts once it is passed to `add`."""
+        """Returns a new entry with its tag assigned. Pass it to `add` to record it."""
         with self.lock:
             tags, request = self.region(block, replica).tags, origin.request
             if replica and block is not EAGER and (first := self._regions[block].get(0)):

@@ -86,7 +86,7 @@ def _blank(entry: Entry) -> Summary:
 
 
 def _written_by_pairs(pairs: Any, session: Any, feed_dict: Any, only: names.Globs) -> list[Any]:
-    """AdaNet's deferred classes can only write, so this reads what they wrote."""
+    """Evaluates AdaNet's deferred summaries by writing them, and reading the file back."""
     with tempfile.TemporaryDirectory() as folder:
         writer = tf.summary.create_file_writer(folder)
         with writer.as_default():

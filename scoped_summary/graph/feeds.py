@@ -12,7 +12,7 @@ _READS = ("Identity", "ReadVariableOp", "VarIsInitializedOp", "IsVariableInitial
 
 
 class Needs(NamedTuple):
-    """What evaluating some ops involves.
+    """The placeholders, input pipelines and state that evaluating some ops depends on.
 
     Attributes:
         placeholders: Those that are needed and not fed.
@@ -25,7 +25,7 @@ class Needs(NamedTuple):
     is_training: bool
 
     def beyond(self, run: "Needs") -> frozenset[tf.Operation]:
-        """Returns the inputs that these ops would lack, if they were added to a run."""
+        """Returns the inputs that these ops need, and that a session run does not already have."""
         # Another hook must be feeding whatever the run itself needs.
         lacking = self.placeholders - run.placeholders
         if not run.is_training:  # Taking a batch here would take it from training.
@@ -47,7 +47,7 @@ def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
 def needs_of(
     global_step: tf.Variable, fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
 ) -> Needs:
-    """Looks at all that some ops depend on, other than through what is fed."""
+    """Returns what some ops depend on, not looking past tensors that are fed."""
     needed = _ancestors(fetched, fed)
     copies = tf.distribute.get_strategy().experimental_local_results(global_step)
     step_users = (user for copy in copies for user in copy.op.outputs[0].consumers())
@@ -61,7 +61,7 @@ def needs_of(
 def inputs_behind(
     ops: Iterable[tf.Operation], also: set[tf.Operation]
 ) -> dict[tf.Operation, frozenset[tf.Operation]]:
-    """Returns the placeholders, pipelines and other given ops that each op depends on."""
+    """Returns each op's upstream placeholders, iterators, and any ops that are in `also`."""
     needed = _ancestors(frozenset(ops), frozenset())
     users = collections.defaultdict(list)
     for op in needed:
@@ -101,7 +101,7 @@ def _sources(op: tf.Operation) -> set[tf.Operation]:
 
 
 def _leaves(nest: Any) -> Iterator[Any]:
-    """Like `tf.nest.flatten`, which sorts keys and so fails on those that a session takes."""
+    """Like `tf.nest.flatten`, but without sorting dict keys, which may be of mixed types."""
     if isinstance(nest, Mapping):
         nest = list(nest.values())
     elif fields := getattr(type(nest), "__attrs_attrs__", None):

@@ -249,7 +249,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 
 
 def _grouped(gathered: Gathered) -> list[_Group]:
-    """Packs what `collect` would, in one nest for each set of inputs."""
+    """Packs the summaries as `collect` does, with one dict for each set of required inputs."""
     everything = [entry for _, entries in gathered for entry in entries]
     metrics = {each.op for each in _v1.get_collection(_v1.GraphKeys.METRIC_VARIABLES)}
     ops = (tensor.op for entry in everything for tensor in entry.tensors.values())

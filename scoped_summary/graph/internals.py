@@ -108,7 +108,7 @@ def can_take_from_caller(graph: tf.Graph) -> bool:
 
 
 def at_end_of_trace(graph: tf.Graph, callback: Callable[[], None]) -> None:
-    """Calls back once the Python function of a graph has returned, while it can still grow."""
+    """Registers a callback for the end of a trace, while ops can still be added to the graph."""
     if not isinstance(graph.outputs, _WatchedOutputs):
         graph.outputs = _WatchedOutputs(graph.outputs)
     graph.outputs.callbacks.append(callback)
@@ -126,7 +126,7 @@ def from_caller(graph: tf.Graph, provide: Callable[[], tf.Tensor], dtype: tf.DTy
 
 
 def describe_for_gradients(handle: tf.Tensor, spec: tf.TensorSpec) -> None:
-    """Tells a graph what a variable holds. Gradients make zeros like that, and add them up."""
+    """Attaches a variable's dtype and shape to its handle, which gradients need."""
     if not tf.is_symbolic_tensor(handle):
         return
     create, attach = private.find("create_handle_data"), private.find("set_handle_data")
@@ -175,7 +175,7 @@ def is_called_by_layer() -> bool:
 
 
 def is_extra_pass() -> bool:
-    """Tells whether model code is being run once more than the model means it to.
+    """Tells whether this call of model code is a trial or a recomputation by the framework.
 
     A Keras RNN calls its cell ahead of the loop to learn its shapes, and `tf.recompute_grad`
     calls its function again on the way back. This looks at the stack, because both make ordinary
@@ -217,7 +217,7 @@ def frames() -> Iterator[FrameType]:
 
 
 class _WatchedOutputs(list[tf.Tensor]):
-    """Stands in for a graph's outputs. Tracing extends them as its last act, exactly once."""
+    """A graph's list of outputs that runs callbacks when extended, which ends every trace."""
 
     def __init__(self, outputs: Iterable[tf.Tensor]) -> None:
         super().__init__(outputs)

@@ -21,7 +21,7 @@ _VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
 
 
 class _Hidden(NamedTuple):
-    """One entry into `current_scope`.
+    """The name scope that one active `current_scope()` context hides.
 
     Attributes:
         graph: Gives the function or v1 graph that it was in, or `None` under eager.
@@ -42,7 +42,7 @@ class NameScopes:
 
     @property
     def _hidden(self) -> tuple[_Hidden, ...]:
-        """This thread's, after those of the thread whose capture started it as a replica."""
+        """The scopes hidden on this thread, after any from the thread that started this replica."""
         if not self._by_thread:
             return ()
         threads = tracing.thread_that_started_replica(), threading.get_ident()
@@ -50,7 +50,7 @@ class NameScopes:
 
     @contextmanager
     def hide_current(self) -> Iterator[None]:
-        """Leaves the name scope at entry out of `visible`, until exit."""
+        """Hides the current name scope from tags, until the context exits."""
         graph, thread = _current_function(), threading.get_ident()
         get_graph = weakref.ref(graph) if graph is not None else lambda: None
         prefixes = tf.get_current_name_scope(), tf.compat.v1.get_variable_scope().name
@@ -143,7 +143,7 @@ def _current_function() -> tf.Graph | None:
 
 
 def _heads(name: str, ending: str) -> list[str]:
-    """Returns the starts of a name that some pattern follows, the shortest first."""
+    """Returns each prefix of a name that is followed by a pattern, shortest first."""
     return [name[: found.start()] for found in re.finditer(ending, name) if found.start()]
 
 

@@ -88,11 +88,11 @@ def _tensor(target: Any, _: str, given: _Arguments) -> Any:
 
 
 def _write(target: Any, function: str, given: _Arguments) -> Any:
-    """Its tag is whole. Where that starts with the name scope, the usual rules apply to it."""
+    """Redirects `tf.summary.write`, whose tag already includes the name scope."""
     tag = tf.get_static_value(given["tag"]) if tf.is_tensor(given["tag"]) else given["tag"]
     if tag is None:
         raise TypeError(
-            "Under capture(), tf.summary.write needs a tag that is known as it is traced."
+            "Under capture(), tf.summary.write got a symbolic tag. Pass a Python string."
         )
     *outer, last = tf.compat.as_text(tag).split("/")
     pairs = zip(outer, tf.get_current_name_scope().split("/"), strict=False)
@@ -112,7 +112,7 @@ def _value(given: _Arguments) -> Any:
 
 
 def _as_tf2_shows(given: Any) -> tf.Tensor:
-    """Fixes the pixels now: TensorFlow 2 reads floats as [0, 1], where v1 stretches them."""
+    """Converts float pixels as TensorFlow 2 does, from [0, 1], so that v1 cannot stretch them."""
     images = tf.image.convert_image_dtype(tf.convert_to_tensor(given), tf.uint8, saturate=True)
     if images.shape.rank not in (4, None) or images.shape[-1] not in (2, None):
         return images

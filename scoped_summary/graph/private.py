@@ -103,7 +103,7 @@ def find(key: str, graph: object = None) -> Any:
 
 
 def warn_of_missing(key: str) -> None:
-    """Says once what a missing name costs."""
+    """Warns once that a private name is missing, and which feature is lost."""
     if key not in _warned:
         _warned.add(key)
         module, path, purpose = NAMES[key]

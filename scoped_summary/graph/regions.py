@@ -58,11 +58,11 @@ class Entry:
 
     @property
     def tensors(self) -> Tensors:
-        """Its inputs."""
+        """The summary's input tensors, by role."""
         return {role: get() for role, get in self._tensors.items()}
 
     def fill(self, tensors: Tensors) -> None:
-        """Gives it its inputs."""
+        """Stores the summary's input tensors."""
         self._tensors = {role: tracing.hold(tensor) for role, tensor in tensors.items()}
 
     def as_note(self, obstacle: str) -> "Entry":
@@ -72,7 +72,7 @@ class Entry:
         return note
 
     def drain(self) -> None:
-        """Ends the gathering, if there is any, and fills it with the result."""
+        """Reads and empties any accumulator, and stores its result as the inputs."""
         if accumulator := self.accumulator:
             self.accumulator = None
             self.fill(accumulator.take(self.field.kind))
@@ -115,7 +115,7 @@ class Region:
         return list(self.entries.values())
 
     def mark_gathered(self, asker: Replica | None, entry: Entry) -> None:
-        """Notes that a summary was taken. The replicas' may be taken again from outside."""
+        """Marks a summary as collected. A replica's may still be collected outside the replicas."""
         entry.is_settled = True
         entry.is_gathered |= bool(asker or not self.replica)
 

@@ -46,7 +46,7 @@ _ARMS_DIFFER = "its dtype, or under XLA its shape, differs between the arms. Giv
 
 
 class Relay:
-    """Does this for one `ScopedSummary`.
+    """Passes one `ScopedSummary`'s summaries from inner blocks to outer ones.
 
     Args:
         declarations: Its summaries.
@@ -120,7 +120,7 @@ class Relay:
     def _pass_outward(
         self, block: Block, graph: tf.Graph, construct: Hashable
     ) -> tuple[list[tf.Operation], list[Entry]]:
-        """Returns the updates that it made, and the entries of the block around that get them."""
+        """Moves a block's summaries outward. Returns the update ops and the outer entries."""
         assert block.parent
         done, arrivals = [], []
         for replica, entry in self._unsettled(block):
@@ -226,7 +226,7 @@ class Relay:
         origin: Origin,
         specs: Specs,
     ) -> Entry:
-        """Returns a block's entry for a line within it. The arms of a branch share one."""
+        """Returns the outer entry that receives an inner summary. A branch's arms share one."""
         with self._declarations.lock:
             arrivals = self._declarations.region(block, replica).arrivals
             entry = arrivals.get(key)
@@ -261,7 +261,7 @@ def _obstruct(entries: list[tuple[Replica | None, Entry]], obstacle: str) -> Non
 
 
 def _update_for(entry: Entry, condition: tf.Tensor | None = None) -> Update | None:
-    """Settles a summary that is leaving its block, or notes why it cannot."""
+    """Returns the update that passes a summary outward, or records why XLA cannot."""
     entry.drain()
     tensors = entry.tensors
     if condition is not None:

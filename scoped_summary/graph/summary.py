@@ -228,7 +228,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def _listening(
         self, rename_scopes: Callable[[list[str]], list[str]], is_wanted: Callable[[], bool]
     ) -> Iterator[None]:
-        """Has functions that are traced meanwhile keep what they do not collect, for `_drain`."""
+        """Makes functions traced meanwhile keep their uncollected summaries, for `_drain`."""
         self._relay.listener, self._declarations.rename_scopes = is_wanted, rename_scopes
         try:
             yield
@@ -244,7 +244,7 @@ for _name in kinds.KINDS.keys() & vars(BaseSummary).keys():
 
 
 def gather(summaries: list[ScopedSummary], patterns: list[str] | None) -> Gathered:
-    """Takes what `collect` would pack."""
+    """Removes and returns the summaries that `collect` should pack."""
     active = (summary._declarations for summary in summaries if not summary.skip_summary)
     return [taken for declarations in active for taken in declarations.gather(patterns, empty=True)]
 

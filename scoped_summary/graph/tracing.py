@@ -71,7 +71,7 @@ def thread_that_started_replica() -> int | None:
 
 
 def note_start_of_replica(replica_thread: threading.Thread) -> None:
-    """Records that this thread is making a replica's."""
+    """Records the current thread as the parent of a replica's thread."""
     vars(replica_thread)["_scoped_summary_parent"] = threading.get_ident()
 
 

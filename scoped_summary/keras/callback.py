@@ -78,7 +78,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._last_step, self._held = None, None
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        """Marks a restart. By the first epoch, other callbacks have restored what they will."""
+        """Resumes the run at the first epoch, when other callbacks have restored any checkpoint."""
         self._is_fitting = True
         self._clock.start_epoch()
         if self._last_step is not None:
@@ -118,11 +118,11 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
                 self._run.histogram(path, weight, step)
 
     def on_train_end(self, logs: Any = None) -> None:
-        """Flushes."""
+        """Flushes the run."""
         self._finish()
 
     def on_test_begin(self, logs: Any = None) -> None:
-        """Keeps what training declared apart from what follows."""
+        """Switches to evaluation, so that its summaries stay apart from training's."""
         self._listener.switch("test")
 
     def on_test_batch_end(self, batch: int, logs: Any = None) -> None:

@@ -7,7 +7,7 @@ from scoped_summary.values import arguments
 
 
 class Clock:
-    """The optimizer's iterations, kept rising where they would not, since that hides history.
+    """Counts steps by the optimizer's iterations, and keeps rising if those restart.
 
     Attributes:
         batches: How many batches of this epoch are done.

@@ -28,7 +28,7 @@ _active: weakref.WeakKeyDictionary[Any, weakref.WeakSet["Listener"]] = weakref.W
 
 
 class Listener:
-    """Keeps training and evaluation apart.
+    """Accumulates a model's declared summaries, separately for training and evaluation.
 
     Args:
         summary: What the layers declare on, if anything.
@@ -80,7 +80,7 @@ class Listener:
         self._discard()
 
     def stop(self) -> None:
-        """Ends it."""
+        """Ends a `fit` or an `evaluate`."""
         self._exits.close()
 
     def _discard(self) -> None:
@@ -103,7 +103,7 @@ class Listener:
             self._share(self._summary._drain())
 
     def switch(self, phase: str) -> None:
-        """Goes over to `"train"` or `"test"`."""
+        """Switches the phase to `"train"` or `"test"`."""
         self.sync()
         self._phase = phase
 

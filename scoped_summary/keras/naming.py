@@ -27,7 +27,7 @@ def named_weights(layer: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def scope_renamer(model: Any) -> Callable[[list[str]], list[str]]:
-    """Returns what puts those names in place of the name scopes of the layers being called."""
+    """Returns a function that replaces layers' name scopes with their stable names."""
 
     def rename(scope: list[str]) -> list[str]:
         stable, start = dict(_named_layers(model)), 0
@@ -52,7 +52,7 @@ def _named_layers(layer: Any) -> Iterator[tuple[int, str]]:
 
 
 def _layers_being_called() -> list[Any]:
-    """This looks at the stack, because a name scope does not say which layer opened it."""
+    """Finds the layers on the call stack, since a name scope does not say which opened it."""
     layers: dict[int, Any] = {}
     frame: Any = sys._getframe()
     while frame:

@@ -33,7 +33,7 @@ _BLANK = "\N{ZERO WIDTH SPACE}"
 
 @dataclasses.dataclass(frozen=True)
 class EmbeddingKind(tensor.PluginKind):
-    """Vectors as the value, and perhaps labels and images. `Run.embedding` gives the shapes.
+    """An embedding: vectors, with optional labels and images, as for `Run.embedding`.
 
     Attributes:
         moment: Text to take the step's place in the projector. The tag ends in `:` and this.
@@ -89,7 +89,7 @@ class EmbeddingKind(tensor.PluginKind):
 
 
 def longest_side(count: int) -> int:
-    """Returns the most pixels that a side of each of so many thumbnails may have."""
+    """Returns the largest side, in pixels, at which `count` thumbnails fit in one sprite."""
     return _MAX_SPRITE_SIDE // _across(count)
 
 

@@ -124,7 +124,7 @@ class Buckets:
         self._scale = bins / width if width and self.size == bins else 0.0
 
     def position(self, values: Array) -> Array:
-        """Like `locate`, but what it returns may have a fraction still to be cut off."""
+        """Returns each value's bucket as a number that may still have to be rounded down."""
         if not 0 < self._scale < math.inf:
             return np.searchsorted(self.edges[1:-1], values, side="right")
         positions = values - self._low

@@ -52,7 +52,7 @@ class HParamsKind(Kind):
     data_class = summary_pb2.DATA_CLASS_UNKNOWN
 
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
-        """Takes what `from_mapping` returned."""
+        """See `Kind.encode`. The value is the result of `from_mapping`."""
         data = HParamsPluginData(session_start_info={"start_time_secs": time.time()})
         for name, value in inputs["value"].items():
             names.utf8(f"{name}={value}", f"hparam {name!r}")
@@ -112,7 +112,7 @@ def whole_as_int(number: float) -> int | float:
 
 
 def from_text(tag: str, text: str) -> HParams:
-    """Returns the settings that transformers or CleanRL logged as text, if that is what it is."""
+    """Parses settings that transformers or CleanRL logged as text. Other text gives none."""
     with contextlib.suppress(RecursionError, TypeError, ValueError):
         if tag != _TABLE_TAG:
             return from_mapping(json.loads(text))
@@ -158,7 +158,9 @@ def _as_mappings(value: Any, is_lenient: bool, depth: int = 0) -> Any:
     if not isinstance(value, Mapping):
         return _text(value) if is_lenient and type(value) is object else value
     if depth > MAX_DEPTH:
-        raise ValueError(f"The hparams hold themselves, or are nested over {MAX_DEPTH} deep.")
+        raise ValueError(
+            f"The hparams hold themselves, or are nested over {MAX_DEPTH} deep. Flatten them."
+        )
     return {
         _text(key) if is_lenient and not isinstance(key, str) else key: (
             _as_mappings(item, is_lenient, depth + 1)
@@ -193,5 +195,5 @@ def _simplify(name: str, value: Any) -> bool | int | float | str:
 
 
 def _text(value: object) -> str:
-    """An object's default text holds an address, which would differ between equal runs."""
+    """Returns `str(value)` without memory addresses, which would differ between equal runs."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", str(value))

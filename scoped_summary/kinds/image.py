@@ -187,7 +187,7 @@ def _as_it_is(data: bytes, label: str) -> Summary.Value:
 
 
 def png(image: Array) -> Summary.Value:
-    """Returns the value for uint8 (height, width, channels)."""
+    """Encodes a uint8 (height, width, channels) array as a PNG, in a summary value."""
     buffer = io.BytesIO()
     to_pillow(image).save(buffer, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
     return image_value(buffer.getvalue(), image.shape)

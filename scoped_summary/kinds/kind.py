@@ -16,7 +16,7 @@ Inputs = Mapping[str, Any]
 
 
 class Subject(NamedTuple):
-    """The summary that is being encoded, for what the user must be told.
+    """The name of the summary being encoded, for errors, and a way to warn about it.
 
     Attributes:
         label: How errors name it, such as `"image 'samples'"`.
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Kind(abc.ABC):
-    """A subclass is a kind. Its fields are that kind's options, so an instance is one use of it.
+    """A type of summary, such as scalar. An instance holds the options of one call.
 
     Attributes:
         name: The method that logs it.
@@ -85,7 +85,7 @@ class Kind(abc.ABC):
         return [tag + self.suffix] * count
 
     def put_tags(self, values: Sequence[Summary.Value], tag: str) -> None:
-        """Gives those values their tags."""
+        """Sets the tag of each value that `encode` returned."""
         for value, own in zip(values, self.tags(tag, len(values)), strict=True):
             value.tag = own
 
@@ -99,7 +99,7 @@ class Kind(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, inputs: Inputs, subject: Subject) -> list[Summary.Value]:
-        """Returns values that have no tag yet, so that a refusal claims none."""
+        """Returns untagged values. Tags are claimed afterwards, so a bad input claims none."""
 
     def save_files(self, inputs: Inputs, place: Place) -> None:
         """Stores what its dashboard reads from outside the event files, if anything."""
@@ -118,7 +118,7 @@ class Kind(abc.ABC):
 
 @dataclasses.dataclass(frozen=True)
 class NumberedKind(Kind):
-    """A kind that gives each item of a batch a tag, as TensorFlow's v1 ops do."""
+    """A kind that tags the items of a batch `name/0`, `name/1` and so on, as v1 ops do."""
 
     data_class = summary_pb2.DATA_CLASS_BLOB_SEQUENCE
 

@@ -15,7 +15,7 @@ from scoped_summary.values.arrays import Array, to_real_array
 
 @dataclasses.dataclass(frozen=True)
 class MeshKind(tensor.PluginKind):
-    """Vertices as the value, and perhaps faces and colours. `Run.mesh` gives the shapes.
+    """A mesh: vertices, with optional faces and colours, as for `Run.mesh`.
 
     Attributes:
         scene: JSON for the viewer's camera, lights and material.
@@ -77,7 +77,9 @@ def _to_batch(given: Any, label: str) -> Array:
 def _to_faces(given: Any, vertices: Array, label: str) -> Array:
     faces, (meshes, count, _) = _to_batch(given, f"faces of {label}"), vertices.shape
     if len(faces) not in (1, meshes):
-        raise ValueError(f"{label} has {meshes} meshes, but faces for {len(faces)}.")
+        raise ValueError(
+            f"{label} has {meshes} meshes, but faces for {len(faces)}. Pass faces for each."
+        )
     if not ((faces >= 0) & (faces < count) & (faces % 1 == 0)).all():
         raise ValueError(f"faces of {label} must be indices of its vertices, 0 to {count - 1}.")
     return np.broadcast_to(faces.astype(np.int32), (meshes, *faces.shape[1:]))

@@ -27,7 +27,7 @@ def to_range(value_range: Any, label: str) -> Range | None:
 
 
 def to_uint8(array: Array, value_range: Range | None) -> Array:
-    """Applies `Run`'s rule. Nothing wraps around, and NaN is black."""
+    """Converts pixels to uint8 as `Run.image` describes. Values are clipped, and NaN is black."""
     if value_range is None:
         if array.dtype == np.uint8:
             return array

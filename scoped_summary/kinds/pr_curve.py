@@ -32,13 +32,13 @@ class PrCurve:
 
     @property
     def thresholds(self) -> Array:
-        """From 0 to 1."""
+        """The thresholds, evenly spaced from 0 to 1."""
         return np.linspace(0, 1, len(self.recall))
 
 
 @dataclasses.dataclass(frozen=True)
 class PrCurveKind(tensor.PluginKind):
-    """Predictions as the value, with their labels and perhaps weights, or a finished `PrCurve`."""
+    """A PR curve, from predictions, labels and optional weights, or a finished `PrCurve`."""
 
     name = "pr_curve"
     plugin = "pr_curves"
@@ -95,7 +95,7 @@ class PrCurveKind(tensor.PluginKind):
 
 
 def inputs_of(labels: object, predictions: object, weights: object) -> Inputs:
-    """Gives the arguments of `pr_curve` their roles."""
+    """Packs the arguments of `pr_curve` as a kind's inputs."""
     given = {"value": predictions, "labels": labels}
     return given if weights is None else {**given, "weights": weights}
 

@@ -27,7 +27,7 @@ _saved: dict[bytes, "Config"] = {}
 
 
 class Config:
-    """A config as text, in pieces.
+    """A projector config, held as the text of each entry.
 
     Args:
         parsed: A `ProjectorConfig`, which this empties.
@@ -56,12 +56,12 @@ class Config:
             raise ValueError(f"{location} is damaged ({error}). Mend or move it.") from None
 
     def unused_folder(self, first: str) -> str:
-        """Returns one that no entry names, so that a failure leaves the listed files whole."""
+        """Returns a folder name that no entry uses, so that a failed write harms no entry."""
         folders = (f"{first}_{number}" if number else first for number in itertools.count())
         return next(folder for folder in folders if folder.casefold() not in self._folders)
 
     def save_with(self, info: Any, storage: Storage, run: str) -> None:
-        """Stores it with an `EmbeddingInfo` at its end, in place of any of that name."""
+        """Adds an `EmbeddingInfo`, replacing any of the same name, and saves the config."""
         if replaced := self._entries.pop(info.tensor_name, None):
             self._folders.discard(replaced[0])
         self._put(info.tensor_name, info)

@@ -59,7 +59,7 @@ class ScalarKind(Kind):
 
 
 def reduce_rows(values: Array, weights: Array, reduce: Array) -> Array:
-    """Combines the first axis, each column by its own `reduce`. No weight leaves a row out."""
+    """Reduces over the first axis, each column by its `reduce`. Rows of weight 0 are skipped."""
     values = np.where(weights == 0, 0, values)  # An empty replica's mean is NaN.
     firsts = np.take_along_axis(values, (weights != 0).argmax(axis=0)[None], axis=0)[0]
     with np.errstate(invalid="ignore"):

@@ -20,7 +20,7 @@ _CODES = {
 
 
 class StatusKind(Kind):
-    """`"done"`, `"pruned"` or `"failed"`."""
+    """A run's final status: `"done"`, `"pruned"` or `"failed"`."""
 
     name = "status"
     has_own_tags = True

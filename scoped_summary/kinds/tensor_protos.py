@@ -51,7 +51,9 @@ def to_array(tensor: TensorProto) -> Array:
     # Even with no elements, the axes before an empty one take a list each as text.
     outer = math.prod(itertools.takewhile(bool, shape))
     if is_short or min(shape, default=0) < 0 or outer > max(size, _MOST_REPEATS):
-        raise ValueError(f"A tensor of shape {shape} holds {len(flat):,} elements.")
+        raise ValueError(
+            f"The tensor is corrupt: its shape is {shape}, but it holds {len(flat):,} elements."
+        )
     if len(flat) >= size:
         return flat.reshape(shape)
     # The format may leave out repeats of the last element, or all zeros.

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def unpack(state: Any, owner: object, *keys: str) -> list[Any]:
-    """Returns a state's values, unless it came from something else."""
+    """Returns a `state_dict`'s values, and raises if its keys are not the expected ones."""
     if not isinstance(state, Mapping) or set(state) != set(keys):
         raise ValueError(
             f"Expected what {type(owner).__name__}.state_dict() returned, with the keys "

@@ -47,7 +47,7 @@ class Moments:
         self.total += number * weight
 
     def state(self) -> dict[str, Any]:
-        """Returns the arguments that make this again."""
+        """Returns the constructor's arguments for an equal object."""
         return dataclasses.asdict(self)
 
 
@@ -105,7 +105,7 @@ class Distribution:
         return {"mean": mean, "min": self._extremes[0], "max": self._extremes[1], "std": std}
 
     def state(self) -> dict[str, Any]:
-        """Returns the arguments that make this again."""
+        """Returns the constructor's arguments for an equal object."""
         points, counts = self._joined()
         return {
             "points": points.tolist(),

@@ -60,7 +60,7 @@ class Columns:
         return len(self._bytes) // self._row.itemsize
 
     def extend(self, rows: bytes | memoryview) -> None:
-        """Adds points. Arrays that were handed out keep the old bytes."""
+        """Appends points, without changing arrays that were returned earlier."""
         try:
             self._bytes += rows
         except BufferError:
@@ -79,7 +79,7 @@ class Marker(NamedTuple):
 
 
 class Status(NamedTuple):
-    """How a run ended, where and at which step that stands, and whether `Run.finish` said so."""
+    """A recorded status, with its file offset and step, and whether `Run.finish` wrote it."""
 
     name: str | None
     offset: int

@@ -15,7 +15,7 @@ _ITEM = np.dtype([*SCALAR_ROW.descr, ("row", "i8"), ("era", "f8"), ("order", "f8
 
 
 class Mode(enum.Enum):
-    """What to make of a step that goes back. `read` describes each."""
+    """How to treat a step that goes back. `read` describes each option."""
 
     FINAL = enum.auto()
     MERGED = enum.auto()
@@ -23,7 +23,7 @@ class Mode(enum.Enum):
 
 
 class History(NamedTuple):
-    """A tag's series.
+    """Which of a tag's points are kept, and how many are hidden.
 
     Attributes:
         kept: Its places in what `all_rows` returns, or `None` for all in that order.
@@ -78,7 +78,7 @@ def _count_lost(points: Array, final: Array) -> int:
 
 
 def _is_undercut(steps: Array, counts: Array) -> Array:
-    """Tells for each item whether a later one that counts has the same step, or a lower one."""
+    """Tells for each item whether a later one, among `counts`, has the same or a lower step."""
     places = np.flatnonzero(counts)
     is_undercut = np.zeros(len(steps), bool)
     if len(places):
@@ -112,7 +112,7 @@ def _in_order(files: list[FileData], key: Key) -> Array:
 def _floor_after_a_clock_change(
     file: FileData, files: list[FileData], by_file: dict[str, Array]
 ) -> float:
-    """A name that counts on from another tool's file proves that ours began later."""
+    """Returns the earliest time for our file's points, if the clock went back before it."""
     stem = filenames.counted_on_from(file.name)
     if stem not in by_file:
         return -np.inf
@@ -139,7 +139,7 @@ def _items(file: FileData, key: Key, first_row: int) -> Array:
 
 
 def _without_copies(items: Array) -> Array:
-    """Keeps the first of items that are equal. What is logged again after a marker is no copy."""
+    """Drops duplicates from copied files. A point logged again after a restart is kept."""
     is_marker = items["row"] == _MARKER
     steps = items["step"][~is_marker]
     if (steps[1:] > steps[:-1]).all() and not is_marker.any():

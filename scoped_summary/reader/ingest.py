@@ -37,7 +37,7 @@ class Job(NamedTuple):
 def ingest(
     storage: Storage, parser: Parser, jobs: list[Job], progress: Progress | None
 ) -> list[Job]:
-    """Does the jobs, and returns those whose files are no longer what was read before."""
+    """Reads the new bytes of each file. Returns the jobs whose files were replaced or removed."""
     spans = [(job.info.path, job.start, job.info.size) for job in jobs]
     total = sum(end - start for _, start, end in spans)
     if total > _SMALL_BYTES // 2:
@@ -57,7 +57,7 @@ def ingest(
 
 
 class _Reading:
-    """Small files are parsed together, since each call of NumPy costs as much as many records."""
+    """One pass over the files. Small ones are parsed together, to save calls of NumPy."""
 
     def __init__(
         self, source: Prefetcher, parser: Parser, progress: Progress | None, total: int

@@ -112,7 +112,7 @@ class LayoutMatcher:
     def _by_width(
         self, events: _Events, records: Array, attempt: int
     ) -> Iterator[tuple[Array, dict[int, bytes]]]:
-        """Yields the records of each width, with a guess at the `keep` for each of its lengths."""
+        """Groups records by padded width, with the likely mask of fixed bits for each length."""
         lengths = events.lengths[records]
         counts = np.bincount(lengths)
         by_width: dict[int, dict[int, bytes]] = {}
@@ -190,7 +190,7 @@ def _in_each_byte(byte: int) -> np.uint64:
 
 
 def _group_equal_rows(fixed: Array, lengths: Array, seed: int) -> tuple[Array, Array, list[slice]]:
-    """Returns an order for the rows, the rows in it, and its long stretches of equal ones."""
+    """Sorts equal rows together. Returns the order, the sorted rows, and a slice per group."""
     factors = np.full(fixed.shape[1], _HASH_FACTOR + 2 * seed, np.uint64).cumprod()
     # A tag's last letters may be a word's highest bits, which a product alone would not spread.
     hashes = (fixed ^ (fixed >> np.uint64(29))) @ factors >> np.uint64(48)
@@ -208,7 +208,7 @@ def _group_equal_rows(fixed: Array, lengths: Array, seed: int) -> tuple[Array, A
 def _points(
     numbers: dict[str, Array], layout: _Layout, starts: Array, records: Array, rows: Array
 ) -> Iterator[Found]:
-    """Yields each tag's points, given rows that have all but their value."""
+    """Yields each tag's points, by filling the numbers into rows of steps and times."""
     for place, tag in zip(layout.numbers, layout.tags, strict=True):
         own = rows if len(layout.tags) == 1 else rows.view("V24").copy().view(SCALAR_ROW)
         own["value"] = numbers[layout.dtype][place:][starts]
@@ -216,7 +216,7 @@ def _points(
 
 
 def _learn(body: bytes) -> _Layout | None:
-    """Finds a body's layout by writing it again twice, with opposite bits in its numbers."""
+    """Finds where a body's numbers are, by serializing it twice with different numbers."""
     try:
         event = Event.FromString(body)
     except (DecodeError, UnicodeDecodeError):

@@ -36,7 +36,7 @@ class ReadArguments(NamedTuple):
 
 
 class Loader:
-    """A logdir's runs. One that the globs left out is read only if it describes a chosen one.
+    """Loads a logdir's chosen runs. Others are read only when their hparams are needed.
 
     Attributes:
         arguments: What to read, and how.
@@ -179,7 +179,7 @@ def run_matcher(globs: names.Globs) -> Callable[[str], bool]:
 
 
 def _reusable(before: RunData | None, listed: list[FileInfo]) -> list[FileData]:
-    """Returns a run's files, with what was read of those that can only have grown."""
+    """Returns a run's files, keeping what was read of those that are unchanged or longer."""
     known = {file.path: file for file in before.files} if before else {}
     read_as = {file.info or FileInfo(path, 0, None) for path, file in known.items()}
     changed, files = {info.path for info in read_as.symmetric_difference(listed)}, []
@@ -202,7 +202,7 @@ def _with_spellings(globs: names.Globs, as_stored: Callable[[str], str]) -> list
 
 
 def _tag_matcher(tags: names.Globs) -> Callable[[str], bool]:
-    """An exact name also takes the tags that sanitize as it does, which may be the same metric."""
+    """Returns a test for tags. An exact name also matches tags that sanitize to the same."""
     patterns = _with_spellings(tags, names.sanitize)
     matches, exact = names.matcher(patterns), set(patterns or ())
     return lambda tag: matches(tag) or names.spellings(tag, names.sanitize)[-1] in exact

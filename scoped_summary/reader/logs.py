@@ -44,7 +44,7 @@ class Point(Generic[_Value]):
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """How many points of one kind a tag has in a run, the last one's step, and `Logs.hidden`."""
+    """One tag and kind in a run: its number of points, last step and hidden points."""
 
     tag: str
     kind: str
@@ -55,7 +55,7 @@ class Listing:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Curve(Series):
-    """A run's `Series` of some scalar, with all that bears on comparing it.
+    """A run's `Series` of one scalar, with its status and hyperparameters.
 
     Attributes:
         folder: The run that holds it, which may be a split of the one that it stands for.
@@ -115,12 +115,12 @@ class Logs:
 
     @property
     def runs(self) -> list[str]:
-        """The sorted folder names, relative to the logdir. The top one is `"."`."""
+        """The sorted folder names, relative to the logdir. The logdir itself is `"."`."""
         return list(self._loader.chosen)
 
     @property
     def problems(self) -> list[Problem]:
-        """The damage met. The half-written last record of a live run is not damage."""
+        """The damaged parts of the files. A live run's half-written last record is not damage."""
         return self._loader.problems()
 
     @property
@@ -129,7 +129,7 @@ class Logs:
         return list(map(self._loader.storage.locate, self._loader.passed_over))
 
     def refresh(self) -> bool:
-        """Reads what is new, so that this equals a fresh `read`. Tells whether anything was.
+        """Reads new data, so that this equals a fresh `read`. Returns whether there was any.
 
         A `Series` that was handed out earlier does not change.
         """
@@ -154,7 +154,7 @@ class Logs:
         return {tag: held[0].name for tag, held in sorted(self._run(run).kinds.items())}
 
     def contents(self, run: str) -> list[Listing]:
-        """Lists a run's tags without reading their values. One of two kinds stands twice."""
+        """Lists a run's tags without reading their values. A tag of two kinds is listed twice."""
         data, listings = self._run(run), []
         for tag, held in sorted(data.kinds.items()):
             for kind in held:
@@ -168,7 +168,7 @@ class Logs:
         return data.series(stored)
 
     def curves(self, tag: str, *, split: str | None = None) -> dict[str, Curve]:
-        """Returns a scalar's points in each run that has it, by the names of `leaderboard`."""
+        """Returns a scalar's curve in each run that has it, keyed by the run's name."""
         tree, curves = self._tree, {}
         for name, (run, stored) in tree.sources(tag, split).items():
             data, folder = self._loader.run(run), tree.owner_of(run)
@@ -183,7 +183,7 @@ class Logs:
         return curves
 
     def hidden(self, run: str, tag: str) -> int:
-        """Counts the points that a step which went back, or came again, left out of a series.
+        """Counts the points that were dropped from a series because a step went back or repeated.
 
         Copies, a value that was logged again at its step, and points that a restart marker
         superseded do not count. `read` has the options that bring the others back.
@@ -362,7 +362,7 @@ def read(
 
 
 def tree_of(logs: Logs) -> RunTree:
-    """Gives the rest of the library what `Logs` answers from. It is new after each refresh."""
+    """Returns the `RunTree` behind `Logs`, for the rest of the library. `refresh` replaces it."""
     return logs._tree
 
 

@@ -10,7 +10,7 @@ _SUGGESTIONS = 5
 
 
 def warn_if_shared(name: str, tag: str, known: Collection[str]) -> bool:
-    """Warns, and says so, if a name was found by a tag that another may have taken first."""
+    """Warns and returns true if two names sanitize to this tag, so the wrong one may be read."""
     if is_shared := name != tag and f"{tag}_1" in known:
         errors.warn(
             f"{name!r} is read as {tag!r}, but may have been recorded as {tag + '_1'!r} if two "

@@ -132,7 +132,7 @@ class _Rest:
                     file.last_step = Event.FromString(data[start:end]).step
 
     def _wall_time(self, record: int) -> float:
-        """Writers put it first, so it can be had without parsing the rest."""
+        """Returns a record's wall time from its first bytes, or 0 if it has none there."""
         data, start = self._batch.data, self._batch.starts.item(record)
         has_time = data[start] == WALL_TIME_KEY and self._batch.lengths.item(record) > 8
         return float(struct.unpack_from("<d", data, start + 1)[0]) if has_time else 0.0
@@ -183,7 +183,7 @@ class _Rest:
         rows.append(row)
 
     def _earlier_kind(self, part: Part, record: int, tag: str) -> type[Kind] | None:
-        """Writers may leave the metadata off all of a tag's values but the first."""
+        """Returns the kind of a tag's earlier values, for a value that has no metadata."""
         file: FileData | None = part.file
         while file:
             if tag in file.kinds:
@@ -225,7 +225,7 @@ def _store(key: Key, records: Array, rows: Array, parts: list[Part], borders: li
 def _place_marker(
     part: Part, record: int, marker: Marker, joined: list[tuple[Key, Array, Array]]
 ) -> None:
-    """Notes how many of each tag's points lie before a marker. The batch's are stored already."""
+    """Records how many of each tag's points come before a restart marker."""
     later = {
         key: int(records.searchsorted(part.records.stop) - records.searchsorted(record))
         for key, records, _ in joined

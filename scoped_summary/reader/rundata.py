@@ -54,7 +54,7 @@ class RunData:
         return self._histories[key]
 
     def rows(self, key: Key) -> Array:
-        """Returns those points."""
+        """Returns the points of a tag that are not hidden."""
         rows = history.all_rows(self.files, key)
         if key not in self._histories:
             self._histories[key] = history.resolve(self.files, key, self._mode, rows)
@@ -69,7 +69,7 @@ class RunData:
         return Series(rows["step"], rows["value"], rows["time"])
 
     def problems(self, locate: Callable[[str], str]) -> list[Problem]:
-        """Returns the damage. A torn end counts only once another file has taken over."""
+        """Returns the damage. A truncated last record counts only if a later file exists."""
         found: list[Problem] = []
         for number, file in enumerate(self.files):
             if not (file.damage or file.is_torn):
@@ -85,7 +85,7 @@ class RunData:
         return [hparam_set for file in self._by_start() for hparam_set in file.hparam_sets]
 
     def has_changed_hparams(self) -> bool:
-        """Tells whether there are different sets, other than by adding to one in the same file."""
+        """Tells whether the hyperparameters changed. Adding keys within one file does not count."""
         if len(self.files) == 1 and len(self.files[0].hparam_sets) < 2:
             return False
         found = set()
@@ -96,7 +96,7 @@ class RunData:
         return len(found) > 1
 
     def hparams_in_text(self) -> HParams:
-        """Returns the latest that another tool logged as text, if any."""
+        """Returns the latest hyperparameters that another tool logged as text, if any."""
         texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
         return next(filter(None, (hparams.from_text(*text) for text in texts)), {})
 
@@ -156,7 +156,7 @@ def sort_files(files: list[FileData]) -> list[FileData]:
 
 
 def _went_on(file: FileData) -> bool:
-    """PyTorch's metrics follow its status at the same step. Lightning's whole training does."""
+    """Tells whether training continued after a file's status. PyTorch's metrics do not count."""
     status = file.status
     if status is None or file.last_offset <= status.offset:
         return False
@@ -164,7 +164,7 @@ def _went_on(file: FileData) -> bool:
 
 
 def _without_renamed_copies(files: list[FileData]) -> list[FileData]:
-    """A copy such as `old_events…` would pass for our latest file. Its token gives it away."""
+    """Drops renamed copies of our files, such as `old_events…`, which would sort last."""
     whole = {file.name: file.position for file in files if not file.damage}
     originals = ((file, filenames.original_of(file.name)) for file in files)
     return [file for file, name in originals if whole.get(name or "", -1) < file.position]

@@ -29,7 +29,7 @@ _LIST_TAGS = tuple(_STANDARD_TAG + name for name in ("seq", "python/tuple"))
 
 
 class SideFiles:
-    """A logdir's side files. Each is parsed when first needed, and again if it has changed."""
+    """The settings files, such as `hparams.yaml`. Each is parsed on demand, and cached."""
 
     def __init__(self, storage: Storage, listed: list[FileInfo], earlier: "SideFiles | None"):
         self.listed = listed

@@ -18,7 +18,7 @@ _TIMESTAMP = re.compile(r"\d{9,}\.\d+")
 
 
 class Source(NamedTuple):
-    """Where a curve is stored: its run's folder, and its tag as that spells it."""
+    """The folder and the exact tag under which a curve is stored."""
 
     run: str
     tag: str
@@ -43,7 +43,7 @@ class RunTree:
         )
 
     def annex_of(self, run: str) -> str | None:
-        """Returns a run's only annex, or the latest of several that hold no metrics."""
+        """Returns the `add_hparams` sub-folder that describes a run, if there is just one trial."""
         if run not in self._timestamped:
             return None
         if run not in self._annexes:
@@ -54,7 +54,7 @@ class RunTree:
         return self._annexes[run]
 
     def owner_of(self, run: str) -> str:
-        """Returns the run that an annex belongs to, or else the run itself."""
+        """Returns the parent run of an `add_hparams` sub-folder, or else the run itself."""
         if self._timestamped and is_timestamped(run) and self.annex_of(names.parent_run(run)):
             return names.parent_run(run)
         return run
@@ -97,7 +97,7 @@ class RunTree:
         return found
 
     def status(self, run: str) -> str | None:
-        """Returns how a run ended, if it or its annex says."""
+        """Returns how a run ended, from its own events or its `add_hparams` sub-folder."""
         data = self.loader.run(run) if run in self.loader.listed else None
         if status := data and data.status():
             return status
@@ -120,18 +120,18 @@ class RunTree:
         return [name for name in above if name in self.loader.listed or name in self._timestamped]
 
     def has_changed_hparams(self, run: str) -> bool:
-        """Tells whether a run, or one above it, was started with different sets."""
+        """Tells whether a run, or one above it, was restarted with different hyperparameters."""
         listed = (above for above in self.lineage(run) if above in self.loader.listed)
         return any(self.loader.run(above).has_changed_hparams() for above in listed)
 
     def scalar_tags(self, run: str) -> list[str]:
-        """Returns the scalars of a run and of its annex."""
+        """Returns the scalar tags of a run and of its `add_hparams` sub-folder."""
         folders = (name for name in (run, self.annex_of(run)) if name in self.loader.listed)
         held = (self.loader.run(name) for name in folders if name)
         return list({tag: None for data in held for tag in data.kinds if data.has_scalar(tag)})
 
     def scalars(self, run: str) -> list[Source]:
-        """Returns where those are stored."""
+        """Returns where each of a run's scalars is stored."""
         return list(filter(None, (self.find(run, tag) for tag in self.scalar_tags(run))))
 
     def sources(self, tag: str, split: str | None) -> dict[str, Source]:
@@ -144,7 +144,7 @@ class RunTree:
         return found
 
     def find(self, run: str, tag: str) -> Source | None:
-        """Finds a scalar in a run or its annex, be it a chosen run or not."""
+        """Finds a scalar in any run or its `add_hparams` sub-folder, chosen or not."""
         return self._find(run, tag) or self._find(self.annex_of(run), tag)
 
     def explain_missing(self, tag: str, split: str | None) -> NotFoundError:
@@ -198,7 +198,7 @@ def is_timestamped(run: str) -> bool:
 
 
 def warn_of_changed_hparams(runs: list[str], given: str) -> None:
-    """Tells that some runs have several sets, and which are given."""
+    """Warns that some runs have several sets of hyperparameters, and says which set is used."""
     if runs:
         errors.warn(
             f"The hparams of {len(runs):,} run(s), such as {runs[0]!r}, changed between starts. "

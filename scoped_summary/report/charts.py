@@ -104,11 +104,11 @@ class Chart:
         return self.height - _BOTTOM
 
     def x(self, fraction: float) -> float:
-        """Returns the place of a fraction of the horizontal axis, or of its nearer end."""
+        """Converts a fraction of the horizontal axis to a coordinate, clipped to the axis."""
         return round(self.left + min(max(float(fraction), 0), 1) * (self.right - self.left), 1)
 
     def y(self, fraction: float) -> float:
-        """The same for the vertical axis."""
+        """Converts a fraction of the vertical axis to a coordinate, clipped to the axis."""
         return round(self.bottom - min(max(float(fraction), 0), 1) * (self.bottom - self.top))
 
 
@@ -155,7 +155,7 @@ def scatter(
     axis_label: str,
     sign: int,
 ) -> Chart:
-    """Lays out results over numbers. Those over a text get a place of their own, at the left."""
+    """Lays out a scatter plot. Dots whose x is text get their own column, at the left."""
     chart = _with_value_axis(title, 210, up)
     places = {}
     for text in dict.fromkeys(place for place, _ in dots if isinstance(place, str)):

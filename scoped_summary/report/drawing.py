@@ -181,7 +181,7 @@ def _legend(
     *,
     is_plain: bool,
 ) -> None:
-    """Names the lines in colour: beside a plain figure, which grows, or else below the charts."""
+    """Adds the legend: beside a single default-size chart, or else below the charts."""
     room = int(figure.get_figwidth() * _CHARACTERS_PER_INCH)
     entries = _entries(
         panels, styles, _LONGEST_LABEL if is_plain else min(room - 8, _LONGEST_LABEL)
@@ -217,7 +217,7 @@ def _legend(
 def _entries(
     panels: Sequence[Panel], styles: Mapping[str, Style], width: int
 ) -> list[tuple[Line2D, str]]:
-    """Returns the named candidates, and a key to the marks that their names do not explain."""
+    """Returns the legend's entries: the named candidates, then a key to any marks."""
     drawn = [(line, panel.scale) for panel in panels for line in panel.lines]
     remarks = {line.name: line.remark(scale) if len(panels) == 1 else "" for line, scale in drawn}
     named = [name for name in styles if name in remarks]

@@ -61,7 +61,7 @@ class Evidence:
         self.left_out: list[str] = []
 
     def first(self, items: Sequence[_Item], most: int, where: str, noun: str) -> list[_Item]:
-        """Returns as many items as fit, and notes it if that is not all."""
+        """Returns the first `most` items, and adds a note to `left_out` if there are more."""
         if len(items) > most:
             self.left_out.append(f"{where} has the first {most:,} of {len(items):,} {noun}.")
         return list(items[:most])
@@ -294,7 +294,7 @@ class Evidence:
         return chart
 
     def _against(self, key: str, dots: list[tuple[fields.Value | None, Dot]]) -> Chart:
-        """A setting with few values gets a row for each. Numbers get an axis that suits them."""
+        """Charts results against one setting: a row for each of few values, or else a scatter."""
         pairs = [(fields.canonical(value), dot) for value, dot in dots if value is not None]
         seen = list(dict.fromkeys(value for value, _ in pairs))
         numbers = [value for value in seen if not isinstance(value, str) and abs(value) < 1e100]

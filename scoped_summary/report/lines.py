@@ -54,16 +54,16 @@ class Line:
     ends: list[End]
 
     def is_beyond(self, scale: Scale) -> bool:
-        """Tells whether it ends off a scale."""
+        """Tells whether the line's last finite value is outside a scale."""
         return bool(scale.excludes(self.y[np.isfinite(self.y)][-1:]).any())
 
     def is_out_of_view(self, scale: Scale) -> bool:
-        """Tells whether no part of it can be seen."""
+        """Tells whether the whole line is above or below a scale."""
         finite = self.y[np.isfinite(self.y)]
         return bool((finite < scale.low).all() or (finite > scale.high).all())
 
     def remark(self, scale: Scale) -> str:
-        """Returns what to add to its name, if anything."""
+        """Returns a suffix for the line's legend entry, such as " (pruned)", or `""`."""
         if self.diverged_at is not None:
             return f" (NaN or infinite from step {self.diverged_at:,})"
         if self.is_beyond(scale) or self.is_out_of_view(scale):
@@ -90,7 +90,7 @@ def without_log_if_empty(options: Options, curves: Mapping[str, RunCurve]) -> Op
 
 
 def scale_for(lines: Sequence[Line], options: Options, keep: Sequence[float]) -> Scale:
-    """Returns the value axis for some lines, with some values in view."""
+    """Returns a value axis that fits the lines, and includes the values in `keep`."""
     if options.ylim:
         return Scale(*options.ylim, options.log)
     samples = [np.concatenate([line.y, *_inner_band(line)]) for line in lines]
@@ -100,7 +100,7 @@ def scale_for(lines: Sequence[Line], options: Options, keep: Sequence[float]) ->
 def progress_unit(
     axis: str | None, longest: float, since: str = "each run's first point"
 ) -> tuple[str, int]:
-    """Returns the label of the horizontal axis, and how many positions make one of its units."""
+    """Returns the horizontal axis's label, and the number to divide x values by."""
     if axis != "time":
         return axis or "step", 1
     unit = next((name for name, size in _TIME_UNITS.items() if longest >= 3 * size), "seconds")
@@ -114,7 +114,7 @@ def gaps(values: Array, options: Options) -> Array:
 
 
 def thinned(y: Array, points: int) -> Array:
-    """Returns the places of about so many points: each stretch's extremes, and any gap in it."""
+    """Returns the indices of about `points` points, keeping each bucket's extremes and gaps."""
     if len(y) <= points:
         return np.arange(len(y))
     width = -(-2 * len(y) // points)
@@ -160,7 +160,7 @@ def _divergence(curve: RunCurve) -> int:
 
 
 def _inner_band(line: Line) -> list[Array]:
-    """The wide intervals of a last two runs would set the scale, so a typical width stands in."""
+    """Returns the line ± its median band width, so that a few wide steps set no scale."""
     widths = np.empty(0) if line.band is None else line.band[1] - line.y
     if not np.isfinite(widths).any():
         return []

@@ -19,7 +19,7 @@ _LEAST_INCHES, _MOST_INCHES = 1, 100
 
 @dataclasses.dataclass
 class Options(Declared):
-    """How to show a study. `plot` and `write` describe the arguments."""
+    """The display options of `plot` and `write`, whose docstrings describe them."""
 
     top: int | None = argument(None, "show only the best N", metavar="N", type="count")
     columns: Sequence[str] | None = argument(None, "list these fields", metavar="KEY", **SEVERAL)
@@ -74,7 +74,7 @@ class Options(Declared):
         return (is_elsewhere and selection.changed({"axis": "time"})) or selection
 
     def band_label(self, confidence: float) -> str:
-        """Says what the lines and bands are."""
+        """Returns the caption for the lines and bands, such as "means and ranges"."""
         return {
             "interval": f"means and {100 * confidence:g}% intervals",
             "std": "means ± standard deviation",

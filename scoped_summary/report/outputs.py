@@ -18,7 +18,7 @@ def save(path: str | os.PathLike[str], data: bytes) -> None:
 
 @contextlib.contextmanager
 def folder(location: str) -> Iterator[pathlib.Path]:
-    """Gives an empty folder, whose files go to a path or a URL only if all could be made."""
+    """Yields a temporary folder, and moves its files to a path or URL if no error occurs."""
     storage = open_storage(location)
     if isinstance(storage, RemoteStorage):
         storage.prepare()

@@ -88,7 +88,7 @@ def write(
 
 
 def check_path(path: str | os.PathLike[str]) -> None:
-    """Refuses a file that is no page, before any work is done."""
+    """Raises unless the path ends in `.html`."""
     if pathlib.Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report's file must end in .html, but got {os.fspath(path)!r}.")
 
@@ -101,7 +101,7 @@ def save(
     command: str,
     spell: Spelling,
 ) -> Verdict:
-    """Does the work of `write`. `command` makes the page again, and `spell` words its remedies."""
+    """Saves the page. `command` is shown on it, and `spell` formats suggested arguments."""
     template, verdict = _template(), comparison.answer(selection, question)
     evidence = Evidence(selection, question, verdict, options)
     short = labels.shortened(evidence.order, _WIDEST_NAME)

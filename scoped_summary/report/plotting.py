@@ -101,7 +101,7 @@ def plot(
 def figure(
     selection: Selection, question: Question, options: Options
 ) -> tuple["Figure", list[Caution]]:
-    """Does the work of `plot`, and returns its cautions too."""
+    """Returns the figure for `plot`, and its warnings."""
     errors.import_optional("matplotlib", "A plot")
     from scoped_summary.report import drawing
 
@@ -163,7 +163,7 @@ def best_values(verdict: Verdict | None, question: Question) -> list[float]:
 
 
 def heading(tag: str, split: str | None, across: str | None = None) -> str:
-    """Returns what a chart of a scalar is called. A chart for each task needs no field for that."""
+    """Returns a chart's title: the tag without its task field, and then any split."""
     if across and (bare := tag.replace(f"{{{across}}}", "").strip("_-/ ")):
         tag = bare if bare != tag.strip("_-/ ") else tag
     return tag if split is None else f"{tag} ({split})"
@@ -193,7 +193,7 @@ def _about_view(
     if left_out := len(selection.tasks) - len(panels):
         yield Caution(
             "panels",
-            f"There is no room for the last {counted(left_out, 'task')}.",
+            f"A figure has at most {_MOST_PANELS} panels, so it omits {counted(left_out, 'task')}.",
             (),
             [Remedy({"where": ...}, "to choose some")],
         )

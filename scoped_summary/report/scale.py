@@ -26,7 +26,7 @@ class Scale(NamedTuple):
 
     @property
     def unit(self) -> float:
-        """What drawn values are multiples of. It is 1 unless they are enormous."""
+        """The factor that drawn values are divided by. It is 1 unless they are enormous."""
         greatest = max(abs(self.low), abs(self.high))
         return (
             10.0 ** math.floor(math.log10(greatest))
@@ -36,7 +36,7 @@ class Scale(NamedTuple):
 
     @property
     def limits(self) -> tuple[float, float]:
-        """The ends, in that unit."""
+        """The axis's ends, divided by `unit`."""
         return self.low / self.unit, self.high / self.unit
 
     def excludes(self, values: Any) -> Any:
@@ -51,7 +51,7 @@ class Scale(NamedTuple):
             return (np.divide(values, 2) - self.low / 2) / (self.high / 2 - self.low / 2)
 
     def placed(self, values: Any, overshoot: float = 100) -> Any:
-        """Returns values as they are drawn: at most so many lengths of the axis beyond it."""
+        """Returns values in drawing units, clipped to a few axis lengths beyond each end."""
         low, high = self.limits
         if self.log:
             reach = 10 ** min(overshoot * math.log10(high / low), 30)
@@ -130,7 +130,7 @@ def for_results(
 
 
 def is_searched_by_ratios(numbers: Sequence[float]) -> bool:
-    """Tells whether a setting's values call for a logarithmic axis. A 0 gets a place of its own."""
+    """Tells whether a setting's values call for a logarithmic axis, ignoring any 0."""
     positive = sorted(number for number in numbers if number > 0)
     if (
         len(positive) < 3

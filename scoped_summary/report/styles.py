@@ -20,14 +20,14 @@ ENDINGS = {
 
 
 class Style(NamedTuple):
-    """A look that no other named candidate has: places in `COLORS` and `DASHES`."""
+    """A candidate's line style, as indices into `COLORS` and `DASHES`."""
 
     color: int
     dashes: int
 
 
 def styles_for(ranked: list[str], count: int | None) -> dict[str, Style]:
-    """Gives the first candidates a style each. The others are drawn faintly, and not named."""
+    """Gives the top `count` candidates a style each. The rest are faint, with no legend."""
     named = ranked[: min(count or USUALLY_NAMED, MOST_NAMED)]
     return {name: Style(*divmod(place, len(COLORS))[::-1]) for place, name in enumerate(named)}
 

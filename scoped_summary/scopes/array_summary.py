@@ -85,7 +85,7 @@ class ArraySummary(BaseSummary[None]):
         return self._conditions.entered(condition if callable(condition) else _checked(condition))
 
     def collect(self, only: names.Globs = None) -> dict[str, Any]:
-        """Returns a dict of arrays for `Writer.write`, and forgets them.
+        """Returns the declared values as a dict of arrays for `Writer.write`, and clears them.
 
         Return it from whatever is traced or mapped. What was declared before a trace began waits
         for a `collect` outside it.
@@ -206,7 +206,7 @@ def _checked(condition: Any) -> Any:
 
 
 def _replace_where_recorded(kind: Kind, versions: list[_Arrays], new: _Arrays) -> list[_Arrays]:
-    """A repeat under a condition replaces the earlier value only where that condition holds."""
+    """Merges a repeated name into its earlier versions, replacing them where it is recorded."""
 
     def form(arrays: _Arrays) -> list[Any]:
         return [
@@ -267,7 +267,7 @@ def _to_arrays(kind: Kind, inputs: Inputs, label: str, is_traced: bool, recorded
 
 
 def _is_worth_binning(array: Any, kind: HistogramKind) -> bool:
-    """A few values take no more room than their counts, and the host checks their dtype."""
+    """Tells whether an array is real, and large enough that its counts are smaller than it."""
     shape = frameworks.shape_of(array)
     is_large = shape is None or None in shape or _size(array) > 2 * kind.bins
     return is_large and binning.can_count(array)

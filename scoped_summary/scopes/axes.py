@@ -21,7 +21,7 @@ _OTHER_AXES = (
 
 @dataclasses.dataclass(frozen=True)
 class Axes:
-    """What the caller of `Writer.write` says that those axes are.
+    """The steps and members that `Writer.write` was given for a result's leading axes.
 
     Attributes:
         steps: The step, or one for each item of an axis.
@@ -35,7 +35,7 @@ class Axes:
 
     @classmethod
     def checked(cls, step: Any, members: Any, member_axis: Any) -> "Axes":
-        """Takes the arguments of `Writer.write`."""
+        """Validates the arguments of `Writer.write`, and returns them as `Axes`."""
         steps = _to_steps(step)
         if isinstance(member_axis, bool) or member_axis not in (0, 1):
             raise ValueError(f"member_axis must be 0 or 1, but got {member_axis!r:.60}.")

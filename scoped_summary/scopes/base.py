@@ -22,7 +22,7 @@ _Result = TypeVar("_Result")
 
 
 class BaseSummary(abc.ABC, Generic[_Result]):
-    """What does not depend on the framework. `ScopedSummary` describes the arguments."""
+    """The framework-independent base of the summary classes. See `ScopedSummary`."""
 
     def __init__(
         self, scope: str | None = None, skip_summary: bool = False, namespace: str | None = None
@@ -61,7 +61,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
 
     @property
     def skip_summary(self) -> bool:
-        """Whether nothing is recorded, as it was given or because of `disabled`."""
+        """Whether nothing is recorded, because of `skip_summary=True` or `disabled`."""
         return self._skip_summary or disabling.is_disabled(self._in_replica)
 
     def get_config(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
-        """Returns the object that gave a config if that is alive, or else a new one like it."""
+        """Returns the original object if it still exists in this process, or else a new one."""
         return keras_config.from_config(cls, config)
 
     def scalar(
@@ -213,7 +213,7 @@ class BaseSummary(abc.ABC, Generic[_Result]):
 
 
 def collect(summaries: Iterable[BaseSummary[Any]], only: names.Globs = None) -> dict[str, Any]:
-    """Like `collect` on each of many objects. `ScopedSummary`s' scalars then travel in one tensor.
+    """Collects from many summary objects. `ScopedSummary` scalars share one tensor.
 
     Args:
         summaries: The objects.

@@ -110,7 +110,7 @@ class Totals:
         self._others: dict[tuple[str, str, str], Parcel] = {}
 
     def add(self, parcels: Iterable[Parcel]) -> bool:
-        """Adds one batch. Tells whether it is complete, so that no later batch could matter."""
+        """Adds one batch. Returns true if no later batch could change the result."""
         is_complete = self._keeps_first
         for parcel in parcels:
             if parcel.header.is_stack:

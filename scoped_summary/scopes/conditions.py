@@ -21,7 +21,7 @@ class Conditions:
 
     @property
     def is_used(self) -> bool:
-        """Whether any thread has one in force."""
+        """Whether any thread has an active condition."""
         return bool(self._active)
 
     @contextlib.contextmanager

@@ -26,5 +26,5 @@ def disabled() -> AbstractContextManager[None]:
 
 
 def is_disabled(in_replica: Callable[[], bool] = bool) -> bool:
-    """Tells whether this thread is within `disabled`, given how to tell that it is a replica."""
+    """Tells whether this thread is within `disabled`. A replica inherits it from its caller."""
     return _entered.is_used and any(_entered.current(in_replica=in_replica()))

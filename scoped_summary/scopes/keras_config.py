@@ -37,7 +37,7 @@ def config_of(summary: Any, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_config(cls: Any, config: dict[str, Any]) -> Any:
-    """Returns the object that a config came from if it is alive, or else one like it."""
+    """Returns the original object if it still exists in this process, or else a new one."""
     arguments = dict(config)
     token = arguments.pop("token", None) or uuid.uuid4().hex
     summary: Any = _saved.get(token)

@@ -53,11 +53,11 @@ class Field(NamedTuple):
 
     @property
     def label(self) -> str:
-        """How errors name it."""
+        """The summary's name in messages, such as `scalar 'loss'`."""
         return f"{self.kind.name} {self.tag!r}"
 
     def encode(self, inputs: Inputs) -> list[Summary.Value]:
-        """Returns its values under their tags, where there is no run to have a say in those."""
+        """Encodes inputs as tagged values, without a run to check the tags against."""
         subject = Subject(self.label, lambda message: errors.warn(f"{self.label} {message}."))
         values = self.kind.encode(inputs, subject)
         if not self.kind.has_own_tags:
@@ -74,7 +74,7 @@ class Field(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Header:
-    """What is known of the tensors that travel together.
+    """The fields and shapes of the tensors that are packed under one key.
 
     Attributes:
         fields: One field, or one for each element of a stack of scalars.
@@ -89,12 +89,12 @@ class Header:
 
     @property
     def is_stack(self) -> bool:
-        """Whether it is a stack of scalars."""
+        """Whether the tensors are a stack of scalars."""
         return isinstance(self.fields[0].kind, ScalarKind)
 
     @functools.cached_property
     def by_folder(self) -> list[tuple[tuple[Field, ...], slice]]:
-        """Each stretch of fields that go to one run, with its place in the stack."""
+        """The consecutive fields that belong to each run, with their slice of the stack."""
         stretches, start = [], 0
         for _, group in itertools.groupby(self.fields, lambda field: field.folder):
             fields = tuple(group)
@@ -122,7 +122,7 @@ def pack(header: Header, inputs: Inputs) -> Nest:
 
 
 def is_key(key: object) -> bool:
-    """Tells our keys from those of a user's dict around ours."""
+    """Tells whether a dict's key was made by `collect`, and not by the user."""
     return isinstance(key, str) and key.startswith(_MARK)
 
 

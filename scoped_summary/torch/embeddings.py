@@ -23,7 +23,7 @@ def inputs_of(vectors: Any, labels: Any, header: Any, images: Any, subject: Subj
 
 
 def moment_of(step: Any) -> str:
-    """Returns how PyTorch spells a step that no event can hold, and nothing for any other."""
+    """Returns a step that is no integer as PyTorch's folder name for it, or else `""`."""
     if isinstance(step, str):
         return "" if step.isdecimal() else step.zfill(5)
     with contextlib.suppress(TypeError, ValueError, OverflowError):

@@ -101,13 +101,13 @@ class FileWriter:
         self.run.reopen()
 
     def subject(self, what: str, tag: str) -> Subject:
-        """Checks a tag, and returns how errors and warnings name it."""
+        """Validates a tag, and returns the `Subject` that names it in errors and warnings."""
         names.check_name(tag, "tag")
         names.utf8(tag, "tag")
         return recorder_of(self.run).subject(f"{what} {tag!r}")
 
     def add_encoded(self, kind: Kind, tag: str, inputs: Inputs, step: Any, walltime: Any) -> str:
-        """Logs inputs of a kind, under a tag with none of that kind's suffixes. Returns the tag."""
+        """Encodes and logs a value under exactly this tag, and returns the tag that was used."""
         subject, step = self.subject(kind.name, tag), to_step(step)
         if self.run.skip:
             return tag
@@ -133,7 +133,7 @@ class FileWriter:
         self.add_event(event, step, walltime)
 
     def _keep_kinds_apart(self, value: Summary.Value) -> None:
-        """Renames where a `Run` would refuse, since PyTorch's writer lets this pass."""
+        """Renames a value whose tag has another kind already, which PyTorch's writer allows."""
         recorder = recorder_of(self.run)
         held = recorder.tags.kind_of(value.tag)
         if held and held is not (kind := kind_of(value, held)):

@@ -17,7 +17,7 @@ DEFAULT_EDGES = np.concatenate([-_POSITIVE[::-1], [0], _POSITIVE])
 
 
 def summarize(given: Any, bins: Any, max_bins: Any, subject: Subject) -> Histogram:
-    """Counts finite values in `numpy.histogram`'s `bins`, and keeps the stretch that has any."""
+    """Returns the histogram of the finite values, without its empty outer buckets."""
     if isinstance(bins, numbers.Integral):
         arguments.to_count(bins, f"bins of {subject.label}", histogram.MAX_BINS)
     arguments.check_length(bins, f"The bins of {subject.label}", histogram.MAX_BINS + 1)

@@ -215,7 +215,9 @@ class SummaryWriter:
             for each in (bucket_limits, bucket_counts)
         )
         if limits.shape != counts.shape:
-            raise ValueError(f"{label} has {limits.size} bucket_limits for {counts.size} counts.")
+            raise ValueError(
+                f"{label} has {limits.size} bucket_limits for {counts.size} counts. Pass one each."
+            )
         totals: Any = [
             arguments.to_float(each, label) for each in (num, min, max, sum, sum_squares)
         ]
@@ -437,7 +439,7 @@ class SummaryWriter:
     # These two have mangled names, since users' subclasses know nothing of them.
     @property
     def __writer(self) -> FileWriter:
-        """As in PyTorch, it is made anew if it was unset, or closed and given another folder."""
+        """The file writer. As in PyTorch, it is recreated if unset, or if `log_dir` changed."""
         writer: FileWriter | None = self.file_writer
         if not (writer and self.all_writers) or (
             writer.is_closed and str(self.log_dir) not in self.all_writers
@@ -481,5 +483,5 @@ def _attach(writer: SummaryWriter, run: Run) -> None:
 
 
 def _spelled(name: object) -> str:
-    """Formatting an enum of strings would give its class's name."""
+    """Converts a name to `str`, using a string enum's value and not its class name."""
     return str.__str__(name) if isinstance(name, str) else str(name)

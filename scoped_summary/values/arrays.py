@@ -72,7 +72,7 @@ def to_real_array(value: Any, label: str) -> Array:
 
 
 def to_values(value: Any, label: str) -> Array:
-    """Like `to_real_array`, where the shape means nothing. So a ragged tensor will do."""
+    """Like `to_real_array`, but flattens a ragged tensor, for when shape does not matter."""
     is_ragged = isinstance(value, _loaded_class("tensorflow", "RaggedTensor"))
     return to_real_array(value.flat_values if is_ragged else value, label)
 

@@ -10,7 +10,7 @@ _Value = TypeVar("_Value")
 
 
 class SizedCache(dict[_Key, _Value]):
-    """Computes what it lacks, and starts afresh once its keys' lengths add up to a limit.
+    """A cache that computes missing values, and is cleared when its keys exceed a total size.
 
     It takes no lock, since a signal handler may come back into it. A race only costs a repeat.
     """
@@ -33,7 +33,7 @@ class SizedCache(dict[_Key, _Value]):
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """Holds off Python's cycle collector while many lasting objects are made.
+    """Pauses Python's cycle collector, which is slow while many long-lived objects are made.
 
     With 10,000 runs, its repeated passes over them take a third of the time, and free nothing.
     """

@@ -48,7 +48,7 @@ def as_array(value: Any, label: str) -> Any:
 
 
 def where(condition: Any, chosen: Any, other: Any) -> Any:
-    """Picks one of two arrays of one shape, by a framework's array of one bool."""
+    """Like `numpy.where` for a single bool, in the framework that owns the condition."""
     module = owner(condition)
     return module.where(module.reshape(condition, ()), *_for(module, [chosen, other], condition))
 
@@ -82,7 +82,7 @@ def unsharded(function: Callable[[Any], Any], array: Any) -> Callable[[Any], Any
 
 
 def is_random_state(value: Any) -> bool:
-    """Tells the keys and counters that Flax NNX keeps among a model's parameters."""
+    """Tells whether a value is one of Flax NNX's random keys or counters."""
     return isinstance(value, getattr(sys.modules.get("flax.nnx"), "RngState", ()))
 
 
@@ -158,7 +158,7 @@ def is_out_of_scope(array: Any) -> bool:
 
 
 def returnable(arrays: dict[str, Any], trace: Any) -> dict[str, Any]:
-    """Makes NumPy's arrays PyTorch's if any other is, or in its `vmap`, which returns no other."""
+    """Converts NumPy arrays to PyTorch's where they must be returned through PyTorch."""
     torch = sys.modules.get("torch")
     if not (torch and (isinstance(trace, int) or torch in map(owner, arrays.values()))):
         return arrays
@@ -166,7 +166,7 @@ def returnable(arrays: dict[str, Any], trace: Any) -> dict[str, Any]:
 
 
 def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
-    """Returns some of `avg`, the L2 `norm` and the `ratio` above 0, in the widest float at hand."""
+    """Returns the wanted ones of `avg`, the L2 `norm` and the `ratio` above 0, on the device."""
     module = owner(array) or np
     widened: Callable[[Any], Any]
     if module.__name__ == "tensorflow":
@@ -189,7 +189,7 @@ def measures(array: Any, wanted: Iterable[str]) -> dict[str, Any]:
 
 
 def _for(module: Any, arrays: list[Any], *beside: Any) -> list[Any]:
-    """Returns arrays that a framework's functions take together."""
+    """Converts arrays to one framework and device, so that its functions accept them together."""
     if module.__name__ == "torch":
         tensors = [array for array in arrays if owner(array)]
         device = next((each.device for each in (*tensors, *beside) if not each.is_cpu), "cpu")
@@ -203,7 +203,7 @@ def _for(module: Any, arrays: list[Any], *beside: Any) -> list[Any]:
 
 
 def _to_torch(torch: Any, array: Any, is_narrow: bool = False) -> Any:
-    """PyTorch does not take NumPy's bfloat16 and its kin, which are of kind `V`."""
+    """Converts a NumPy array to a tensor. bfloat16 and the like become float32."""
     is_cast = array.dtype.kind == "V" or (is_narrow and array.dtype.kind == "f")
     with np.errstate(over="ignore"):
         return torch.as_tensor(np.array(array, np.float32 if is_cast else None))

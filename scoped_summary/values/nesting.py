@@ -9,7 +9,7 @@ _CONTAINERS = (list, tuple, Mapping)
 
 
 def check_depth(value: Any, label: str) -> None:
-    """Looks at each container once for each level that it is on, so even a cycle ends quickly."""
+    """Raises if containers are nested too deeply, or contain themselves."""
     level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(MAX_DEPTH):
         inner = {}

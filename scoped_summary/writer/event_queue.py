@@ -28,14 +28,14 @@ class Dispatcher(Protocol):
     room: int
 
     def reserve(self, queue: "EventQueue", size: int) -> None:
-        """Waits for room."""
+        """Waits until there is space for an event in memory."""
 
     def announce(self, queue: "EventQueue") -> None:
-        """Has a queue written soon."""
+        """Schedules a queue to be written."""
 
 
 class _OpenEvent:
-    """A step's scalars, which more may join until the worker takes them."""
+    """One step's scalars, which can be appended to until the worker takes them."""
 
     __slots__ = ("_seal", "_wall_time", "scalars", "step")
 

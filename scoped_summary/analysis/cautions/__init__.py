@@ -13,14 +13,14 @@ from scoped_summary.reader.tree import Source
 
 
 def about_curves(selection: Selection) -> Iterator[Caution]:
-    """Yields the cautions that hold for any picture of a selection's curves."""
+    """Yields the warnings that apply to any plot of the selected curves."""
     yield from grouping.about_left_out(selection)
     yield from grouping.about_joining(selection)
     yield from runs.about_hidden(selection.tree, selection.sources)
 
 
 def about_study(selection: Selection, question: Question) -> Iterator[Caution]:
-    """Yields the cautions that hold for any comparison of those, whatever the values are."""
+    """Yields the warnings that apply to any comparison of the runs, whatever their values."""
     yield from budgets.about_lengths(selection, question)
     yield from runs.about_missing(selection)
     yield from runs.about_splits(selection)
@@ -60,7 +60,7 @@ def about_aggregates(
 def _first_of_each_kind(
     check: Callable[[TaskResult, Results], Iterator[Caution]], results: Results
 ) -> Iterator[Caution]:
-    """Applies a check to each task, and gives a cause that recurs only once."""
+    """Applies a check to each task, and merges warnings of one kind into one."""
     found = collections.defaultdict(list)
     for task in results.tasks:
         for caution in check(task, results) if task.outcome else ():

@@ -25,7 +25,7 @@ _Tasks = dict[str | None, Curves]
 
 
 def about_lengths(selection: Selection, question: Question) -> Iterator[Caution]:
-    """Yields a caution if nothing limits the budget, and some runs end well before their rivals."""
+    """Yields a warning if `at` is not given, and some runs end well before the others."""
     if question.at is not None or question.reach is not None:
         return
     tasks = {task: selection.curves_of(groups) for task, groups in selection.tasks.items()}
@@ -55,7 +55,7 @@ def about_lengths(selection: Selection, question: Question) -> Iterator[Caution]
 
 
 def falling_short(curves: Curves, limit: float | None) -> dict[str, float]:
-    """Returns the runs whose last point up to a limit is well before another's, earliest first."""
+    """Returns the runs that stop much earlier than the longest, ignoring points past `limit`."""
     within = ((run, curve.up_to(limit)) for run, curve in curves.items())
     ends = sorted((curve.end, run) for run, curve in within if len(curve))
     span = ends[-1][0] - min(curve.start for curve in curves.values())
@@ -74,20 +74,20 @@ def shared_position(curves: Curves, limit: float) -> float | None:
 
 
 def _is_numbered_by_trial(curves: Curves) -> bool:
-    """Optuna's callback logs each trial's one value with the trial's number as its step."""
+    """Tells whether each run has one point, at its trial's number, as Optuna's callback logs."""
     steps = {curve.start for curve in curves.values() if len(curve) == 1}
     return len(steps) == len(curves) and max(steps) - min(steps) < 4 * len(steps)
 
 
 def _has_later_rounds(curves: Curves) -> bool:
-    """Tells whether a run begins after the end of another that is not merely a stub."""
+    """Tells whether some run starts only after a comparably long run has ended."""
     last = max(curves.values(), key=lambda curve: curve.start)
     is_round = (2 * len(curve) > len(last) and curve.end <= last.start for curve in curves.values())
     return len(last) > 1 and any(is_round)
 
 
 def _serious(selection: Selection, curves: Curves) -> Curves:
-    """Returns the runs that may set the budget: not stubs, single points, pruned or failed."""
+    """Returns the runs that are not very short, a single point, pruned or failed."""
     origin = min(curve.start for curve in curves.values())
     least = origin + _STUB_SHARE * (max(curve.end for curve in curves.values()) - origin)
     stopped = {run for run in curves if selection.members[run].run.status in ("pruned", "failed")}
@@ -106,7 +106,7 @@ def _budget(selection: Selection, curves: Curves) -> float | None:
 
 
 def _equal_budgets(selection: Selection, tasks: _Tasks, short: set[str]) -> list[Remedy]:
-    """Returns a limit for the runs, or the exclusion of those that are too short to set one."""
+    """Suggests an `at` that makes lengths equal, or else excluding the shortest runs."""
     serious = {task: _serious(selection, curves) for task, curves in tasks.items()}
     budgets = {task: _budget(selection, curves) for task, curves in tasks.items()}
     stubs = [selection.members[run] for run in sorted(short.difference(*serious.values()))]
@@ -154,7 +154,7 @@ def _by_epoch(selection: Selection, tasks: _Tasks) -> list[Remedy]:
 
 
 def _against(selection: Selection, tasks: _Tasks, axis: str) -> _Tasks | None:
-    """Returns all the curves on another axis, if every run has that."""
+    """Returns every run's curve against another axis, or `None` if any run lacks that axis."""
     placed: _Tasks = {task: {} for task in tasks}
     for run, member in selection.members.items():
         if (curve := selection.on_axis(member, selection.curves[run], axis)) is None:
@@ -166,7 +166,7 @@ def _against(selection: Selection, tasks: _Tasks, axis: str) -> _Tasks | None:
 def _other_leader(
     selection: Selection, question: Question, task: str | None, budget: float | None
 ) -> str:
-    """Says so if another candidate leads once budgets are equal."""
+    """Returns a sentence if a different candidate leads at equal lengths, or else `""`."""
     if budget is None or question.mode is None:
         return ""
     groups, leaders = selection.tasks[task], []

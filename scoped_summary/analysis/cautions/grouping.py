@@ -18,7 +18,7 @@ _WITHIN_EACH = "To compare within each task, pass"
 
 
 def about_left_out(selection: Selection) -> Iterator[Caution]:
-    """Yields a caution for each reason why runs that have the scalar do not count."""
+    """Yields a warning for each reason why runs that have the scalar were excluded."""
     layout = selection.layout
     for reason, members in selection.left_out.items():
         lacking = [
@@ -35,7 +35,7 @@ def about_left_out(selection: Selection) -> Iterator[Caution]:
 
 
 def about_joining(selection: Selection) -> Iterator[Caution]:
-    """Yields the doubts about which runs are repeats of one candidate."""
+    """Yields warnings that runs may have been grouped into candidates wrongly."""
     layout = selection.layout
     alone = [member for member in selection.members.values() if member.decided_by == "alone"]
     if layout.over and alone:
@@ -114,7 +114,7 @@ def across_tasks(selection: Selection) -> list[Remedy]:
 
 
 def check_repeats(selection: Selection) -> None:
-    """Refuses runs that share a candidate, a task and a repeat."""
+    """Raises if two runs have the same candidate, task and repeat."""
     if not selection.clashes:
         return
     first, layout = selection.clashes[0], selection.layout
@@ -137,7 +137,7 @@ def check_repeats(selection: Selection) -> None:
 
 
 def _keeping_apart(selection: Selection) -> list[Remedy]:
-    """Returns a template that makes candidates of the names, or else tasks of them."""
+    """Suggests a `names` template that separates differently named runs."""
     if not (arguments := readings.keeping_apart(selection)):
         return []
     lead = "To keep them apart, pass"

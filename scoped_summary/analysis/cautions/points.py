@@ -68,7 +68,7 @@ def about_windows(task: TaskResult, results: Results) -> Iterator[Caution]:
 
 
 def about_values(results: Results) -> Iterator[Caution]:
-    """Yields the cautions about deciding values that are stand-ins, and about shown ones."""
+    """Yields warnings about runs that never reached `reach`, and about the `show` tags."""
     selection, question = results.selection, results.question
     points = {run: point for task in results.tasks for run, point in task.points.items()}
     not_finite = (run for run, point in points.items() if not math.isfinite(point.value))

@@ -37,7 +37,7 @@ def leave_out(selection: Selection, members: Sequence[Member], lead: str = "Pass
 def _choosing_only(
     selection: Selection, kept: list[Member], unwanted: list[str]
 ) -> dict[str, Any] | None:
-    """Finds short arguments that tell two sets of runs apart: names, a glob or a status."""
+    """Returns short `exclude` or `where` arguments that drop exactly the unwanted runs."""
     layout = selection.layout
     start = os.path.commonprefix(unwanted)
     end = os.path.commonprefix([run[len(start) :][::-1] for run in unwanted])[::-1]
@@ -64,7 +64,7 @@ def if_it_helps(
     helps: Callable[[Selection], object],
     lead: str,
 ) -> list[Remedy]:
-    """Tries other arguments for a study, and returns them as a remedy if the result is good."""
+    """Tries new arguments on the study, and returns them as a remedy if `helps` approves."""
     changed = selection.changed(arguments) if arguments else None
     if not arguments or changed is None or not helps(changed):
         return []

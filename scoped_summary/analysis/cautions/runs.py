@@ -86,7 +86,7 @@ def about_endings(selection: Selection, question: Question) -> Iterator[Caution]
 
 
 def unfinished(selection: Selection) -> list[str]:
-    """Returns the runs that have no status, if another has one."""
+    """Returns the runs that have no status, provided that some other run has one."""
     lacking = [run for run, member in selection.members.items() if member.run.status is None]
     return lacking if len(lacking) < len(selection.members) else []
 

@@ -15,7 +15,7 @@ _LEAST_FOR_IQM = 5
 
 
 def about_repeats(results: Results) -> Iterator[Caution]:
-    """Yields the cautions about how many runs the candidates have, and about wild ones."""
+    """Yields warnings about candidates with too few runs, and about outlying runs."""
     question, layout = results.question, results.selection.layout
     everyone = [candidate for task in results.tasks for candidate in task.candidates]
     single = [candidate for candidate in everyone if len(candidate.runs) == 1]
@@ -75,7 +75,7 @@ def about_sameness(task: TaskResult, results: Results) -> Iterator[Caution]:
 
 
 def _is_at_ceiling(task: TaskResult, results: Results) -> bool:
-    """Tells whether the leader's runs take different ways to one value, which no point beats."""
+    """Tells whether the leader's different curves all end at one value that no run exceeds."""
     question, leader = results.question, task.candidates[0]
     if leader.std != 0 or question.by not in ("last", "best") or question.reach is not None:
         return False

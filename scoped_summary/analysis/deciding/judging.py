@@ -23,7 +23,7 @@ _WILD_DISTANCE = 10
 
 
 class Entrant(NamedTuple):
-    """A candidate before it is judged. `Candidate` describes the attributes that they share."""
+    """A candidate's runs and values before testing. The attributes are as in `Candidate`."""
 
     name: str
     runs: list[str]
@@ -81,12 +81,12 @@ def judge(entrants: Sequence[Entrant], question: Question, *, is_grouped: bool =
 
 
 def is_named(name: str, wanted: str | None) -> bool:
-    """Tells whether a user means a candidate, by its folder's spelling or by their own."""
+    """Tells whether `wanted` is a candidate's name, with or without its folder's escapes."""
     return wanted in (name, names.as_typed(name))
 
 
 def wild_runs(candidates: Sequence[Candidate]) -> dict[str, float]:
-    """Returns the runs that are far from their candidate's others, with their values."""
+    """Returns the outlying runs, which are far from their candidate's other runs."""
     repeated = [c for c in candidates if math.isfinite(c.std) and len(c.runs) == len(c.values)]
     spreads, found = sorted(candidate.std for candidate in repeated), {}
     for candidate in (c for c in repeated if len(c.values) > 2 and c.std):
@@ -105,7 +105,7 @@ def wild_runs(candidates: Sequence[Candidate]) -> dict[str, float]:
 
 
 def _apply_rule(ranked: _Ranked, question: Question) -> tuple[rule.Ruling, str | None]:
-    """Returns the ruling on the testable candidates, and what it assumed where that mattered."""
+    """Tests the repeated candidates. Also returns any assumption that changed the result."""
     samples = ranked.samples.take(ranked.testable)
     alpha, count = (1 - question.confidence) / question.looks, len(ranked.testable)
     ideal = _ideal(ranked.entrants, question)

@@ -12,7 +12,7 @@ from scoped_summary.kinds.hparams import HParams
 
 class _Defaults:
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Gives what an earlier release pickled the attributes that it lacks."""
+        """Fills in defaults for the attributes that an earlier release's pickle lacks."""
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             if field.default_factory is not dataclasses.MISSING:
                 self.__dict__[field.name] = field.default_factory()
@@ -72,7 +72,7 @@ class Difference(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Basis:
-    """What the sentences and tables need to know of how an outcome was reached.
+    """The details of a comparison that its sentences and tables need.
 
     Attributes:
         measure: What the values are, as a heading. By default, the tag.
@@ -117,7 +117,7 @@ class Basis:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Outcome(_Defaults):
-    """The data of a `Verdict`, which describes it."""
+    """A comparison's results as plain data. `Verdict` documents the attributes."""
 
     tag: str
     confidence: float
@@ -151,7 +151,7 @@ class Outcome(_Defaults):
 
 
 def basis_of(outcome: Outcome) -> Basis:
-    """Gives the rest of the library what an outcome keeps from its users."""
+    """Returns an outcome's internal details, for the rest of the library."""
     return outcome._basis
 
 

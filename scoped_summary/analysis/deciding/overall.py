@@ -39,7 +39,8 @@ def given_scales(scales: Mapping[str, Scale] | None, known: Sequence[str]) -> di
     }
     if unknown := sorted(given.keys() - set(known)):
         raise UsageError(
-            f"There is no task {some(unknown)} to scale. The tasks are {some(known, 12)}."
+            f"A scale is given for {some(unknown)}, but there is no task of that name. "
+            f"The tasks are {some(known, 12)}."
         )
     return given
 

@@ -20,7 +20,7 @@ from scoped_summary.errors import NotFoundError
 
 @dataclasses.dataclass
 class TaskResult:
-    """The answer on one task, or on the whole of a study that has no tasks.
+    """The results for one task, or for the whole study if it has no tasks.
 
     Attributes:
         task: Its name.
@@ -46,12 +46,12 @@ class TaskResult:
 
     @property
     def candidates(self) -> list[Candidate]:
-        """Those of the outcome, if there is one."""
+        """The task's candidates, or none if no run could be compared."""
         return self.outcome.candidates if self.outcome else []
 
 
 class Results(NamedTuple):
-    """All that was worked out for a question. `combined` is `None` without tasks."""
+    """The results for each task and over all tasks. `combined` is `None` without tasks."""
 
     selection: Selection
     question: Question
@@ -133,7 +133,7 @@ def measure_of(question: Question, selection: Selection) -> str:
 
 
 def _left_open(outcome: Outcome, more: dict[str, int], **why: Any) -> Outcome:
-    """Returns an outcome that does not answer what was asked, whatever the rule found."""
+    """Marks an outcome as unsettled, because it does not answer the question asked."""
     basis = dataclasses.replace(basis_of(outcome), **why)
     return dataclasses.replace(outcome, regret=math.nan, is_settled=False, more=more, _basis=basis)
 
@@ -174,7 +174,7 @@ def _split_to_show(selection: Selection, tag: str, question: Question) -> str | 
     if split == "." or any(
         selection.tree.find(f, tag) for f in selection.tree.owners(split).values()
     ):
-        raise NotFoundError(f"The compared runs have no {tag!r} to show in that folder.")
+        raise NotFoundError(f"The compared runs have no {tag!r} to show. Choose another split.")
     raise selection.tree.explain_missing(tag, split)
 
 
@@ -227,6 +227,6 @@ def _explain_no_points(selection: Selection, question: Question) -> UsageError:
 
 
 def span_text(since: float | None, limit: float | None, axis: str | None) -> str:
-    """Spells the part of the curves that counts, such as "from step 5 up to step 90"."""
+    """Formats the range that is compared, such as "from step 5 up to step 90"."""
     ends = (("from", since), ("up to", limit))
     return " ".join(f"{word} {labels.position(end, axis)}" for word, end in ends if end is not None)

@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 1 << 18
 
 
 class Samples(NamedTuple):
-    """Candidates, with an item for each.
+    """The candidates' statistics, as arrays with one element for each candidate.
 
     Attributes:
         means: Their means.
@@ -40,7 +40,7 @@ class Samples(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """What a rule makes of candidates that are sorted best first.
+    """The result of the tests, as arrays over candidates that are sorted best first.
 
     Attributes:
         is_out: Whether each is ruled out.
@@ -120,7 +120,7 @@ def stepwise(samples: Samples, alpha: float) -> Ruling:
 def with_ideal(
     ruling: Ruling, samples: Samples, distances: Sequence[Array], alpha: float
 ) -> Ruling:
-    """Also rules out those that are too far from the best possible value, whatever their noise.
+    """Also rules out candidates that are too far from the best possible value.
 
     Args:
         ruling: What `stepwise` returned.
@@ -175,7 +175,7 @@ def against_baseline(samples: Samples, alpha: float, *, is_plain: bool) -> Diffe
 
 
 def _errors_from_first(samples: Samples) -> tuple[Array, Array]:
-    """Returns the standard error of each difference from the first, and its degrees of freedom."""
+    """Returns the standard error and degrees of freedom of each gap to the first candidate."""
     _, stds, sizes, table = samples
     if table is not None:
         stds = (table - table[0]).std(axis=1, ddof=1)
@@ -213,7 +213,7 @@ def _pair_errors(
 
 
 def _beaten(samples: Samples, is_in: Array, level: float, *, is_guarded: bool) -> Array:
-    """Tells which of those still in lose a one-sided test against any other."""
+    """Tells which remaining candidates lose a one-sided test against any other."""
     from scipy import special
 
     means, is_beaten = samples.means, np.zeros(len(is_in), bool)
@@ -239,7 +239,7 @@ def _tail(gaps: Array, errors: Array, freedom: Array) -> Array:
 
 
 def _quantile(freedom: Array, tail: float) -> Array:
-    """Returns the value of Student's t that has so much probability above it."""
+    """Returns the value of Student's t whose upper tail has a given probability."""
     from scipy import special
 
     found: Array = -special.stdtrit(freedom, tail)

@@ -29,7 +29,7 @@ class Point(NamedTuple):
 
 
 def limit_of(curves: dict[str, RunCurve], question: Question) -> float | None:
-    """Returns the position that `at` stands for."""
+    """Returns the x value that `at` stands for, resolving `"common"`."""
     return (
         min(curve.end for curve in curves.values()) if isinstance(question.at, str) else question.at
     )
@@ -102,7 +102,7 @@ def _windowed(curve: RunCurve, question: Question) -> RunCurve:
 
 
 def _moving_means(values: Array, width: int) -> Array:
-    """Takes linear time. A running sum would too, but one huge value would spoil all after it."""
+    """Returns moving means in linear time, without a running sum that one spike would spoil."""
     # Dividing first would round, so that a window of equal values could miss `reach`.
     scale = 2.0 ** math.ceil(math.log2(width))
     blocks = np.append(values, np.zeros(width - len(values) % width)).reshape(-1, width) / scale

@@ -17,7 +17,7 @@ from scoped_summary.analysis.study.selection import Selection
 
 
 class Tasks(NamedTuple):
-    """What seems to name the task.
+    """A guess at which field or part of the names is the task.
 
     Attributes:
         field: What to pass as `across`.
@@ -33,7 +33,7 @@ class Tasks(NamedTuple):
 
 
 class Clues:
-    """Looks at a selection's runs by their names, less the parts that `ignore` matches.
+    """Finds seeds, counters and tasks in runs' names, after removing what `ignore` matches.
 
     Args:
         selection: The runs.
@@ -51,18 +51,18 @@ class Clues:
         self.names = list(self._by_name)
 
     def template(self, marks: Mapping[str, Spans], over: Sequence[str]) -> str | None:
-        """Returns a `names` template that captures some marks, if one fits."""
+        """Returns a `names` template that captures the given parts of the names, if one fits."""
         taken = {key for member in self._members for key in member.fields}
         return template_for(self.names, {k: v for k, v in marks.items() if v}, over, taken)
 
     def labelled(self, words: Iterable[str]) -> dict[str, Spans]:
-        """Returns where the names have a number after each of some words, such as seed."""
+        """Returns where the names have a number after each word, as in `seed_3`."""
         found = ((word, patterns.labelled_spans(self.names, word)) for word in words)
         return {word: spans for word, spans in found if spans}
 
     @functools.cached_property
     def labelled_repeats(self) -> dict[str, Spans]:
-        """The seeds or folds that the names spell. Those that vary come first."""
+        """Where the names have a labelled seed or fold. Labels whose numbers vary come first."""
         words = patterns.repeat_labels(self.names)
         if not (words or self.repeat_settings) and self.selection.tree.loader.arguments.by_file:
             words = ["file"]
@@ -81,7 +81,7 @@ class Clues:
 
     @functools.cached_property
     def bare_repeats(self) -> Spans:
-        """A number with the same three or more values under each of several candidates."""
+        """Where the names have an unlabelled number that looks like a seed."""
         likely = (
             spans
             for spans in self.shared_numbers
@@ -93,7 +93,7 @@ class Clues:
 
     @functools.cached_property
     def shared_numbers(self) -> list[Spans]:
-        """The bare numbers that could be seeds. Those that count up from 0 or 1 come first."""
+        """The unlabelled numbers that could be seeds, with sequences from 0 or 1 first."""
         found = [
             spans
             for spans in patterns.number_positions(self.names)
@@ -104,7 +104,7 @@ class Clues:
         return sorted(found, key=lambda s: not patterns.is_consecutive(patterns.shared_values(s)))
 
     def are_recorded_seeds(self, spans: Spans) -> bool:
-        """Tells whether some numbers in the names are the runs' seeds, as far as settings say."""
+        """Tells whether numbers in the names match the seeds that the runs recorded, if any."""
         return all(
             any(
                 fields.is_equal(m.run.settings.get(k), name[slice(*span)])
@@ -133,7 +133,7 @@ class Clues:
         return Clues(self.selection, "|".join(filter(None, (self.ignore, pattern))))
 
     def tasks(self, parts_in_tags: Mapping[str, str]) -> Tasks | None:
-        """Finds the task: a field so named, a part that the tag has too, a version or a round."""
+        """Guesses the task from a field's name, a tag, a suffix such as `-v1`, or a round."""
         for key in doubts.task_fields(self._members):
             return Tasks(key, self.spans_of_field(key), False, f"The field {key!r} names the task.")
         own_parts = {
@@ -192,11 +192,11 @@ class Clues:
 
 
 def texts(spans: Spans) -> set[str]:
-    """Returns the different texts that some spans hold."""
+    """Returns the distinct substrings that the spans cover."""
     return {name[slice(*span)] for name, span in spans.items()}
 
 
 def examples(spans: Spans) -> str:
-    """Lists a few of those for a sentence."""
+    """Lists the first few substrings that the spans cover, for a message."""
     ordered = sorted(texts(spans), key=lambda text: (len(text), text))
     return ", ".join(map(labels.shown, ordered[:3])) + ", …" * (len(ordered) > 3)

@@ -10,7 +10,7 @@ from scoped_summary.analysis.study.selection import Selection
 
 
 def unlike_names(selection: Selection) -> list[Member]:
-    """Returns runs that are joined for their settings alone, one for each way of being named."""
+    """Returns example runs that were grouped by equal settings, though their names differ."""
     if unlike_names not in selection.cache:
         selection.cache[unlike_names] = _find_unlike_names(selection)
     return list(selection.cache[unlike_names])
@@ -50,7 +50,7 @@ def unlike_settings(selection: Selection) -> dict[str, set[str]]:
 
 
 def settings_of_single_runs(selection: Selection) -> list[str]:
-    """Returns the few settings that differ in every run, if those leave each run on its own."""
+    """Returns up to three settings that differ in every run, and so prevent any grouping."""
     members = list(selection.members.values())
     if len(selection.groups) < len(members) or len({m.repeat for m in members}) in (
         1,
@@ -85,7 +85,7 @@ def has_rivals(selection: Selection) -> bool:
 
 
 def rerun_rule(selection: Selection) -> str:
-    """Returns the `reruns` that fits the clashes, by whether later runs resume earlier ones."""
+    """Returns `"join"` if duplicate runs seem to resume one another, or else `"longest"`."""
     resumed = 0
     for attempts in selection.clashes:
         curves = sorted(

@@ -30,7 +30,7 @@ _REREADINGS = {
 
 
 class Guess(NamedTuple):
-    """What a logdir seems to be about.
+    """The guessed arguments for a logdir, and the study that they give.
 
     Attributes:
         selection: The study under the guessed arguments, for the guessed scalar.
@@ -98,7 +98,7 @@ def _guess_for_largest(roster: Roster, studies: list[list[str]]) -> Guess:
 
 
 def _with_known_field(scalar: Scalar, members: list[Member]) -> str:
-    """Returns a scalar's tag with the field that fills it, or else a tag that it stands for."""
+    """Returns a scalar's tag as a template such as `reward_{env}`, or else one run's tag."""
     if TASK_IN_TAG not in scalar.tag:
         return scalar.tag
     for key in dict.fromkeys(key for member in members for key in member.fields):
@@ -109,7 +109,7 @@ def _with_known_field(scalar: Scalar, members: list[Member]) -> str:
 
 
 def _rereading(selection: Selection) -> Reading | None:
-    """Returns other arguments for `read`, if most runs hide points that those bring back."""
+    """Suggests `by_file` or `raw`, if most runs have hidden points that it would recover."""
     loader = selection.tree.loader
     if loader.arguments.raw or loader.arguments.by_file:
         return None
@@ -126,7 +126,7 @@ def _rereading(selection: Selection) -> Reading | None:
 
 
 def _best_reading(plain: Selection, scalar: Scalar) -> tuple[Selection, Reading]:
-    """Takes the first reading that joins runs without a doubt, or else the first that joins any."""
+    """Returns the first interpretation that groups runs with no warning, or else the first."""
     doubtful = None
     for proposed, tasks in readings.readings(Clues(plain), _parts_in_tags(plain, scalar)):
         if not (tried := _try_reading(plain, scalar, proposed, tasks)):
@@ -184,7 +184,7 @@ def _try_reading(
 
 
 def _task_field(selection: Selection) -> Reading | None:
-    """Adds the task to a grouping that the user gave."""
+    """Suggests `across` for a field that names the task, where the user gave the grouping."""
     members = [] if selection.layout.across else list(selection.members.values())
     for key in doubts.task_fields(members):
         if (changed := selection.changed({"across": key})) and doubts.has_rivals(changed):
@@ -201,7 +201,7 @@ def _reruns(selection: Selection) -> Reading | None:
 
 
 def _pilots(selection: Selection) -> Reading | None:
-    """A pilot is far shorter than its candidate's other runs, and has a seed that rivals lack."""
+    """Suggests excluding pilot runs: very short ones, with a seed that no rival used."""
     slots, curves = set(), selection.curves
     for groups in selection.tasks.values():
         users = collections.Counter(member.repeat for group in groups for member in group.members)

@@ -72,7 +72,7 @@ def noise(start_times: Mapping[str, float]) -> str | None:
 
 
 def _shape(date: str) -> str:
-    """Returns a pattern for all dates that are spelled like one."""
+    """Returns a regular expression for all dates in the same format as this one."""
     escaped = re.sub(_MONTH, "[A-Z][a-z][a-z]", date.replace(".", r"\."))
     shape = re.sub(r"%3A|\d+", lambda d: d[0] if "%" in d[0] else rf"\d{{{len(d[0])}}}", escaped)
     return rf"(?<!\d){shape}(?!\d)" if date.isdigit() else shape
@@ -117,7 +117,7 @@ def _is_bare(number: re.Match[str]) -> bool:
 
 
 def by_rest(spans: Spans) -> dict[tuple[str, str], dict[str, int]]:
-    """Joins the names that differ only in a number, and gives each one's value of it."""
+    """Groups the names that differ only in one number, and maps each name to its number."""
     found: dict[tuple[str, str], dict[str, int]] = collections.defaultdict(dict)
     for name, (start, end) in spans.items():
         found[name[:start], name[end:]][name] = int(name[start:end])
@@ -125,7 +125,7 @@ def by_rest(spans: Spans) -> dict[tuple[str, str], dict[str, int]]:
 
 
 def shared_values(spans: Spans) -> frozenset[int]:
-    """Returns the values that a number has under most candidates, if the others' are like them."""
+    """Returns the set of values that a number takes under most candidates, if there is one."""
     sets = [frozenset(own.values()) for own in by_rest(spans).values()]
     ((usual, count),) = collections.Counter(sorted(sets, key=len, reverse=True)).most_common(1)
     is_alike = 2 * count >= len(sets) and all(own <= usual or usual <= own for own in sets)
@@ -173,13 +173,13 @@ def versioned_spans(names: Sequence[str]) -> Spans:
 
 
 def span_of(text: str, name: str) -> Span | None:
-    """Returns where a name has some text as whole words."""
+    """Returns the span of `text` in a name, if it appears as whole words."""
     found = re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", name) if text in name else None
     return found.span() if found else None
 
 
 def spans_of(parts: Mapping[str, str | None]) -> Spans:
-    """The same for several names, each with its own text."""
+    """Like `span_of`, for a mapping from each name to the text to find in it."""
     return {name: span for name, text in parts.items() if text and (span := span_of(text, name))}
 
 
@@ -192,7 +192,7 @@ def part_in_tag(name: str, tag: str) -> str | None:
 
 
 def stems(repeats: Mapping[str, Sequence[str | None]], total: int) -> dict[str, str]:
-    """Returns what tells one candidate's runs apart, other than the numbers that count runs.
+    """Returns each name's distinguishing text, without its date, seed or serial number.
 
     Args:
         repeats: The repeat of each run, by its name.

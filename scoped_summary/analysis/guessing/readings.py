@@ -20,14 +20,14 @@ _MOST_DIGITS_OF_SETTING = 3
 
 
 class Reading(NamedTuple):
-    """Arguments for a `Study`, what they take the logs to mean, and what else they could mean."""
+    """One interpretation of a logdir: `Study` arguments, their explanation, and alternatives."""
 
     arguments: Mapping[str, Any]
     notes: Sequence[str] = ()
     others: Sequence[Remedy] = ()
 
     def plus(self, other: "Reading") -> "Reading":
-        """Returns both as one."""
+        """Merges two interpretations. The other's arguments win."""
         notes, others = [*self.notes, *other.notes], [*self.others, *other.others]
         return Reading({**self.arguments, **other.arguments}, notes, others)
 
@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 def readings(
     clues: Clues, parts_in_tags: Mapping[str, str]
 ) -> Iterator[tuple[Reading, Tasks | None]]:
-    """Yields each reading with its tasks, if any. The last makes each run a candidate.
+    """Yields interpretations with their tasks, likeliest first. The last groups nothing.
 
     Args:
         clues: The runs' names and settings.
@@ -69,7 +69,7 @@ def readings(
 
 
 def keeping_apart(selection: Selection) -> dict[str, Any] | None:
-    """Returns arguments that make candidates of the names, less any time and last number."""
+    """Returns arguments that group runs by name, ignoring any date and trailing number."""
     clues, layout = Clues(selection), selection.layout
     marks = clues.labelled(layout.over) or {ANYTHING: patterns.counter_spans(clues.names)}
     if layout.across:
@@ -80,7 +80,7 @@ def keeping_apart(selection: Selection) -> dict[str, Any] | None:
 
 
 def unmarked_tasks(selection: Selection) -> Iterator[Remedy]:
-    """Yields the readings in which words that every candidate comes with in turn are tasks."""
+    """Suggests `across` for words in the names that every candidate is combined with."""
     layout = selection.layout
     by_place: dict[int, dict[frozenset[str], set[str]]] = collections.defaultdict(dict)
     for group in selection.groups[:_MOST_CANDIDATES_SAMPLED] if layout.joins_runs else ():
@@ -102,7 +102,7 @@ def unmarked_tasks(selection: Selection) -> Iterator[Remedy]:
 
 
 def _cleaned(clues: Clues) -> tuple[Clues, Reading]:
-    """Returns the clues without times and counters of attempts, and the arguments for that."""
+    """Strips dates and attempt numbers from the names, and returns the arguments that do so."""
     reading = Reading({})
     if clues.ignore:
         reading = Reading({"ignore": clues.ignore}, ["Dates and job numbers tell nothing."])
@@ -119,7 +119,7 @@ def _cleaned(clues: Clues) -> tuple[Clues, Reading]:
 
 
 def _by_labels(clues: Clues, cleaning: Reading) -> Reading | None:
-    """Joins runs by a seed that their names or their settings call one."""
+    """Groups runs by a number that their names or settings label as a seed."""
     if words := list(clues.labelled_repeats):
         return _by_names(words).plus(cleaning)
     return _by_settings(clues) if clues.repeat_settings else None

@@ -33,7 +33,7 @@ def separate_studies(catalog: Catalog, members: list[Member]) -> list[list[str]]
 
 
 def _scores_and_losses(catalog: Catalog, member: Member) -> frozenset[str]:
-    """Returns a run's tags of those, each also without any part of the run's name."""
+    """Returns a run's tags that name a score or a loss, also with the task's name masked."""
     found = set()
     for split, folder in catalog.trials.get(member.run.trial, {}).items():
         for tag in catalog.tree.scalar_tags(folder):

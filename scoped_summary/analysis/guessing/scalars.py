@@ -92,7 +92,7 @@ class Scalar(NamedTuple):
 
     @property
     def heading(self) -> str:
-        """Its tag, with its split."""
+        """The tag, followed by its split."""
         return self.tag if self.split is None else f"{self.tag} ({self.split})"
 
 

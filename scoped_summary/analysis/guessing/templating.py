@@ -24,7 +24,7 @@ def template_for(
     numbered: Sequence[str] = (),
     taken: Container[str] = (),
 ) -> str | None:
-    """Returns a template that captures the marks, and the rest of each name as its candidate.
+    """Returns a template that captures the marked spans, with the rest as the candidate.
 
     Args:
         names: The runs' names.
@@ -59,7 +59,7 @@ def _shape(name: str, marks: list[tuple[Span, str]]) -> tuple[str, ...]:
 
 
 def _gaps(name: str, marks: list[tuple[Span, str]]) -> list[str]:
-    """Returns the text before, between and after those."""
+    """Returns the text before, between and after a name's marked spans and slashes."""
     ends = [0, *(end for span, _ in marks for end in span), len(name)]
     pieces = (name[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
     return [gap for piece in pieces for gap in piece.split("/")]
@@ -92,7 +92,7 @@ def _build(
 
 
 def _shared_start(texts: Sequence[str], with_word: bool) -> str:
-    """Returns the separators that follow a mark in every name, and perhaps the word after those."""
+    """Returns the separators that start every text, and optionally the word after them."""
     words = {found[0] for text in texts if (found := _FIRST_WORD.match(text))}
     if with_word and len(words) == 1:
         return words.pop()
@@ -101,7 +101,7 @@ def _shared_start(texts: Sequence[str], with_word: bool) -> str:
 
 
 def _shared_end(texts: Sequence[str]) -> str:
-    """Returns the label and the separators that come before a mark in every name."""
+    """Returns the label and separators that end every text, such as `_seed`."""
     shared = os.path.commonprefix([text[::-1] for text in texts])[::-1]
     labels = {found[0] for text in texts if (found := _LAST_WORD.search(text))}
     if len(labels) > 1 or not re.search(r"[^\W\d_]", label := labels.pop()):

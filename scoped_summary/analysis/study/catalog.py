@@ -18,7 +18,7 @@ _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}")
 
 @dataclasses.dataclass(slots=True)
 class RunInfo:
-    """A run, as one question sees it.
+    """A run's name, folder, split, settings and status.
 
     Attributes:
         name: What the answer calls it: its folder, without the split that was asked for.
@@ -42,7 +42,7 @@ class RunInfo:
 
 
 class Catalog:
-    """Describes the runs of a `RunTree`, and caches that for all the studies of it."""
+    """Looks up each run's `RunInfo`, and caches it for all studies of the same logs."""
 
     def __init__(self, tree: RunTree) -> None:
         self.tree = tree
@@ -62,14 +62,14 @@ class Catalog:
         return self._described[key]
 
     def describe_trial(self, trial: str, folders: dict[str, str]) -> RunInfo:
-        """Describes a run with all its splits, by the first folder that has settings."""
+        """Returns one `RunInfo` for a run and its splits, from the first folder with settings."""
         described = (self.describe(trial, folder, trial) for _, folder in sorted(folders.items()))
         first = next(described)
         return first if first.recorded else next((r for r in described if r.recorded), first)
 
     @functools.cached_property
     def trials(self) -> dict[str, dict[str, str]]:
-        """Each run's folders by split, where no question names one. Its own is the split `""`."""
+        """Each run's folders, by split. The run's own folder has the split `""`."""
         found = self.by_trial(self.owners(None), is_strict=True)
         above = {folder for trial in found for folder in names.lineage(trial)[1:]}
         # A folder that only describes the runs beneath it is no run.
@@ -109,7 +109,7 @@ class Catalog:
         return (trial + file).removeprefix("./"), split
 
     def without_links(self, folders: dict[str, str]) -> dict[str, str]:
-        """Keeps one name for each place on disk: the one that is no link, or else the first."""
+        """Drops folders that are links to another listed folder."""
         listed = self.tree.loader.listed
         linked = {
             name
@@ -128,7 +128,7 @@ class Catalog:
         return {name: folder for name, folder in folders.items() if name in kept}
 
     def _telling(self, recorded: HParams, side: HParams, trial: str) -> HParams:
-        """Leaves out where a run is kept, and where its objects were in memory."""
+        """Removes a run's own path and any memory addresses from its settings."""
         settings = dict(recorded)
         for key, value in recorded.items():
             if key in _PLACES or (key in side and self._is_own_path(key, value, trial)):

@@ -47,13 +47,13 @@ class RunCurve:
 
     @property
     def start(self) -> float:
-        """The first point's position."""
+        """The first point's x value."""
         position: float = self.positions.item(0)
         return position
 
     @property
     def end(self) -> float:
-        """The last point's position."""
+        """The last point's x value."""
         position: float = self.positions.item(-1)
         return position
 
@@ -62,7 +62,7 @@ class RunCurve:
         return self if limit is None else self[self.positions <= limit]
 
     def series(self) -> Series:
-        """Returns the points as users' functions get them."""
+        """Returns the points as a `Series`, for a user's `by` function."""
         return Series(self.steps, self.values, self.wall_times)
 
     def against_time(self) -> "RunCurve":
@@ -70,7 +70,7 @@ class RunCurve:
         return dataclasses.replace(self, positions=self.wall_times - self.wall_times[0])
 
     def against(self, axis: "RunCurve") -> "RunCurve | None":
-        """Returns the curve against another scalar, without the points from before that began."""
+        """Returns the curve with another scalar as x, dropping points from before that scalar."""
         steps, values = axis.steps[np.isfinite(axis.values)], axis.values[np.isfinite(axis.values)]
         order = np.argsort(steps, kind="stable")
         places = steps[order].searchsorted(self.steps, "right") - 1
@@ -93,7 +93,7 @@ def joined(parts: Sequence[RunCurve]) -> RunCurve:
 
 
 def in_order(positions: Array, values: Array) -> tuple[Array, Array]:
-    """Returns a curve with one value at each position, which raw logs and other axes need.
+    """Returns the curve sorted by x, with one point for each x value.
 
     Neighbours at one position, such as episodes that end together, count by their mean. If a curve
     comes back to a position, its last visit counts.

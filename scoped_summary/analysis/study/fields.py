@@ -65,7 +65,7 @@ class Condition(NamedTuple):
 
 @functools.lru_cache(1 << 14, typed=True)
 def canonical(value: Value) -> int | float | str:
-    """Returns one form for all the spellings of a value. That of a bool is its text."""
+    """Normalizes a value, so that `0.1`, `"0.1"` and `"1e-1"` compare equal."""
     if isinstance(value, bool):
         return str(value)
     if isinstance(value, str):
@@ -85,7 +85,7 @@ def canonical(value: Value) -> int | float | str:
 
 
 def typed(value: Value) -> Value | None:
-    """Returns a field for users' code: a number as a number, however it was spelled."""
+    """Converts a field's value to a number, a bool or `None` if it spells one."""
     form = canonical(value)
     return {"True": True, "False": False, NULL: None}.get(form, form) if type(form) is str else form
 
@@ -117,7 +117,7 @@ def overridden(*sources: HParams) -> HParams:
 
 
 def find_key(key: str, fields: Collection[str]) -> str | None:
-    """Returns the field that a name means. A nested `train/seed` will do if it is alone."""
+    """Returns the field with a given key, or else the only nested one such as `train/seed`."""
     if key in fields:
         return key
     alike = [known for known in fields if known.rpartition("/")[2].casefold() == key.casefold()]
@@ -191,7 +191,7 @@ def without_matches(name: str, pattern: re.Pattern[str] | None) -> str:
 
 
 def differing_keys(sets: Sequence[Mapping[str, Value]]) -> list[str]:
-    """Returns the keys that tell some sets apart, those that most of them have first."""
+    """Returns the keys whose values differ between the mappings, the commonest keys first."""
     values: dict[str, list[object]] = {}
     for fields in sets:
         for key, value in fields.items():

@@ -21,7 +21,7 @@ class Group(NamedTuple):
 
     @property
     def runs(self) -> list[str]:
-        """Their names."""
+        """The names of the runs."""
         return [member.run.name for member in self.members]
 
     @property
@@ -43,7 +43,7 @@ def group(members: list[Member], roster: Roster) -> list[Group]:
 
 
 def shared(sets: Sequence[HParams]) -> HParams:
-    """Returns the values that all sets have."""
+    """Returns the items that are equal in all the mappings."""
     first, *others = sets
     for other in others:
         first = {
@@ -102,7 +102,7 @@ def _titles_from_settings(members: list[Member]) -> dict[Hashable, str]:
 
 
 def _renamed(titles: dict[Hashable, str], roster: Roster) -> dict[Hashable, str]:
-    """A name can depend on the rivals, so the one that it has among all runs counts too."""
+    """Applies `rename`, matching each candidate's name here or in the unfiltered study."""
     rename = roster.layout.rename or {}
     everyone = _titles([member for member in roster.trials() if not member.left_out], roster)
     known = {*titles.values(), *everyone.values()}

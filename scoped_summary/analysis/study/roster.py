@@ -25,7 +25,7 @@ _MOST_FIELDS_LISTED = 20
 
 @dataclasses.dataclass(slots=True)
 class Member:
-    """A run's place in a study.
+    """A run with its candidate, task and repeat.
 
     Attributes:
         run: The run.
@@ -51,7 +51,7 @@ class Member:
 
     @property
     def slot(self) -> Hashable:
-        """Its candidate, task and repeat. Runs that share these are attempts at one run."""
+        """The candidate, task and repeat. Runs that share all three are attempts at one run."""
         return self.key, self.task, self.repeat
 
 
@@ -77,7 +77,7 @@ class Roster:
         return self if layout == self.layout else Roster(self.catalog, layout)
 
     def chosen(self, folders: dict[str, str]) -> dict[str, str]:
-        """Returns the folders that `runs` chooses, each place on disk once."""
+        """Returns the folders that the `runs` globs match, without duplicate links."""
         if self.layout.runs is not None:
             plain = self.catalog.tree.without_file
             folders = {
@@ -93,7 +93,7 @@ class Roster:
 
     @collector_paused()
     def trials(self, by_trial: dict[str, dict[str, str]] | None = None) -> list[Member]:
-        """Returns every chosen run with all its splits, whatever it logged."""
+        """Returns every chosen run, with its splits, whether or not it has any given scalar."""
         by_trial = self.catalog.trials if by_trial is None else by_trial
         chosen = self.chosen({trial: folders[min(folders)] for trial, folders in by_trial.items()})
         return [
@@ -104,7 +104,7 @@ class Roster:
 
     @functools.cached_property
     def overview(self) -> list[Member]:
-        """The study's runs where no question names a tag or a split."""
+        """The study's runs, when no tag or split has been chosen yet."""
         try:
             return self.admitted(self.trials())
         except UsageError:
@@ -123,7 +123,7 @@ class Roster:
         return self._members[id(run)]
 
     def admitted(self, members: list[Member]) -> list[Member]:
-        """Returns the members that are not left out, or says why there are none to compare."""
+        """Returns the members that pass the filters, and raises if none do."""
         kept = [member for member in members if not member.left_out]
         if not kept:
             raise self.explain_none(members)
@@ -216,7 +216,7 @@ class Roster:
         return "where" if False in results else "lacks" if None in results else None
 
     def explain_none(self, members: list[Member]) -> UsageError:
-        """Returns the error for runs that are all left out, with what there is instead."""
+        """Returns the error that says why every run was excluded."""
         if not members:
             listed = self.catalog.trials or self.catalog.tree.loader.listed
             known = some(listed) if listed else "none"
@@ -238,7 +238,9 @@ class Roster:
                 return UsageError(f"No run has {asked}. They have {some(dict.fromkeys(seen))}.")
         if any(member.left_out == "across" for member in matched):
             return UsageError(f"No run has the field {self.layout.across!r}. {fields_of(matched)}")
-        return UsageError(f"No run has the wanted {some(self.layout.where or ())} all at once.")
+        return UsageError(
+            f"No run passes the filters on {some(self.layout.where or ())} all at once. Drop one."
+        )
 
 
 def _fits(member: Member, key: str, wanted: Any) -> bool | None:
@@ -258,6 +260,6 @@ def _fits(member: Member, key: str, wanted: Any) -> bool | None:
 
 
 def fields_of(members: Iterable[Member]) -> str:
-    """Lists the fields that there are, for an error."""
+    """Returns a sentence that lists the runs' fields, for an error message."""
     keys = sorted({key for member in members for key in member.fields})
     return f"They have {some(keys, _MOST_FIELDS_LISTED)}." if keys else "They have no fields."

@@ -20,7 +20,7 @@ from scoped_summary.values.caching import collector_paused
 
 
 class Selection:
-    """The runs of a study that have a scalar, as candidates.
+    """A study's runs that have one scalar, with their curves, grouped into candidates.
 
     Attributes:
         roster: The study's runs.
@@ -58,7 +58,7 @@ class Selection:
 
     @classmethod
     def of(cls, roster: Roster, tag: str | None, split: str | None) -> "Selection":
-        """Returns a selection, which is the roster's last one if that is asked for again."""
+        """Returns a selection, reusing the roster's last one if the tag and split are the same."""
         last = roster.last_selection
         if not (isinstance(last, cls) and (last.tag, last.split) == (tag, split)):
             last = roster.last_selection = cls(roster, tag, split)
@@ -71,12 +71,12 @@ class Selection:
 
     @functools.cached_property
     def title(self) -> str:
-        """Its tag, with any fields filled in if they are the same for all its runs."""
+        """The tag to show, with fields such as `{env}` filled in if all runs agree on them."""
         stored = {source.tag for source in self.sources} if "{" in (self.tag or "") else set()
         return stored.pop() if len(stored) == 1 else self.tag or ""
 
     def changed(self, arguments: Mapping[str, Any]) -> "Selection | None":
-        """Returns what the study would be with other arguments, unless they are refused."""
+        """Returns the selection under changed `Study` arguments, or `None` if they are invalid."""
         try:
             roster = self.roster.changed(arguments)
             return self if roster is self.roster else Selection(roster, self.tag, self.split)
@@ -130,14 +130,14 @@ class Selection:
         return f"{folder}/{names.split_folder(split)}{file}".removeprefix("./")
 
     def on_axis(self, member: Member, curve: RunCurve, axis: str | None) -> RunCurve | None:
-        """Places one of a run's curves on an axis, if the run has that."""
+        """Returns a run's curve against time or another scalar, or `None` if it lacks that."""
         if axis is None or axis == "time":
             return curve.against_time() if axis else curve
         scalar = self.fetch(member, axis) or self.fetch(member, axis, ".")
         return scalar and curve.against(scalar)
 
     def missing(self) -> list[Member]:
-        """Returns the study's runs that lack the scalar, other than attempts that were repeated."""
+        """Returns the runs that lack the scalar, except failed attempts that were run again."""
         catalog, roster = self.roster.catalog, self.roster
         accounted = set(self._having.values())
         if accounted.issuperset(catalog.owners(None)):
@@ -200,7 +200,7 @@ class Selection:
         for key in templates.tag_fields(tag):
             if not any(fields.find_key(key, member.fields) for member in admitted):
                 raise NotFoundError(
-                    f"There is no scalar {tag!r}, and no run has the field {key!r}. "
+                    f"There is no scalar {tag!r}, and no run has the field {key!r} to fill in. "
                     f"{fields_of(admitted)}"
                 )
         found = ((m.run.name, self._source(m, m.run.folder, tag)) for m in admitted)

@@ -23,7 +23,7 @@ def is_held_out(split: str) -> bool:
 
 
 def preference(split: str) -> tuple[int, str]:
-    """Sorts splits by how fit they seem to select on."""
+    """A sort key that puts validation splits first, and training ones last."""
     first_word = re.split("[_-]", split.lower())[0]
     order = (*HELD_OUT, None, *_TRAINING, "")
     return order.index(first_word if first_word in order else None), split

@@ -23,7 +23,7 @@ class _Slot(NamedTuple):
 
 
 class NameTemplate:
-    """A template for a run's whole name. Slots take as little as they can, from the left.
+    """A template for a run's whole name. Fields match as little as possible, left to right.
 
     Attributes:
         fields: Those that it captures, in order.
@@ -57,7 +57,7 @@ class NameTemplate:
         ]
 
     def match(self, name: str) -> dict[str, str] | None:
-        """Returns the fields of a name that fits. A numbered one takes only digits if it can."""
+        """Returns the captured fields, or `None`. A field in `over` prefers to match digits."""
         for numbered in self._attempts if name.startswith(self._start.text) else ():
             spans = self._spans(name, 0, len(self._start.text), numbered, set())
             if spans is not None:
@@ -73,7 +73,7 @@ class NameTemplate:
         numbered: Collection[str],
         failed: set[tuple[int, int]],
     ) -> list[fields.Span] | None:
-        """Unlike a regular expression, this never tries a slot twice at one place."""
+        """Matches the remaining fields, remembering failures so that time stays polynomial."""
         if index == len(self._slots):
             return [] if at == len(name) else None
         if (index, at) in failed:
@@ -105,14 +105,14 @@ def tag_fields(tag: str) -> list[str]:
 
 
 def filled(tag: str, known: Mapping[str, fields.Value]) -> str | None:
-    """Returns the tag for one run, if that has all its fields."""
+    """Fills a tag's fields in from one run's, or returns `None` if any is missing."""
     keys = {field: fields.find_key(field, known) for field in tag_fields(tag)}
     values = {field: str(known[key]) for field, key in keys.items() if key}
     return _TAG_FIELD.sub(lambda found: values[found[1]], tag) if len(values) == len(keys) else None
 
 
 def tag_globs(tag: str) -> list[str]:
-    """Returns globs for all the tags that one with fields can stand for."""
+    """Returns globs that match every tag that a template such as `reward_{env}` can give."""
     if not tag_fields(tag):
         return [tag]
     # The writer may have sanitized any punctuation.
