@@ -5,7 +5,6 @@ import itertools
 import threading
 import warnings
 
-import ml_dtypes
 import numpy as np
 from absl.testing import absltest, parameterized
 
@@ -125,7 +124,7 @@ class BinningTest(support.TestCase):
             ss.stats.metric(summary, "m", values)
             return summary.collect()
 
-        shapes = jax.eval_shape(declare, jax.ShapeDtypeStruct((3, 2**30), ml_dtypes.bfloat16))
+        shapes = jax.eval_shape(declare, jax.ShapeDtypeStruct((3, 2**30), "bfloat16"))
         self.assertLen(shapes, 9)
 
     def test_nnx_state_stays_on_the_device(self):
@@ -178,8 +177,9 @@ class TorchTest(support.TestCase):
 
     def test_numpy_bfloat16_beside_torch(self):
         self.summary.scalar("a", self.torch.tensor(1.0))
-        self.summary.scalar("b", np.array(2, ml_dtypes.bfloat16))
-        self.summary.histogram("c", [self.torch.tensor(1.0), ml_dtypes.bfloat16(3)])
+        bfloat16 = support.require("ml_dtypes").bfloat16
+        self.summary.scalar("b", np.array(2, bfloat16))
+        self.summary.histogram("c", [self.torch.tensor(1.0), bfloat16(3)])
         found = testing.parse(self.summary.collect())
         self.assertEqual((found["a"], found["b"], found["c"].sum), (1, 2, 4))
 
