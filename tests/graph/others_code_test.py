@@ -163,7 +163,7 @@ class Gate(keras.layers.Layer):
         self.summary = summary
 
     def call(self, x):
-        self.summary.scalar("open", keras.ops.mean(x))
+        self.summary.scalar("open", tf.reduce_mean(x))
         return 2 * x
 
     def get_config(self):
