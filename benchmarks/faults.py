@@ -120,6 +120,7 @@ def killed_later(open_log, top):
 
 def full_disk(open_log, top):
     log = open_log(top, "run")
+    sys.dont_write_bytecode = True  # Python would cache truncated bytecode.
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
     for step in range(100):
         with contextlib.suppress(Exception):

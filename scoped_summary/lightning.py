@@ -138,8 +138,8 @@ class SummaryLogger(Logger):
         if (args[0] if args else kwargs.get("metrics")) is not None:
             errors.warn(
                 f"{self.run!r} leaves out the metrics passed to log_hyperparams, since a "
-                "placeholder could pass for its best value. The HParams dashboard lists every "
-                "scalar without them. Pass real results to log_metrics."
+                "placeholder such as 0 could be mistaken for a metric's best value. The HParams "
+                "dashboard still lists every logged scalar. Log real results with log_metrics."
             )
         self._begin_stage()
         self.run.reopen()

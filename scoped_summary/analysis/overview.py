@@ -49,7 +49,7 @@ def arguments_of(guess: Guess) -> tuple[dict[str, Any], dict[str, Any], dict[str
 
 
 def as_python(guess: Guess) -> str:
-    """Returns the call that asks the guessed question."""
+    """Returns the guessed comparison as the source code of an `ss.compare` call."""
     tag, question = advice.literal(guess.question["tag"]), advice.keywords(arguments_of(guess)[2])
     return f"ss.compare({python_source(guess.selection.roster)}, {tag}, {question})"
 

@@ -140,7 +140,7 @@ def open_study(
     layout = Layout.of(given)
     if isinstance(source, Study):
         if twice := advice.keywords(layout.given()):
-            raise UsageError(f"A Study says what its runs mean. Pass {twice} to Study() instead.")
+            raise UsageError(f"{twice} cannot be passed with a Study. Pass it to Study() instead.")
         return source._current_roster()
     if not isinstance(source, Logs):
         source = read(source, tags=tags_to_read(layout, question) if question else None)

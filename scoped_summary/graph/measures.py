@@ -16,7 +16,7 @@ from scoped_summary.values import frameworks
 def declare(
     summary: ScopedSummary, name: str, value: Any, measures: Sequence[str], *, is_batch: bool
 ) -> None:
-    """Declares a histogram, and the named measures as scalars beneath it.
+    """Declares a histogram, and a scalar such as `name/norm` for each statistic in `measures`.
 
     Replicas each hold a part of a batch, so its measures are those of the parts together.
     Any other value they each hold whole, so its measures are their mean.

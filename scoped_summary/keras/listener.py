@@ -43,9 +43,9 @@ class Listener:
         backend, is_array = keras.backend.backend(), isinstance(summary, ArraySummary)
         if summary and (backend == "jax" or (backend != "tensorflow" and not is_array)):
             raise ValueError(
-                f"summary= needs Keras's TensorFlow backend, or an ArraySummary and its PyTorch "
-                f"one, but this is {backend}. Have the layers update keras.metrics.Mean objects, "
-                "which the callback logs as metrics."
+                "summary= works on Keras's TensorFlow backend, and on its PyTorch backend with an "
+                f"ArraySummary. Got a {type(summary).__name__} on {backend}. Instead, have the "
+                "layers update keras.metrics.Mean objects, which the callback logs as metrics."
             )
         self._summary: Any = summary
         self._exits = contextlib.ExitStack()

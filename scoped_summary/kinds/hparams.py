@@ -44,7 +44,7 @@ _MAX_LENGTH = 10_000_000
 
 
 class HParamsKind(Kind):
-    """The value that starts a session in the HParams dashboard."""
+    """A run's hyperparameters, stored as the HParams plugin's `session_start_info`."""
 
     name = "hparams"
     plugin = "hparams"

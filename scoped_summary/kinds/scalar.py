@@ -54,7 +54,10 @@ class ScalarKind(Kind):
             return [float(value.simple_value)]
         array = tensor_protos.to_array(value.tensor)
         if array.size != 1 or array.dtype.kind not in "biuf":
-            raise ValueError(f"Scalar {value.tag!r} holds {array.dtype} of shape {array.shape}.")
+            raise ValueError(
+                f"Scalar {value.tag!r} must be one real number, but holds {array.dtype} of "
+                f"shape {array.shape}."
+            )
         return [float(array.item())]
 
 

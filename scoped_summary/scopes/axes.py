@@ -115,7 +115,7 @@ def _how_to_name(extra: tuple[int, ...]) -> str:
 
 
 def pick(parcel: Parcel, index: Any) -> Parcel:
-    """Returns a parcel with one item of the leading axes of each input, which must be arrays."""
+    """Returns the parcel with each input array replaced by `array[index, ...]`."""
     key = (*index, ...) if isinstance(index, tuple) else (index, ...)
     replicas = [
         {role: array[key] for role, array in replica.items()} for replica in parcel.replicas

@@ -70,7 +70,7 @@ def plain_scalars(parcel: Parcel) -> list[float] | None:
 
 
 def is_recorded(parcel: Parcel) -> bool:
-    """Tells whether a parcel gives any point."""
+    """Tells whether any replica recorded a value, so that there is something to write."""
     role = "weight" if parcel.header.is_stack else RECORDED
     return any(to_array(inputs.get(role, True), role).any() for inputs in parcel.replicas)
 

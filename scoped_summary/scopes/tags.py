@@ -71,7 +71,7 @@ class ScopeTags:
         return Field(kind, tag, spelled + counter, description, self._folder, unsanitized)
 
     def release(self, field: Field) -> None:
-        """Lets the next repeat of a summary's name take its tag, instead of a new number."""
+        """Frees a tag, so that the next summary of that name gets no suffix such as `_1`."""
         spelled, use = self._given[field.kind.name, field.tag]
         self._released[field.kind.name, spelled].add(use)
 

@@ -52,7 +52,8 @@ class OutputsTest(command_support.TestCase):
         if "." in arguments[-1]:
             (self.top / "out" / arguments[-1]).write_text("The earlier one.")
         before = self.files()
-        failed = self.command(*arguments, preexec_fn=with_small_files)
+        env = {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would cache truncated bytecode.
+        failed = self.command(*arguments, env=env, preexec_fn=with_small_files)
         self.assertEqual(failed.returncode, 2)
         self.assertIn(arguments[-1], failed.stderr.decode().splitlines()[-1])
         self.assertEqual(self.files(), before)

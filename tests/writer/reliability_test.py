@@ -17,6 +17,7 @@ FULL_DISK = """
     import resource, warnings
 
     def limit_files_to(size):
+        sys.dont_write_bytecode = True  # Python would cache truncated bytecode.
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     def failure_of(call):

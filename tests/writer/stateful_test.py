@@ -7,6 +7,7 @@ import resource
 import shutil
 import tempfile
 import warnings
+from unittest import mock
 
 import hypothesis
 from absl.testing import absltest
@@ -21,7 +22,8 @@ from tests import support
 @contextlib.contextmanager
 def files_limited_to(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with warnings.catch_warnings():
+    # Under the limit, Python would cache truncated bytecode.
+    with warnings.catch_warnings(), mock.patch("sys.dont_write_bytecode", True):
         warnings.simplefilter("ignore", ss.SummaryWarning)
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
         try:

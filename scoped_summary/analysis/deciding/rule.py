@@ -120,7 +120,7 @@ def stepwise(samples: Samples, alpha: float) -> Ruling:
 def with_ideal(
     ruling: Ruling, samples: Samples, distances: Sequence[Array], alpha: float
 ) -> Ruling:
-    """Also rules out candidates that are too far from the best possible value.
+    """Rules out candidates that are clearly farther than the leader from the ideal value.
 
     Args:
         ruling: What `stepwise` returned.

@@ -164,7 +164,10 @@ def counts_attempts(counters: Spans, seeds: Spans) -> bool:
 
 
 def versioned_spans(names: Sequence[str]) -> Spans:
-    """Returns where names have a part such as `CartPole-v1`, if most do and it varies."""
+    """Maps each name to the span of its versioned part, such as `CartPole-v1`.
+
+    The result is empty unless most names have such a part, and the parts are not all the same.
+    """
     spans = {
         name: found.span() for name in names if "-v" in name and (found := _VERSIONED.search(name))
     }

@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     others: Sequence[Remedy] = ()
 
     def plus(self, other: "Reading") -> "Reading":
-        """Merges two interpretations. The other's arguments win."""
+        """Merges two guesses at what the folders mean. Where they differ, `other` wins."""
         notes, others = [*self.notes, *other.notes], [*self.others, *other.others]
         return Reading({**self.arguments, **other.arguments}, notes, others)
 

@@ -219,13 +219,13 @@ class Roster:
         """Returns the error that says why every run was excluded."""
         if not members:
             listed = self.catalog.trials or self.catalog.tree.loader.listed
-            known = some(listed) if listed else "none"
-            return UsageError(f"No run is left after choosing and excluding. There are {known}.")
+            known = f"The logdir's runs are {some(listed)}." if listed else "The logdir has none."
+            return UsageError(f"No run is left after choosing and excluding runs. {known}")
         matched = [member for member in members if member.left_out != "names"]
         if not matched:
             return UsageError(
-                f"No run's name fits the template {self.layout.names!r}. A field stays within one "
-                f"folder, and '*' does not. The names are {some(m.rest_of_name for m in members)}."
+                f"No run's name fits the template {self.layout.names!r}. A field cannot match '/', "
+                f"but '*' can. The names are {some(m.rest_of_name for m in members)}."
             )
         for key, wanted in (self.layout.where or {}).items():
             seen = [m.fields[found] for m in matched if (found := fields.find_key(key, m.fields))]
