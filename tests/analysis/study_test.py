@@ -155,7 +155,7 @@ class NamesTest(study_support.TestCase):
         ({"over": "fold"}, "They have 'lr' and 'seed'"),
         ({"across": "env"}, "no run has the field 'env'. They have 'lr' and 'seed'"),
         ({"where": {"lr": 2}}, "They have 0.5"),
-        ({"exclude": "*"}, "There are 'net/seed=0'"),
+        ({"exclude": "*"}, "runs are 'net/seed=0'"),
         ({"over": "seed", "rename": {"nett": "x"}}, "The candidates are 'net'"),
         ({"reruns": "last"}, "'latest', 'longest' or 'join'"),
         ({"across": "lr", "scales": {"1": (0, 1)}}, "The tasks are '0.5'"),
