@@ -11,10 +11,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from scoped_summary import errors
 from scoped_summary.kinds import hparams
 from scoped_summary.kinds.status import StatusKind
-from scoped_summary.reader.logs import read
+from scoped_summary.reader.logs import Logs, read
 from scoped_summary.torch.summary_writer import on_run
 from scoped_summary.writer import training
 from scoped_summary.writer.filewriter import to_step
@@ -170,18 +172,28 @@ class SummaryLogger(Logger):
         if self._has_begun or self.run.skip:
             return
         self._has_begun, self._was_trained, self._earlier_status = True, False, None
-        with contextlib.suppress(OSError, LookupError, ValueError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", errors.SummaryWarning)
-            self.run.flush()
-            logs = read(location_of(self.run), runs=".")
+        if (logs := self._read(runs=".")) and logs.runs:
             self._earlier_status = logs.status(".")
             self._was_trained = bool(self._earlier_status or logs.tags("."))
 
     @rank_zero_only
-    def _begin_training(self, steps_done: int) -> None:
+    def _begin_training(self, steps_done: int, is_mid_step: bool) -> None:
         self._steps.clear()
         self.run.reopen()
-        training.begin(self.run, steps_done or None, _ADVICE)
+        if not (steps_done or is_mid_step):
+            training.begin(self.run, None, _ADVICE)
+        elif (logs := self._read()) and (
+            step := _first_abandoned_step(logs, steps_done, is_mid_step)
+        ):
+            training.begin(self.run, step, _ADVICE)
+
+    def _read(self, runs: str | None = None) -> Logs | None:
+        """Returns what the run holds so far, if it can be read."""
+        with contextlib.suppress(OSError, LookupError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("ignore", errors.SummaryWarning)
+            self.run.flush()
+            return None if self.run.skip else read(location_of(self.run), runs=runs)
+        return None
 
     def _place(self, key: str) -> tuple[str, str]:
         """Returns a metric's split and tag, renaming it if another metric already has both."""
@@ -194,12 +206,41 @@ class SummaryLogger(Logger):
         return split, renamed
 
 
+def _first_abandoned_step(logs: Logs, steps_done: int, is_mid_step: bool) -> int | None:
+    """Returns the step from which a run holds only what was logged past a checkpoint, if any.
+
+    A restart marker hides by step, but a module may log in other units, such as samples or
+    `global_step`. So this goes by time, taken from the `epoch` tag, which Lightning adds to
+    exactly the points that it gives its own count.
+
+    Args:
+        logs: The run and its splits.
+        steps_done: Lightning's count, as the checkpoint has it.
+        is_mid_step: Whether that count may lack the step in which the checkpoint was saved.
+    """
+    runs = list(map(logs._run, logs.runs))
+    counted = [run.series("epoch") for run in runs if run.has_scalar("epoch")]
+    # A `test` after the checkpoint is at `steps_done` itself, and abandons nothing.
+    if not any(series.steps[-1] > steps_done for series in counted):
+        return None
+    last_kept = steps_done if is_mid_step else steps_done - 1
+    since = min(
+        series.wall_times[series.steps > last_kept].min(initial=np.inf) for series in counted
+    )
+    for run in runs:
+        for tag, kinds in run.kinds.items():
+            rows = run.rows((tag, kinds[0]))
+            last_kept = int(rows["step"][rows["time"] < since].max(initial=last_kept))
+    return last_kept + 1
+
+
 class _Resumer(Callback):
     """Tells a `Trainer`'s loggers where training starts, which no call to a logger does."""
 
     def on_train_start(self, trainer: Any, model: Any) -> None:
         # Loggers get this count as their step. With several optimizers, global_step runs ahead.
         steps_done = getattr(trainer.fit_loop.epoch_loop, "_batches_that_stepped", 0)
+        is_mid_step = getattr(trainer.fit_loop, "restarted_mid_epoch", steps_done > 0)
         for logger in trainer.loggers:
             if isinstance(logger, SummaryLogger):
-                logger._begin_training(steps_done)
+                logger._begin_training(steps_done, is_mid_step)

@@ -19,7 +19,7 @@ class SummaryLoggerTest(support.TestCase):
         options = {"max_epochs": 2, "log_every_n_steps": 1, **quiet, **options}
         return self.lightning.Trainer(logger=logger, **options)
 
-    def module(self, fails_at=None, on_step=False):
+    def module(self, fails_at=None, on_step=False, also=lambda module: None):
         torch = self.torch
 
         class Module(self.lightning.LightningModule):
@@ -32,6 +32,7 @@ class SummaryLoggerTest(support.TestCase):
                 if self.global_step == fails_at:
                     raise FloatingPointError
                 self.log("train_loss", self.weight * 1)
+                also(self)
                 return self.weight * 1
 
             def validation_step(self, batch, index):
@@ -100,6 +101,52 @@ class SummaryLoggerTest(support.TestCase):
         steps = {run: curve.steps.tolist() for run, curve in logs.curves("loss").items()}
         self.assertEqual(steps, {"net": [0, 1, 2, 3], "net/valid": [1]})
         self.assertEqual(logs.status("net"), "done")
+
+    @parameterized.parameters(
+        {"val_check_interval": 0.5}, {"every_n_train_steps": 1}, {"save_on_train_epoch_end": False}
+    )
+    def test_a_resume_keeps_the_checkpoints_own_step(self, val_check_interval=1.0, **saving):
+        saver = self.lightning.pytorch.callbacks.ModelCheckpoint(
+            self.top / "c", "{step}", save_top_k=-1, **saving
+        )
+        options = {"max_epochs": 4, "val_check_interval": val_check_interval}
+        trainer = self.trainer(self.logger, callbacks=[saver], **options)
+        trainer.fit(self.module(), self.batches, self.batches)
+        self.trainer(self.logger, max_steps=5, enable_checkpointing=False, **options).fit(
+            self.module(), self.batches, self.batches, ckpt_path=self.top / "c/step=4.ckpt"
+        )
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars("net", "loss").steps.tolist(), [0, 1, 2, 3, 4])
+        validated = logs.scalars("net/valid", "loss").steps.tolist()
+        self.assertContainsSubset([1, 3], validated)
+        self.assertLessEqual(validated[-1], 4)
+
+    @parameterized.product(tag=["loss", "own"], epochs=[2, 4])
+    def test_a_resume_keeps_what_was_logged_in_other_units(self, tag, epochs):
+        def count_samples(module):
+            if tag == "loss":
+                module.log("step", 32.0 * module.global_step)
+            else:
+                module.logger.experiment.add_scalar("own", 1, 32 * module.global_step)
+
+        saver = self.lightning.pytorch.callbacks.ModelCheckpoint(
+            self.top / "c", "{epoch}", save_top_k=-1
+        )
+        trainer = self.trainer(self.logger, max_epochs=epochs, callbacks=[saver])
+        trainer.fit(self.module(also=count_samples), self.batches)
+        self.trainer(self.logger, max_epochs=3, enable_checkpointing=False).fit(
+            self.module(also=count_samples), self.batches, ckpt_path=self.top / "c/epoch=1.ckpt"
+        )
+        steps = ss.read(self.logdir).scalars("net", tag).steps
+        self.assertEqual(steps.tolist(), [0, 32, 64, 96, 128, 160])
+
+    def test_going_on_after_a_test_keeps_its_result(self):
+        trainer, module = self.trainer(self.logger), self.module()
+        trainer.fit(module, self.batches)
+        trainer.test(module, self.batches, verbose=False)
+        trainer.fit_loop.max_epochs = 3
+        trainer.fit(module, self.batches)
+        self.assertEqual(ss.read(self.logdir).scalars("net/test", "loss").steps.tolist(), [4])
 
     @parameterized.parameters(False, True)
     def test_a_test_after_a_crash_leaves_it_failed(self, has_new_writer):
