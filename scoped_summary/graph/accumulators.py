@@ -23,6 +23,7 @@ Specs = dict[str, tf.TensorSpec]
 
 _TOTALS = "totals"  # A scalar's weighted total, and its weight.
 _WIDENED = ":int32"  # Ends the role of a value that is carried as int64.
+_variable_numbers = itertools.count()
 
 
 class Update(NamedTuple):
@@ -207,24 +208,24 @@ def _variable(spec: tf.TensorSpec) -> tf.Tensor:
     with tf.device("CPU:0") if spec.dtype == tf.string else contextlib.nullcontext():
         # Freezing a v1 graph would take a variable that it can see for one of the model's.
         is_v1 = graph is not None and not graph.building_function
-        handle = _function_for_variable(spec)() if is_v1 else _new_variable(spec)
+        make = functools.partial(_new_variable, spec)
+        handle = tf.function(make, autograph=False)() if is_v1 else make()
     internals.describe_for_gradients(handle, spec)
     return handle
 
 
 def _new_variable(spec: tf.TensorSpec) -> tf.Tensor:
-    handle = tf.raw_ops.VarHandleOp(dtype=spec.dtype, shape=None, shared_name=private.ANONYMOUS)
+    # Loading a SavedModel makes the anonymous name an ordinary one. The container then keeps the
+    # variables apart.
+    container = "" if tf.executing_eagerly() else f"scoped_summary_{next(_variable_numbers)}"
+    handle = tf.raw_ops.VarHandleOp(
+        dtype=spec.dtype, shape=None, container=container, shared_name=private.ANONYMOUS
+    )
     # Even in a function, a gradient may ask for its shape without waiting for the updates.
     # A plain identity would send TensorFlow's ordering of a dataset's ops into an endless loop.
     with tf.control_dependencies([_assign(handle, _zeros(spec))]):
         (ready,) = [handle] if tf.executing_eagerly() else tf.identity_n([handle])
     return ready
-
-
-@functools.lru_cache(256)
-def _function_for_variable(spec: tf.TensorSpec) -> Callable[[], tf.Tensor]:
-    function: Callable[[], tf.Tensor] = tf.function(lambda: _new_variable(spec), autograph=False)
-    return function
 
 
 def _zeros(spec: tf.TensorSpec) -> tf.Tensor:

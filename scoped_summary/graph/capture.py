@@ -48,17 +48,19 @@ class _Capture:
     Attributes:
         target: Where calls go.
         temporary_ops: Those that are in the global collection until exit, for code that reads it.
+        outer_writer: The default writer from before any capture, which gets none of the calls.
     """
 
     def __init__(self, target: Summary) -> None:
         self.target = target
         self.temporary_ops: list[tf.Tensor] = []
-        self._outer_writer = _default_writer()
+        around = _thread.capture
+        self.outer_writer: object = around.outer_writer if around else _default_writer()
 
     def has_own_writer(self) -> bool:
         """Tells whether the captured code has made a writer the default."""
         writer = _default_writer()
-        return writer is not None and writer is not self._outer_writer
+        return writer is not None and writer is not self.outer_writer
 
 
 class _Thread(threading.local):
@@ -163,6 +165,7 @@ def _patch_list() -> Iterator[tuple[Any, str, Callable[[str, Any], Any]]]:
             (module, name, wrap) for name, wrap in wrappers.items() if hasattr(module, name)
         )
     yield tf.Graph, "add_to_collection", _report_leaks
+    yield tf.summary.SummaryWriter, "as_default", _note_default_writer
     if replica_thread := private.find("replica_thread"):
         yield replica_thread, "__init__", _pass_to_replica
 
@@ -209,6 +212,18 @@ def _redirect(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         return op if is_v1 else written if call.has_writer else _is_recording(entered.target)
 
     return plain_python(redirected)
+
+
+@functools.cache
+def _note_default_writer(_: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def as_default(writer: object, *args: Any, **kwargs: Any) -> Any:
+        # Code that asks for the writer means to reach it, even if it was the default already.
+        if _thread.capture and writer is _thread.capture.outer_writer:
+            _thread.capture.outer_writer = None
+        return original(writer, *args, **kwargs)
+
+    return plain_python(as_default)
 
 
 @functools.cache

@@ -151,12 +151,14 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def _collect_together(cls, summaries: list[Any], only: names.Globs) -> Nest:
         for summary in summaries if tracing.current_replica() is None else ():
             summary._declarations.warn_if_outside_graph()
+        for summary in summaries:
+            summary._step_check.check_loops()
         return packing.pack(gather(summaries, names.glob_list(only)))
 
     def _start_empty(self) -> None:
         self._declarations = Declarations(self._folder)
         self._conditions = GraphConditions()
-        self._has_warned_of_steps = False
+        self._step_check = steps.StepCheck()
         self._relay = Relay(self._declarations, self._conditions, _capturing_relay)
 
     def _entries(self, only: names.Globs) -> list[Entry]:
@@ -218,9 +220,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def _check_steps(self, entry: Entry, region: Region, call: PlainCall) -> None:
         earlier = region.entries.get((entry.field.kind.name, entry.field.tag))
         is_replaced = earlier is not None and earlier.origin.step != entry.origin.step
-        if not self._has_warned_of_steps and (is_replaced or steps.changes_in_loop(call)):
-            self._has_warned_of_steps = True
-            errors.warn(steps.message(entry.field.tag))
+        self._step_check.check_call(entry.field.tag, call, replaces_other_step=is_replaced)
 
     _in_replica = staticmethod(tracing.in_replica)
 

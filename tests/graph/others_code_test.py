@@ -107,6 +107,36 @@ class WritersTest(tf_support.TestCase):
         theirs = ss.read(self.logdir).scalars(".", "while/loss")
         self.assertEqual(theirs.steps.tolist(), [0, 1, 2])
 
+    @parameterized.parameters(0, 1)
+    def test_a_traced_loop_warns_only_if_it_counts_its_step_variable(self, counts):
+        summary, step = ss.ScopedSummary(), tf.Variable(0, dtype=tf.int64)
+
+        @tf.function
+        def train():
+            with summary.capture():
+                for turn in tf.range(3):
+                    if turn > 0:
+                        tf.summary.scalar("loss", turn, step)
+                    if counts:
+                        step.assign_add(1)
+            return summary.collect()
+
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self.assertEqual(testing.parse(train()), {"loss": 1.5})
+        self.assertLen([each for each in caught if "several steps" in str(each.message)], counts)
+
+    def test_a_writer_that_is_made_the_default_again_or_between_captures(self):
+        outer, inner = ss.ScopedSummary(), ss.ScopedSummary()
+        writer = tf.summary.create_file_writer(str(self.logdir))
+        with writer.as_default(), outer.capture():
+            writer.set_as_default()
+            tf.summary.scalar("loss", 1, 0)
+        with outer.capture(), writer.as_default(), inner.capture():
+            tf.summary.scalar("loss", 2, 1)
+        writer.close()
+        self.assertEqual(ss.read(self.logdir).scalars(".", "loss").values.tolist(), [1, 2])
+
     def test_one_step_for_each_collect_is_quiet_and_an_outer_writer_gets_nothing(self):
         summary, writer = ss.ScopedSummary(), tf.summary.create_file_writer(str(self.logdir))
 
@@ -206,6 +236,25 @@ class ExportTest(tf_support.TestCase):
         loaded = tf.saved_model.load(str(self.top / "m"))
         with ss.disabled():
             np.testing.assert_allclose(loaded.serve(DATA[0]), model(DATA[0]))
+
+    @parameterized.parameters(True, False)
+    def test_a_loaded_model_keeps_its_summaries_apart(self, is_concrete):
+        summary, module = ss.ScopedSummary(), tf.Module()
+
+        @tf.function(input_signature=[tf.TensorSpec([])])
+        def model(x):
+            for _ in tf.range(3):
+                summary.scalar("a", x)
+                summary.scalar("b", 100 * x)
+                summary.histogram("h", x)
+            return summary.collect()
+
+        module.model = model.get_concrete_function() if is_concrete else model
+        tf.saved_model.save(module, str(self.top / "m"))
+        loaded = tf.saved_model.load(str(self.top / "m"))
+        for x in (1.0, 2.0):
+            found = testing.parse(loaded.model(tf.constant(x)))
+            self.assertEqual((found["a"], found["b"], found["h"].sum), (x, 100 * x, x))
 
     def test_lite_converts_a_trained_rnn_that_is_traced_while_disabled(self):
         summary = ss.ScopedSummary()
