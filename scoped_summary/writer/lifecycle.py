@@ -1,7 +1,7 @@
 """Tells outboxes when the process forks or ends, without any signal handler.
 
 What is pending is written before a fork and at exit, and a child starts empty. It holds the
-outboxes weakly. `lock` is for the states of runs, and nothing here takes it.
+outboxes weakly. `lock` guards that table, and the states of runs.
 """
 
 import concurrent.futures.thread  # noqa: F401 - its exit hook must be registered before ours.
@@ -10,9 +10,10 @@ import multiprocessing.util
 import os
 import sys
 import threading
-import weakref
 from collections.abc import Iterator
 from typing import Any, Protocol
+
+from scoped_summary.writer.weak_table import WeakTable
 
 _BETWEEN = (__package__ or "", "contextlib", "weakref")
 
@@ -30,7 +31,7 @@ class Member(Protocol):
         """Drops what belongs to the parent process."""
 
 
-_members: weakref.WeakValueDictionary[int, Member] = weakref.WeakValueDictionary()
+_members: WeakTable[Member] = WeakTable()
 # Guards the states of runs. Nothing waits while it is held, and a signal handler may take it again.
 lock = threading.RLock()
 _exit_hook: multiprocessing.util.Finalize | None = None
@@ -39,7 +40,8 @@ _was_exit_interrupted = False
 
 def enroll(member: Member) -> None:
     """Starts telling a member of forks and exits, for as long as it lives."""
-    _members[id(member)] = member
+    with lock:
+        _members.put(str(id(member)), member)
 
 
 def watch_for_exit() -> None:
@@ -80,15 +82,10 @@ def interrupts_deferred() -> Iterator[None]:
         sys.settrace(lambda *_: None)
 
 
-def _living_members() -> list[Member]:
-    # Unlike values(), valuerefs() is safe while another thread enrolls a member.
-    return [member for reference in _members.valuerefs() if (member := reference())]
-
-
 def _finish_all() -> None:
     global _was_exit_interrupted
     try:
-        for member in () if _was_exit_interrupted else _living_members():
+        for member in () if _was_exit_interrupted else _members.values():
             member.finish()
     except (KeyboardInterrupt, SystemExit):  # This runs twice, and must not wait again.
         _was_exit_interrupted = True
@@ -97,14 +94,14 @@ def _finish_all() -> None:
 
 def _before_fork() -> None:
     with interrupts_deferred():
-        for member in _living_members():
+        for member in _members.values():
             member.hand_over()
 
 
 def _after_fork() -> None:
     global _exit_hook, lock
     _exit_hook, lock = None, threading.RLock()  # Another of the parent's threads may have held it.
-    for member in _living_members():
+    for member in _members.values():
         member.forget_parent()
 
 

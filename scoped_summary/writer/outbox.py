@@ -67,6 +67,11 @@ class Outbox:
         self._start_empty()
         lifecycle.enroll(self)
 
+    @property
+    def is_written(self) -> bool:
+        """Whether no queue is waiting to be written."""
+        return not self._dirty
+
     def queue_for(self, folder: str) -> EventQueue:
         """Returns a folder's queue, under `lifecycle.lock`. It has no file until it is used."""
         if (queue := self._queues.get(folder)) is None:

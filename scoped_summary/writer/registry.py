@@ -12,7 +12,7 @@ A run is in one of three states.
   order with those after it.
 * The registry holds the recorders of open runs. Of the others it keeps a `_Memory`, and a weak
   reference for whoever still holds them. No code runs when those are freed.
-* Once the writer and all its runs are dropped, a finalizer writes what they logged.
+* If the writer and all its runs are dropped while one is open, a finalizer writes what they logged.
 """
 
 import dataclasses
@@ -72,7 +72,7 @@ class Registry:
         self._handles: WeakTable[Any] = WeakTable()
         self._memories: dict[str, _Memory] = {}
         self._shared: dict[_Memory, _Memory] = {}
-        weakref.finalize(self, self.outbox.abandon).atexit = False  # Exits are lifecycle's job.
+        self._finalizer: weakref.finalize[[], Registry] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Registry, (self.settings, self.outbox.hand_over())
@@ -115,6 +115,9 @@ class Registry:
         """Allows logging to a run."""
         if recorder.state is not State.OPEN:
             with lifecycle.lock:
+                if not (self._finalizer and self._finalizer.alive):
+                    self._finalizer = weakref.finalize(self, self.outbox.abandon)
+                    self._finalizer.atexit = False  # Exits are lifecycle's job.
                 self._open[recorder.folder] = recorder
                 recorder.state = State.OPEN
 
@@ -125,7 +128,7 @@ class Registry:
                 if split := self._open.get(folder):
                     self._release(split, State.IDLE)
             self._release(recorder, State.CLOSED)
-        self.flush(recorder, sync=True)
+        self._sync_closed(recorder)
 
     def flush(self, recorder: Recorder | None = None, *, sync: bool = False) -> None:
         """Writes one run with its splits, or all runs."""
@@ -142,7 +145,14 @@ class Registry:
             self.is_closed = True
             for recorder in self._recorders.values():
                 self._release(recorder, State.CLOSED)
-        self.flush(sync=True)
+        self._sync_closed(None)
+
+    def _sync_closed(self, recorder: Recorder | None) -> None:
+        self.flush(recorder, sync=True)
+        with lifecycle.lock:
+            # Python discards a Ctrl-C that lands as a finalizer starts, so keep none without need.
+            if self._finalizer and not self._open and self.outbox.is_written:
+                self._finalizer.detach()
 
     def _find(self, folder: str) -> Recorder:
         """Returns the recorder for a folder in whatever state it is, or a new one that is idle."""

@@ -72,6 +72,21 @@ class LifeTest(support.TestCase):
                 raise AssertionError("The interrupt was lost.")
         """)
 
+    def test_no_code_runs_when_a_closed_writer_is_dropped(self):
+        self.run_python("""
+            import gc
+            for close in (lambda: writer.close(), lambda: run.close()):
+                writer, called = ss.Writer(logdir), []
+                (run := writer.run("a")).scalar("loss", 1, 0)
+                close()
+                gc.collect()
+                sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame))
+                del writer, run
+                gc.collect()
+                sys.setprofile(None)
+                assert not called, called
+        """)
+
     @parameterized.parameters(True, False)
     def test_a_closed_run_takes_new_hparams_whether_or_not_it_is_held(self, is_held):
         writer, held = self.open_writer(), []
