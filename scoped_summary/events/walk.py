@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from scoped_summary.events import filenames
+from scoped_summary.events import filenames, whole
 from scoped_summary.events.storage import FileInfo
 
 
@@ -36,7 +36,7 @@ def walk(logdir: str, on_error: Callable[[OSError], None]) -> Iterator[FileInfo]
                 if not entry.is_dir():
                     yield from _file(entry, folder, root)
                 elif not entry.is_symlink():
-                    if entry.path != root:
+                    if entry.path != root and not whole.is_draft(entry.name):
                         waiting.appendleft((_beneath(folder, entry.name, entry.path, 0), False))
                 elif not _leads_back(target := os.path.realpath(entry.path), folder, root):
                     waiting.append((_beneath(folder, entry.name, target, 1), True))

@@ -4,7 +4,10 @@ import contextlib
 import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
+
+_DRAFT_START, _DRAFT_END = ".scoped-summary-", ".part"
 
 
 @contextlib.contextmanager
@@ -13,10 +16,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
 
     A folder's files join those that are there already. An `OSError` names `path`.
     """
-    target = os.path.realpath(path)
-    inside = os.path.isdir(target)  # Its parent may be read-only, or on another disk.
-    folder = target if inside else os.path.dirname(target)
-    draft = os.path.join(folder, f".scoped-summary-{os.urandom(6).hex()}.part")
+    if _is_stream(target := os.fspath(path)):
+        folder = tempfile.gettempdir()
+    elif os.path.isdir(target := os.path.realpath(target)):
+        folder = target  # Its parent may be read-only, or on another disk.
+    else:
+        folder = os.path.dirname(target)
+    draft = os.path.join(folder, f"{_DRAFT_START}{os.urandom(6).hex()}{_DRAFT_END}")
     try:
         yield draft
         _move(draft, target)
@@ -49,11 +55,20 @@ def fsync(path: str, flags: int) -> None:
         os.close(descriptor)
 
 
+def is_draft(name: str) -> bool:
+    """Tells whether a name is that of an unfinished output, which a kill may have left behind."""
+    return name.startswith(_DRAFT_START) and name.endswith(_DRAFT_END)
+
+
+def _is_stream(path: str) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
 def _move(draft: str, target: str) -> None:
     if os.path.isdir(draft) and os.path.isdir(target):
         for name in os.listdir(draft):
             _move(os.path.join(draft, name), os.path.join(target, name))
-    elif os.path.exists(target) and not (os.path.isfile(target) or os.path.isdir(target)):
+    elif _is_stream(target):
         with open(draft, "rb") as source, open(target, "wb") as device:  # A pipe stays a pipe.
             shutil.copyfileobj(source, device)
     else:

@@ -77,6 +77,31 @@ class OutputsTest(command_support.TestCase):
         """)
         self.assertEmpty(list((self.top / "out").iterdir()))
 
+    def test_what_a_kill_leaves_is_no_run_and_blocks_no_rerun(self):
+        self.run_python(
+            """
+            from scoped_summary.cli.main import main
+            series = ss.Run.series
+
+            def killed(run, *arguments, **options):
+                series(run, *arguments, **options)
+                run.flush()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+            ss.Run.series = killed
+            main(["aggregate", logdir, "--over", "seed", "-o", "out"])
+            """,
+            status=-signal.SIGKILL,
+        )
+        self.assertNotEmpty(self.files())
+        self.assertEqual(self.command("aggregate", "--over", "seed", "-o", ".").returncode, 0)
+        self.assertNotIn(".part", str(ss.read(self.top / "out").runs))
+
+    def test_a_link_to_a_pipe(self):
+        (self.top / "out/page.html").symlink_to("/dev/stdout")
+        made = self.command("report", "loss", "--min", "-o", "page.html")
+        self.assertIn(b"</html>", made.stdout)
+
     def test_a_closed_error_stream_and_a_narrow_encoding(self):
         self.assertEqual(self.command("check", preexec_fn=lambda: os.close(2)).returncode, 0)
         exported = self.command("export", env={"PYTHONIOENCODING": "cp1252"})
