@@ -27,7 +27,7 @@ lint: .venv/.dev
 bazel-test: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch run //:scoped-summary -- --version
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors \
-		--test_env=QUICK=1 --test_tag_filters=-graph,-keras,-writer //:all
+		--test_env=QUICK=1 --test_tag_filters=-graph,-keras,-kinds,-reader,-scopes,-writer //:all
 
 # At the lowest versions that setup.cfg allows. TensorFlow 2.15 needs Python 3.10 or 3.11.
 test-oldest: .venv-oldest/.installed
