@@ -59,9 +59,8 @@ class OutputsTest(command_support.TestCase):
         self.assertEqual(self.files(), before)
         self.assertEqual(self.command(*arguments).returncode, 0)
 
-    def test_ctrl_c_leaves_no_part_of_a_logdir(self):
-        self.run_python(f"""
-            import os, signal
+    def aggregate_until(self, number, output, status):
+        code = f"""
             from scoped_summary.cli.main import main
             signal.signal(signal.SIGINT, signal.default_int_handler)
             series = ss.Run.series
@@ -69,30 +68,19 @@ class OutputsTest(command_support.TestCase):
             def interrupted(run, *arguments, **options):
                 series(run, *arguments, **options)
                 run.flush()
-                os.kill(os.getpid(), signal.SIGINT)
+                os.kill(os.getpid(), {int(number)})
 
             ss.Run.series = interrupted
-            output = {str(self.top / "out/means")!r}
-            assert main(["aggregate", {str(self.logdir)!r}, "--over", "seed", "-o", output]) == 130
-        """)
+            sys.exit(main(["aggregate", logdir, "--over", "seed", "-o", {output!r}]))
+        """
+        self.run_python(code, status=status)
+
+    def test_ctrl_c_leaves_no_part_of_a_logdir(self):
+        self.aggregate_until(signal.SIGINT, "out/means", status=130)
         self.assertEmpty(list((self.top / "out").iterdir()))
 
     def test_what_a_kill_leaves_is_no_run_and_blocks_no_rerun(self):
-        self.run_python(
-            """
-            from scoped_summary.cli.main import main
-            series = ss.Run.series
-
-            def killed(run, *arguments, **options):
-                series(run, *arguments, **options)
-                run.flush()
-                os.kill(os.getpid(), signal.SIGKILL)
-
-            ss.Run.series = killed
-            main(["aggregate", logdir, "--over", "seed", "-o", "out"])
-            """,
-            status=-signal.SIGKILL,
-        )
+        self.aggregate_until(signal.SIGKILL, "out", status=-signal.SIGKILL)
         self.assertNotEmpty(self.files())
         self.assertEqual(self.command("aggregate", "--over", "seed", "-o", ".").returncode, 0)
         self.assertNotIn(".part", str(ss.read(self.top / "out").runs))
