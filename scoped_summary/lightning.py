@@ -16,7 +16,7 @@ import numpy as np
 from scoped_summary import errors
 from scoped_summary.kinds import hparams
 from scoped_summary.kinds.status import StatusKind
-from scoped_summary.reader.logs import Logs, read
+from scoped_summary.reader.logs import Logs, read, tree_of
 from scoped_summary.torch.summary_writer import on_run
 from scoped_summary.writer import training
 from scoped_summary.writer.filewriter import to_step
@@ -218,7 +218,7 @@ def _first_abandoned_step(logs: Logs, steps_done: int, is_mid_step: bool) -> int
         steps_done: Lightning's count, as the checkpoint has it.
         is_mid_step: Whether that count may lack the step in which the checkpoint was saved.
     """
-    runs = list(map(logs._run, logs.runs))
+    runs = list(map(tree_of(logs).loader.run, logs.runs))
     counted = [run.series("epoch") for run in runs if run.has_scalar("epoch")]
     # A `test` after the checkpoint is at `steps_done` itself, and abandons nothing.
     if not any(series.steps[-1] > steps_done for series in counted):

@@ -64,19 +64,17 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
         return f"Take {leader}: it is within {_rounded_up(outcome.regret):g} of the best."
     if not outcome.more:
         return "Compare the logs again to see what to run next."
-    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+    alternative = ""
     if outcome.regret > 0:
         margin = _rounded_up(outcome.regret)
-        steps.append(
+        alternative = (
             f"Or take {leader} now, and lose at most {margin:g}"
             f"{' on the scale from 0 to 1' if basis.across else ''}: {spell({'margin': margin})} "
             "would settle it."
         )
     elif outcome.regret == 0:
-        steps.append(f"Or take {leader} now: any {spell({'margin': ...})} above 0 would settle it.")
-    if basis.wild_runs:
-        steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
-    return " ".join(steps)
+        alternative = f"Or take {leader} now: any {spell({'margin': ...})} above 0 would settle it."
+    return _next_steps(outcome, label, alternative)
 
 
 def scales_note(outcome: Outcome) -> str:
@@ -153,14 +151,22 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling, label: Labeller) -> s
             return f"Take {_name(by_outcome['better'][0], label)} over the baseline."
         by = f" by more than {basis.margin:g}" if basis.margin else ""
         return f"Keep {_name(basis.baseline or '', label)}: no candidate is better{by}."
-    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+    alternative = ""
     ends = [abs(end) for name in by_outcome["unclear"] for end in outcome.differences[name][1:3]]
     if all(map(math.isfinite, ends)):
         margin = _rounded_up(max(ends))
-        steps.append(
+        alternative = (
             f"Or, if a difference of {margin:g} does not matter, {spell({'margin': margin})} would "
             "settle it."
         )
+    return _next_steps(outcome, label, alternative)
+
+
+def _next_steps(outcome: Outcome, label: Labeller, alternative: str) -> str:
+    """Returns the repeats to run, any alternative to running them, and the runs to look at."""
+    basis = basis_of(outcome)
+    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+    steps += [alternative] if alternative else []
     if basis.wild_runs:
         steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
     return " ".join(steps)

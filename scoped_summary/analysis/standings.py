@@ -39,10 +39,7 @@ def table(outcome: Outcome, top: int | None = None) -> Table:
         found = _with_differences(found, outcome, candidates, interval)
     elif is_tested:
         found = found.with_column(interval, (_interval(c.low, c.high, spell) for c in candidates))
-    for tag, heading in shown_headings(outcome).items():
-        samples = [c.shown_values.get(tag, [c.shown[tag]]) for c in candidates]
-        found = found.with_column(heading, with_spreads(samples), right=True)
-    return found
+    return _with_shown(found, outcome, candidates)
 
 
 def is_starred(outcome: Outcome, candidate: Candidate) -> bool:
@@ -85,21 +82,13 @@ def for_paper(outcome: Outcome) -> Table:
             if name in by_name and is_starred(own, by_name[name]):
                 bold.add((row, len(found.headings)))
         found = found.with_column(heading, (cells.get(name, "-") for name in order), right=True)
-    for tag, heading in shown_headings(outcome).items():
-        samples = [c.shown_values.get(tag, [c.shown[tag]]) for c in outcome.candidates]
-        found = found.with_column(heading, with_spreads(samples), right=True)
-    return found._replace(bold=bold)
+    return _with_shown(found, outcome, outcome.candidates)._replace(bold=bold)
 
 
 def speller(values: Sequence[float], least: int = 4) -> Callable[[float], str]:
     """Returns a formatter with enough digits to tell the given values apart."""
     digits = labels.digits_for(values, least)
     return lambda value: labels.number(value, digits)
-
-
-def with_spreads(samples: Sequence[Sequence[float]]) -> list[str]:
-    """Formats each sample as its mean ± its standard deviation."""
-    return _spread_texts([rule.summarize(sample)[:2] for sample in samples])
 
 
 def all_names(outcome: Outcome) -> list[str]:
@@ -163,6 +152,15 @@ def _spells(name: str, key: str, known: HParams) -> bool:
     in_name = (field.value for field in fields.in_name(name) if field.key == key)
     is_listed = f", {key}={fields.canonical(known[key])}, " in f", {name}, "
     return is_listed or any(fields.is_equal(known[key], value) for value in in_name)
+
+
+def _with_shown(found: Table, outcome: Outcome, candidates: Sequence[Candidate]) -> Table:
+    """Adds a column of mean ± standard deviation for each shown tag."""
+    for tag, heading in shown_headings(outcome).items():
+        samples = (c.shown_values.get(tag, [c.shown[tag]]) for c in candidates)
+        cells = _spread_texts([rule.summarize(sample)[:2] for sample in samples])
+        found = found.with_column(heading, cells, right=True)
+    return found
 
 
 def _with_differences(

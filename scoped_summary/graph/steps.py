@@ -31,7 +31,7 @@ class StepCheck:
         graph = tracing.current_graph()
         if replaces_other_step:
             self._warn(tag)
-        if graph is None or call.step is None or isinstance(call.step, int):
+        if self._has_warned or graph is None or call.step is None or isinstance(call.step, int):
             return
         if not (loop_graphs := _graphs_in_loop(graph)):
             return

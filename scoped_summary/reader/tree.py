@@ -3,7 +3,7 @@
 import collections
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from scoped_summary import errors, names
@@ -159,7 +159,7 @@ class RunTree:
         known = {known for run in owners for known in self.scalar_tags(run)}
         return not_found(f"scalar {tag!r}", tag, known | skipped)
 
-    def warn_if_shared(self, tag: str, sources: Iterator[Source]) -> None:
+    def warn_if_shared(self, tag: str, sources: Iterable[Source]) -> None:
         """Warns once if a tag was found by a spelling that another name may have taken."""
         for source in sources:
             if source.tag != tag and warn_if_shared(

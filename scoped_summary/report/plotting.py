@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scoped_summary import errors, names
-from scoped_summary.analysis import cautions, comparison, studies
+from scoped_summary.analysis import cautions, comparison, standings, studies
 from scoped_summary.analysis.advice import Caution, Remedy, UsageError, in_python
 from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding.outcome import basis_of
@@ -142,8 +142,7 @@ def figure(
 
 def ranked_names(selection: Selection, verdict: Verdict | None) -> list[str]:
     """Returns all candidates, best first if there is a verdict, and else by name."""
-    verdicts = (verdict, *verdict.tasks.values()) if verdict else ()
-    ranked = (candidate.name for own in verdicts for candidate in own.candidates)
+    ranked = standings.all_names(verdict) if verdict else []
     by_name = sorted((group.name for group in selection.groups), key=names.natural_key)
     return list(dict.fromkeys([*ranked, *by_name]))
 

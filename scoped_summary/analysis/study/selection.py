@@ -180,9 +180,8 @@ class Selection:
             sources = self._find_by_fields(tag, folders)
         if not sources:
             raise self._explain_missing(tag)
-        self.tree.warn_if_shared(
-            tag, (s for s in sources.values() if not templates.tag_fields(tag))
-        )
+        if not templates.tag_fields(tag):
+            self.tree.warn_if_shared(tag, sources.values())
         self._having = {name: folders[name] for name in sources}
         return list(self._members_of(self._having)), sources
 
