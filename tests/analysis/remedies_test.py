@@ -233,6 +233,15 @@ class RemediesTest(study_support.TestCase):
         self.log("a", np.repeat([3, 2, 1], 3), np.arange(9) // 3)
         self.assertEmpty(self.compare().cautions + self.compare(merge=True).cautions)
 
+    def test_a_glob_that_matches_no_run(self):
+        self.grid()
+        verdict = self.follow("unmatched exclude", OVER | {"exclude": "a"}, {"exclude": ["a/*"]})
+        self.assertEqual([candidate.name for candidate in verdict.candidates], ["b"])
+        self.follow("unmatched exclude", OVER | {"exclude": ["a/seed=0", "c*"]})
+        self.follow("unmatched runs", OVER | {"runs": ["a/*", "B/*"]})
+        for globs in (["a/seed=0", "*=1"], "b/*"):
+            self.assertNotIn("unmatched exclude", self.kinds(self.compare(**OVER, exclude=globs)))
+
     def test_a_ceiling(self):
         for (name, start), seed in itertools.product((("fast", 400), ("slow", 100)), range(3)):
             self.log(f"{name}/seed={seed}", [0, start + seed, 500 - (name == "slow"), 500])

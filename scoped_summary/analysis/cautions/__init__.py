@@ -14,6 +14,7 @@ from scoped_summary.reader.tree import Source
 
 def about_curves(selection: Selection) -> Iterator[Caution]:
     """Yields the warnings that apply to any plot of the selected curves."""
+    yield from grouping.about_globs(selection)
     yield from grouping.about_left_out(selection)
     yield from grouping.about_joining(selection)
     yield from runs.about_hidden(selection.tree, selection.sources)

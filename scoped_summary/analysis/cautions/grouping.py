@@ -34,6 +34,19 @@ def about_left_out(selection: Selection) -> Iterator[Caution]:
         yield Caution(reason, cause, _names(members), leave_out(selection, members, IF_MEANT))
 
 
+def about_globs(selection: Selection) -> Iterator[Caution]:
+    """Yields a warning if a glob in `runs` or `exclude` matches no run."""
+    for argument in ("runs", "exclude"):
+        globs = getattr(selection.layout, argument) or []
+        if not (idle := selection.roster.unmatched(globs, selection.split)):
+            continue
+        cause = f"No run's whole name matches {some(idle)}, so that has no effect."
+        below = {glob: f"{glob.rstrip('/')}/*" for glob in idle}
+        remedy = Remedy({argument: [below.get(g, g) for g in globs]}, "for the runs below it")
+        helps = not selection.roster.unmatched(list(below.values()), selection.split)
+        yield Caution(f"unmatched {argument}", cause, (), [remedy] if helps else [])
+
+
 def about_joining(selection: Selection) -> Iterator[Caution]:
     """Yields warnings that runs may have been grouped into candidates wrongly."""
     layout = selection.layout

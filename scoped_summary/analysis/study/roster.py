@@ -91,6 +91,19 @@ class Roster:
         """Tells whether `exclude` matches a run under one of its names."""
         return bool(self.layout.exclude) and any(map(self._is_excluded, spellings))
 
+    def unmatched(self, globs: list[str], split: str | None) -> list[str]:
+        """Returns the globs that match no run, under any of its names."""
+        if not globs:
+            return []
+        folders = self.catalog.owners(split)
+        spellings = {*folders, *folders.values(), *self.catalog.by_trial(folders, is_strict=False)}
+        spellings |= {
+            *self.catalog.trials,
+            *(self.catalog.tree.without_file(n)[0] for n in folders),
+        }
+        matched = set(filter(run_matcher(globs), spellings))
+        return [g for g in globs if g not in matched and not any(map(run_matcher(g), matched))]
+
     @collector_paused()
     def trials(self, by_trial: dict[str, dict[str, str]] | None = None) -> list[Member]:
         """Returns every chosen run, with its splits, whether or not it has any given scalar."""
