@@ -13,7 +13,7 @@ from scoped_summary.analysis.labels import counted
 # Gives the label that stands for a candidate's name.
 Labeller = Callable[[str], str]
 
-_MOST_TASKS = 4
+_MOST_TASKS, _MOST_TO_REPEAT = 4, 5
 _PHRASES = {
     "better": "better than the baseline",
     "same": "the same, within the margin",
@@ -48,7 +48,7 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
     if basis.absent_baseline:
         return f"Run the baseline {_name(basis.absent_baseline, label)} on every task."
     if not outcome.candidates:
-        return _advice_on_tasks(outcome, label)
+        return _advice_on_tasks(outcome, spell, label)
     if not any(
         math.isfinite(c.mean) for c in outcome.candidates if basis.baseline in (None, c.name)
     ):
@@ -61,7 +61,8 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
     if outcome.is_settled:
         if not outcome.regret:
             return f"Take {leader}: no repeated candidate is likely to be better."
-        return f"Take {leader}: it is within {_rounded_up(outcome.regret):g} of the best."
+        most = _rounded_up(outcome.regret)
+        return f"Take {leader}: no other is likely to be better by more than {most:g}."
     if not outcome.more:
         return "Compare the logs again to see what to run next."
     alternative = ""
@@ -74,7 +75,7 @@ def advice(outcome: Outcome, spell: Spelling = in_python, label: Labeller = str)
         )
     elif outcome.regret == 0:
         alternative = f"Or take {leader} now: any {spell({'margin': ...})} above 0 would settle it."
-    return _next_steps(outcome, label, alternative)
+    return _next_steps(outcome, spell, label, alternative)
 
 
 def scales_note(outcome: Outcome) -> str:
@@ -159,15 +160,15 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling, label: Labeller) -> s
             f"Or, if a difference of {margin:g} does not matter, {spell({'margin': margin})} would "
             "settle it."
         )
-    return _next_steps(outcome, label, alternative)
+    return _next_steps(outcome, spell, label, alternative)
 
 
-def _next_steps(outcome: Outcome, label: Labeller, alternative: str) -> str:
-    """Returns the repeats to run, any alternative to running them, and the runs to look at."""
-    basis = basis_of(outcome)
-    steps = [f"{_repeats(outcome.more, label)}{' on each task' if basis.across else ''}."]
+def _next_steps(outcome: Outcome, spell: Spelling, label: Labeller, alternative: str) -> str:
+    """Returns the next step, any alternative to it, and the runs to look at."""
+    basis, past_ceiling = basis_of(outcome), _past_ceiling(outcome, spell)
+    steps = [f"{past_ceiling or _repeats(outcome, label)}."]
     steps += [alternative] if alternative else []
-    if basis.wild_runs:
+    if basis.wild_runs and not past_ceiling:
         steps.append(f"Look first at {labels.some(basis.wild_runs)}, whose spread keeps this open.")
     return " ".join(steps)
 
@@ -187,19 +188,24 @@ def _summary_of_tasks(outcome: Outcome, label: Labeller) -> str:
             clauses.append(f"none is finite on {where}")
         elif len(own.candidates) == 1:
             clauses.append(f"{first} is alone on {where}")
+        elif len(tied := _tied_for_first(own)) > 1:
+            clauses.append(f"{len(tied):,} candidates tie on {where}")
         else:
             clauses.append(
                 f"{first} {'wins' if own.winner else 'leads, but not clearly,'} on {where}"
             )
-    return f"No two candidates share every task, so each task stands alone: {_clauses(clauses)}."
+    return (
+        "Fewer than two candidates ran on every task, so each task has its own answer: "
+        f"{_clauses(clauses)}."
+    )
 
 
-def _advice_on_tasks(outcome: Outcome, label: Labeller) -> str:
-    clauses = [
-        f"on {labels.quoted(task)}, {_lowered(_repeats(own.more, label))}"
-        for task, own in outcome.tasks.items()
-        if not own.is_settled
-    ]
+def _advice_on_tasks(outcome: Outcome, spell: Spelling, label: Labeller) -> str:
+    by_step = collections.defaultdict(list)
+    for task, own in outcome.tasks.items():
+        if not own.is_settled:
+            by_step[_past_ceiling(own, spell) or _repeats(own, label)].append(task)
+    clauses = [f"on {labels.some(tasks)}, {_lowered(step)}" for step, tasks in by_step.items()]
     return f"O{_clauses(clauses)[1:]}." if clauses else "Take each task's own best."
 
 
@@ -208,15 +214,36 @@ def _clauses(clauses: list[str]) -> str:
     return "; ".join(clauses[:_MOST_TASKS]) + (f"; and so on for {left:,} more" if left > 0 else "")
 
 
-def _repeats(more: dict[str, int], label: Labeller) -> str:
+def _tied_for_first(outcome: Outcome) -> list[str]:
+    return [c.name for c in outcome.candidates if c.mean == outcome.candidates[0].mean]
+
+
+def _past_ceiling(outcome: Outcome, spell: Spelling) -> str | None:
+    """Returns what to do instead of repeats, if the leaders tie at a ceiling or floor."""
+    basis, tied = basis_of(outcome), _tied_for_first(outcome)
+    ceiling = next((caution for caution in basis.cautions if caution.kind == "ceiling"), None)
+    if not ceiling or len(tied) < 2 or basis.baseline not in (None, *tied):
+        return None
+    return (
+        f"Pass {spell(ceiling.remedies[0].arguments)} to compare whole curves, since more repeats "
+        "are unlikely to break the tie"
+    )
+
+
+def _repeats(outcome: Outcome, label: Labeller) -> str:
     by_count = collections.defaultdict(list)
-    for name, count in more.items():
+    for name, count in outcome.more.items():
         by_count[count].append(name)
-    parts = [
-        f"{counted(count, 'more repeat')} of {'each of ' * (len(own) > 1)}{_names(own, label, 5)}"
-        for count, own in by_count.items()
-    ]
-    return f"Run {', and '.join(parts) or 'every candidate again'}"
+    still_in = {candidate.name for candidate in outcome.candidates if candidate.could_be_best}
+
+    def which(own: list[str]) -> str:
+        if len(own) > _MOST_TO_REPEAT and set(own) == still_in:
+            return f"each of the {len(own):,} candidates that could be best"
+        return "each of " * (len(own) > 1) + _names(own, label, _MOST_TO_REPEAT)
+
+    parts = [f"{counted(count, 'more repeat')} of {which(own)}" for count, own in by_count.items()]
+    where = " on each task" if basis_of(outcome).across else ""
+    return f"Run {', and '.join(parts) or 'every candidate again'}{where}"
 
 
 def _rounded_up(value: float) -> float:

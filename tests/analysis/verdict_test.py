@@ -212,8 +212,33 @@ class NextStepTest(study_support.TestCase):
         self.assertBetween(margin, verdict.regret, 1.1 * verdict.regret)
         settled = self.compare(over="seed", margin=margin)
         self.assertEqual((settled.is_settled, settled.more, settled.winner), (True, {}, None))
-        self.assertEndsWith(str(settled), f"Take 'a': it is within {margin} of the best.")
+        self.assertEndsWith(
+            str(settled), f"Take 'a': no other is likely to be better by more than {margin}."
+        )
         self.assertIn(f"--margin {margin} would settle it.\n", self.rank(over="seed"))
+
+    def test_many_to_repeat_are_named_as_a_group(self):
+        self.seeds(**{f"c{n}": [1, 2 + n / 100, 3] for n in range(8)}, bad=[90, 90.1, 90.2])
+        verdict = self.compare(over="seed")
+        self.assertCountEqual(verdict.more, [f"c{n}" for n in range(8)])
+        self.assertStartsWith(
+            verdict.advice, "Run 3 more repeats of each of the 8 candidates that could be best."
+        )
+
+    def test_a_tie_at_a_ceiling_is_not_met_with_repeats(self):
+        for (name, start), seed in itertools.product((("fast", 400), ("slow", 100)), range(3)):
+            self.log(f"{name}/seed={seed}", [0, start + seed, 500])
+        for seed in range(3):
+            self.log(f"poor/seed={seed}", [0, 0, 400 + 45 * seed])
+        asked = {"over": "seed", "mode": "max"}
+        for baseline in (None, "slow"):
+            advice = self.compare(**asked, baseline=baseline).advice
+            self.assertStartsWith(advice, 'Pass by="mean" to compare whole curves')
+        self.assertIn("\nPass --mean to compare", self.rank(**asked))
+        self.assertEqual(self.compare(**asked, by="mean").advice, "Take 'fast'.")
+        # Repeats do help against a candidate that is below the ceiling.
+        for arguments in ({"baseline": "poor"}, {"exclude": "slow/*"}):
+            self.assertStartsWith(self.compare(**asked, **arguments).advice, "Run 3 more repeats")
 
     def test_paired_and_welch_double_more(self):
         self.seeds(a=[1, 1.1, 1.2], b=[1.1, 1, 1.3], c=[9, 9.1, 9.25])
@@ -354,6 +379,19 @@ class OverallTest(study_support.TestCase):
         self.assertEqual((verdict.candidates, verdict.winner, verdict.is_settled), ([], None, True))
         self.assertRegex(verdict.sentence, "'b' wins on '0'; 'c' wins on '1'")
         self.assertLen(verdict.to_pandas(), 4)
+
+    def test_tasks_that_tie_have_no_leader(self):
+        for task, (start, name), seed in itertools.product("xy", enumerate("ab"), range(3)):
+            self.log(f"env={task}/{task}{name}/seed={seed}", [0, 100 * start + seed, 500])
+        self.tasks({("z", "c"): 1, ("z", "d"): 1.001})
+        verdict = self.overall()
+        self.assertEndsWith(
+            verdict.sentence,
+            "2 candidates tie on 'x'; 2 candidates tie on 'y'; 'd' leads, but not clearly, on 'z'.",
+        )
+        self.assertRegex(
+            verdict.advice, """^On 'x' and 'y', pass by="mean" [^;]*; on 'z', run 3 more repeats"""
+        )
 
     @parameterized.parameters({}, {"baseline": "a_rather_long_name_of_a_candidate_0"})
     def test_the_tables_fit_80_columns(self, **arguments):

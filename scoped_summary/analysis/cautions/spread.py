@@ -37,8 +37,9 @@ def about_repeats(results: Results) -> Iterator[Caution]:
     }
     if question.statistic == "mean" and wild:
         cause = (
-            f"A run that is far from its candidate's others can sway the mean: {some(wild)}, "
-            f"{'with' if len(wild) == 1 else 'the first with'} {number(next(iter(wild.values())))}."
+            f"{some(wild)} {'is' if len(wild) == 1 else 'are'} far from the other repeats, which "
+            f"can sway the mean. {'It' if len(wild) == 1 else 'The first'} has the value "
+            f"{number(next(iter(wild.values())))}."
         )
         remedy = Remedy({"statistic": "iqm"}, "to drop each candidate's best and worst quarter")
         yield Caution("wild", cause, list(wild), [] if few or question.paired else [remedy])
