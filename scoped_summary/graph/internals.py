@@ -157,7 +157,7 @@ def is_traced_for_xla() -> bool:
         if frame.f_code is code:
             if not hasattr(options := frame.f_locals.get("tracing_options"), "attributes"):
                 private.warn_of_missing("tracing_function")
-            elif (options.attributes or {}).get("_XlaMustCompile"):  # type: ignore[union-attr]
+            elif (options.attributes or {}).get(private.MUST_COMPILE):  # type: ignore[union-attr]
                 return True
     return False
 

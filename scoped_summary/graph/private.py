@@ -79,6 +79,8 @@ NAMES = {
         f"{_PYTHON}.ops.custom_gradient", "recompute_grad", "skip tf.recompute_grad's second pass"
     ),
 }
+# The attribute that `jit_compile=True` gives a function.
+MUST_COMPILE = "_XlaMustCompile"
 # The function within `recompute_grad` that makes the second pass.
 SECOND_PASS = "inner_recompute_grad"
 # The variables of Keras's `rnn` that exist once it begins, and once it has made, its trial call.
