@@ -69,6 +69,7 @@ class S3Test(s3_support.TestCase, testing.SummaryAssertions):
                 ss.read(self.logdir, raw=True).scalars(scope, "loss").steps.tolist(), [0, 1, 2]
             )
 
+    @support.slow
     def test_more_than_a_page_of_objects(self):
         for number in range(1005):
             self.client.put_object(Bucket=self.bucket, Key=f"logs/z.tfevents.{number:04}")

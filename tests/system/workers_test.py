@@ -46,6 +46,7 @@ WORKER = """
 
 
 class WorkersTest(support.TestCase):
+    @support.slow
     def test_two_workers_write_one_curve(self):
         cluster = {"worker": [f"127.0.0.1:{support.free_port()}" for _ in range(2)]}
         workers = []

@@ -446,6 +446,7 @@ class SharingTest(support.TestCase):
         support.wait_until(lambda: not ours(), seconds=0.1)
         self.assertEqual(support.steps(self.logdir), [0, 1])
 
+    @support.slow
     def test_ten_thousand_runs(self):
         self.run_python("""
             import resource, tracemalloc
