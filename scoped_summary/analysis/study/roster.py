@@ -97,10 +97,7 @@ class Roster:
             return []
         folders = self.catalog.owners(split)
         spellings = {*folders, *folders.values(), *self.catalog.by_trial(folders, is_strict=False)}
-        spellings |= {
-            *self.catalog.trials,
-            *(self.catalog.tree.without_file(n)[0] for n in folders),
-        }
+        spellings |= {*self.catalog.trials, *self.catalog.plain_folders(folders)}
         matched = set(filter(run_matcher(globs), spellings))
         return [g for g in globs if g not in matched and not any(map(run_matcher(g), matched))]
 
