@@ -61,7 +61,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv-oldest
 	$(PYTHON) tools/requirements.py --lowest plot pandas remote > .venv-oldest/wanted.txt
 	.venv-oldest/bin/python -m pip install -q -r .venv-oldest/wanted.txt \
-		"setuptools<81" hypothesis joblib pytest pytest-xdist tf-slim \
+		hypothesis joblib pytest pytest-xdist "scikit-learn<1.6" tf-slim \
 		gin-config gym==0.23.0 tensorflow-hub==0.15.0 tensorflow-probability==0.23.0
 	.venv-oldest/bin/python -m pip install -q --no-deps \
 		tensorflow-gan==2.1.0 tf-agents==0.19.0 tf-models-official==2.15.0

@@ -17,6 +17,7 @@ import tempfile
 import time
 
 import harness  # noqa: F401 - it quiets TensorFlow.
+import kills
 
 TIMEOUT_SECS = 40
 Log = collections.namedtuple("Log", ["scalar", "flush", "close", "resume"])
@@ -140,6 +141,17 @@ def forked(open_log, top):
     log.close()
 
 
+def pool_task(top, name):
+    pool_task.logs.append(log := pool_task.open_log(top, name))
+    write(log, range(100))
+
+
+def pooled(open_log, top):
+    pool_task.open_log, pool_task.logs = open_log, []
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.starmap(pool_task, [(top, f"run{number}") for number in range(6)])
+
+
 def many_runs(open_log, top):
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
     logs = []
@@ -172,6 +184,7 @@ CASES = {
     "SIGKILL 3 s after the last write": (killed_later, 105),
     "writes fail, then space is freed": (full_disk, 200),
     "a forked child logs and returns": (forked, 50),
+    "`with Pool()`, whose tasks close nothing": (pooled, 600),
     "2,000 runs under `ulimit -n 256`": (many_runs, 2000),
     "steps 0-9, a resume at 5, steps 5-7": (resumed, 8),
 }
@@ -214,3 +227,7 @@ if __name__ == "__main__":
         for title in CASES:
             cells = (outcome(name, title) for name in WRITERS)
             print(f"| {title} |", " | ".join(cells), "|", flush=True)
+        print("\n| resumed curves with a hole | ours | the trainer's own logging |")
+        print("| --- | --- | --- |", flush=True)
+        for trainer in kills.TRAINERS:
+            subprocess.run([sys.executable, kills.__file__, trainer], check=True)

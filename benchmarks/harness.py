@@ -38,7 +38,7 @@ def report(title, seconds, per=1, unit="ms"):
 
 
 @contextlib.contextmanager
-def release(commit="13c1712"):
+def release(commit="0d5eb7e"):
     """Gives a folder that holds an earlier release's package, from this clone's history."""
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", commit, "scoped_summary"], cwd=ROOT)

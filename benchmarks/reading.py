@@ -122,6 +122,16 @@ def layouts(top):
     return path
 
 
+def several_files(top):
+    """Runs that were resumed, each time in a new file that goes a few steps back."""
+    for files, tags, steps in ((3, 15, 300), (80, 5, 20)):
+        folder = tempfile.mkdtemp(dir=top)
+        for number in range(files):
+            start = max(0, number * steps - 3)
+            write_ours(folder, 100, range(start, (number + 1) * steps), TAGS[:tags])
+        against_rust(f"100 runs of {files} files and {tags} tags", folder)
+
+
 def command_start(folder):
     def python(*arguments):
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
@@ -174,6 +184,7 @@ if __name__ == "__main__":
             against_rust(logdir, logdir)
         real_writers(top)
         events = layouts(top)
+        several_files(top)
         folders = [tempfile.mkdtemp(dir=top) for _ in range(3)]
         command_start(folders[0])
         memory(events, folders[1])

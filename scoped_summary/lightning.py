@@ -6,20 +6,17 @@
 import collections
 import contextlib
 import re
-import sys
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from scoped_summary import errors
+from scoped_summary import errors, training
 from scoped_summary.kinds import hparams
-from scoped_summary.kinds.status import StatusKind
-from scoped_summary.reader.logs import Logs, read, tree_of
+from scoped_summary.reader.logs import Logs, tree_of
 from scoped_summary.torch.summary_writer import on_run
-from scoped_summary.writer import training
 from scoped_summary.writer.filewriter import to_step
+from scoped_summary.writer.recorder import status_after_error
 from scoped_summary.writer.run import Run, location_of, recorder_of
 from scoped_summary.writer.writer import Writer
 
@@ -34,8 +31,6 @@ __all__ = ["SummaryLogger"]
 
 _STAGE = re.compile(r"(train|val|valid|validation|test)[_/](.+)", re.S)
 _SPLITS = {"train": "", "test": "test"}
-# Lightning also says "finished", of a job that is queued again and so has not ended.
-_STATUSES = {"success": "done", "failed": "failed"}
 _ADVICE = "Give a new Trainer its own run."
 
 
@@ -46,8 +41,9 @@ class SummaryLogger(Logger):
     `valid` and `test`, so that they overlay. So are `train/loss` and the like. Checkpoints go to
     the run's folder unless they are told otherwise. Only the first rank logs.
 
-    A `fit` from a checkpoint supersedes what the run held beyond it. The status is that of the last
-    `fit`, which a later `test` does not change.
+    The run is flushed before each checkpoint, and a `fit` from one supersedes what was logged after
+    it was saved. A later `validate` or `test` adds to the curves, from any `Trainer`, and leaves
+    the status as the last `fit` set it.
 
     Args:
         run: Where to log.
@@ -59,6 +55,8 @@ class SummaryLogger(Logger):
     _has_begun = False
     _was_trained = False
     _earlier_status: str | None = None
+    _continuation: "_Continuation | None" = None
+    _logged_early: tuple[int, set[str]] | None = None
 
     def __init__(self, run: Run) -> None:
         if not isinstance(run, Run):
@@ -106,31 +104,36 @@ class SummaryLogger(Logger):
         """Logs no graph, but notes which stage the `Trainer` is starting."""
         with contextlib.suppress(AttributeError, RuntimeError):  # The model has no Trainer.
             self._is_fitting = model.trainer.state.fn == "fit"
-            if not any(isinstance(callback, _Resumer) for callback in model.trainer.callbacks):
-                model.trainer.callbacks.append(_Resumer())
+            if not any(isinstance(callback, _Observer) for callback in model.trainer.callbacks):
+                model.trainer.callbacks.insert(0, _Observer())
+        logs = None if self._is_fitting else training.history(self.run)
+        self._continuation = _Continuation(logs) if logs else None
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, Any], step: int | None = None) -> None:
         """Logs each metric to its split."""
         self._begin_stage()
         step = to_step(step)
+        if self._logged_early and self._logged_early[0] == step:
+            early, self._logged_early = self._logged_early[1], None
+            if not (metrics := {k: v for k, v in metrics.items() if k not in early}):
+                return
         by_split: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         for key, value in metrics.items():
             if key != "epoch":
                 split, name = self._place(key)
                 by_split[split][name] = value
-        # Lightning adds it to every call. A later `test` at step 0 must not hide training's.
+        # Lightning adds it to the points that it counts by training steps, and to no others.
         epoch = {"epoch": metrics["epoch"]} if "epoch" in metrics else {}
         self.run.reopen()
         for split, numbers in (by_split or {"": {}}).items():
-            before = max((self._steps.get((split, name), 0) for name in numbers), default=0)
-            self._steps.update({(split, name): step for name in numbers})
-            if step < before:
-                errors.warn(
-                    f"The {split or 'training'} metrics of {self.run!r} go back from step {before} "
-                    f"to {step}, which hides the later ones. {_ADVICE}"
-                )
-            (self.run.split(split) if split else self.run).scalars(numbers | epoch, step)
+            run, at = self.run.split(split) if split else self.run, step
+            if self._continuation and not epoch:
+                at = self._continuation.batch_step(split, list(numbers), step)
+            elif self._continuation and not self._is_fitting:
+                at = training.evaluation_step(run, step or self._continuation.steps_done)
+            self._check_order(split, list(numbers), at)
+            run.scalars(numbers | epoch, at)
         if self._is_fitting:
             training.note_progress(self.run)
 
@@ -156,15 +159,14 @@ class SummaryLogger(Logger):
     @rank_zero_only
     def finalize(self, status: str) -> None:
         """Records how the run ended, and syncs it to disk. It stays open for the next stage."""
-        outcome = _STATUSES.get(status)
-        if outcome == "failed" and type(sys.exc_info()[1]).__name__ == "TrialPruned":
-            outcome = "pruned"
+        # Lightning also says "finished", of a job that is queued again and so has not ended.
+        outcome = {"success": "done", "failed": status_after_error()}.get(status)
         if self._was_trained and not self._is_fitting:
             outcome = self._earlier_status
         run, self._has_begun = self.run, False
         run.reopen()
-        if outcome:
-            run._log(StatusKind(), "status", {"value": outcome}, 0)
+        if outcome and not run.skip:
+            recorder_of(run).log_status(outcome)
         run._registry.flush(recorder_of(run), sync=True)
 
     def _begin_stage(self) -> None:
@@ -172,28 +174,47 @@ class SummaryLogger(Logger):
         if self._has_begun or self.run.skip:
             return
         self._has_begun, self._was_trained, self._earlier_status = True, False, None
-        if (logs := self._read(runs=".")) and logs.runs:
+        if (logs := training.history(self.run, ".")) and logs.runs:
             self._earlier_status = logs.status(".")
             self._was_trained = bool(self._earlier_status or logs.tags("."))
 
     @rank_zero_only
-    def _begin_training(self, steps_done: int, is_mid_step: bool) -> None:
+    def _begin_training(self, global_step: int, steps_done: int, is_mid_step: bool) -> None:
         self._steps.clear()
+        self._continuation = None
         self.run.reopen()
         if not (steps_done or is_mid_step):
             training.begin(self.run, None, _ADVICE)
-        elif (logs := self._read()) and (
-            step := _first_abandoned_step(logs, steps_done, is_mid_step)
-        ):
-            training.begin(self.run, step, _ADVICE)
+        elif logs := training.history(self.run):
+            last_kept = steps_done if is_mid_step else steps_done - 1
+            saved_at = _time_of_checkpoint(logs, global_step, steps_done, last_kept)
+            self._continuation = _Continuation(logs, saved_at)
+            if saved_at < np.inf:
+                first_abandoned = max(last_kept, *self._continuation.last_steps.values(), 0) + 1
+                training.begin(self.run, first_abandoned, _ADVICE)
 
-    def _read(self, runs: str | None = None) -> Logs | None:
-        """Returns what the run holds so far, if it can be read."""
-        with contextlib.suppress(OSError, LookupError, ValueError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", errors.SummaryWarning)
-            self.run.flush()
-            return None if self.run.skip else read(location_of(self.run), runs=runs)
-        return None
+    @rank_zero_only
+    def _before_checkpoint(self, global_step: int, metrics: dict[str, Any], step: int) -> None:
+        """Logs the metrics that Lightning would log only after saving, and flushes."""
+        if "step" in metrics:
+            step = int(metrics.pop("step"))
+            metrics.pop("epoch", None)
+        places = {key: self._place(key) for key in metrics if key != "epoch"}
+        if any(self._steps.get(place) != step for place in places.values()):
+            self.log_metrics(metrics, step)
+            self._logged_early = step, set(metrics)
+        self.run.reopen()
+        training.leave_note(self.run, step, {"global_step": global_step})
+        training.flush(self.run)
+
+    def _check_order(self, split: str, names: list[str], step: int) -> None:
+        before = max((self._steps.get((split, name), 0) for name in names), default=0)
+        self._steps.update({(split, name): step for name in names})
+        if step < before:
+            errors.warn(
+                f"The {split or 'training'} metrics of {self.run!r} go back from step {before} "
+                f"to {step}, which hides the later ones. {_ADVICE}"
+            )
 
     def _place(self, key: str) -> tuple[str, str]:
         """Returns a metric's split and tag, renaming it if another metric already has both."""
@@ -206,41 +227,105 @@ class SummaryLogger(Logger):
         return split, renamed
 
 
-def _first_abandoned_step(logs: Logs, steps_done: int, is_mid_step: bool) -> int | None:
-    """Returns the step from which a run holds only what was logged past a checkpoint, if any.
+class _Continuation:
+    """Where a run's curves stood at some time, for a `Trainer` that adds to them.
 
-    A restart marker hides by step, but a module may log in other units, such as samples or
-    `global_step`. So this goes by time, taken from the `epoch` tag, which Lightning adds to
-    exactly the points that it gives its own count.
+    Attributes:
+        last_steps: The last step of each split and tag.
+        steps_done: Lightning's count of training steps.
+    """
+
+    def __init__(self, logs: Logs, until: float = np.inf) -> None:
+        self.last_steps: dict[tuple[str, str], int] = {}
+        for name in logs.runs:
+            run = tree_of(logs).loader.run(name)
+            for tag, kinds in run.kinds.items():
+                rows = run.rows((tag, kinds[0]))
+                if len(steps := rows["step"][rows["time"] < until]):
+                    self.last_steps[name.removeprefix("."), tag] = int(steps.max())
+        self.steps_done = self.last_steps.get(("", "epoch"), -1) + 1
+        self._offsets: dict[tuple[str, str], int] = {}
+
+    def batch_step(self, split: str, names: list[str], step: int) -> int:
+        """Carries on the count of evaluated batches, which each `Trainer` starts at 0."""
+        curves = [(split, name) for name in names]
+        if not any(curve in self._offsets for curve in curves):
+            last = max((self.last_steps.get(curve, -1) for curve in curves), default=-1)
+            self._offsets.update(dict.fromkeys(curves, last + 1 if step == 0 else 0))
+        return step + max((self._offsets.get(curve, 0) for curve in curves), default=0)
+
+
+def _time_of_checkpoint(logs: Logs, global_step: int, steps_done: int, last_kept: int) -> float:
+    """Returns when a restored checkpoint was saved, or infinity if training never went past it.
+
+    A restart marker hides by step, but a module may log in other units, such as samples. So what
+    is superseded goes by time.
 
     Args:
         logs: The run and its splits.
-        steps_done: Lightning's count, as the checkpoint has it.
-        is_mid_step: Whether that count may lack the step in which the checkpoint was saved.
+        global_step: The checkpoint's.
+        steps_done: Lightning's own count of steps, as the checkpoint has it.
+        last_kept: The last step in that count that the checkpoint covers.
     """
-    runs = list(map(tree_of(logs).loader.run, logs.runs))
-    counted = [run.series("epoch") for run in runs if run.has_scalar("epoch")]
+    runs = {name: tree_of(logs).loader.run(name) for name in logs.runs}
+    for note in training.notes(logs):
+        if note.facts.get("global_step") == global_step:
+            trained = [
+                runs["."].series(tag) for tag in filter(runs["."].has_scalar, runs["."].kinds)
+            ]
+            went_on = any(
+                series.steps[-1]
+                > series.steps[series.wall_times < note.wall_time].max(initial=note.step)
+                for series in trained
+            )
+            return note.wall_time if went_on else np.inf
+    # The run has no note of it. The `epoch` tag marks the points that are in Lightning's count.
+    counted = [run.series("epoch") for run in runs.values() if run.has_scalar("epoch")]
     # A `test` after the checkpoint is at `steps_done` itself, and abandons nothing.
     if not any(series.steps[-1] > steps_done for series in counted):
-        return None
-    last_kept = steps_done if is_mid_step else steps_done - 1
-    since = min(
-        series.wall_times[series.steps > last_kept].min(initial=np.inf) for series in counted
-    )
-    for run in runs:
-        for tag, kinds in run.kinds.items():
-            rows = run.rows((tag, kinds[0]))
-            last_kept = int(rows["step"][rows["time"] < since].max(initial=last_kept))
-    return last_kept + 1
+        return np.inf
+    later = [series.wall_times[series.steps > last_kept] for series in counted]
+    return float(np.concatenate(later).min())
 
 
-class _Resumer(Callback):
-    """Tells a `Trainer`'s loggers where training starts, which no call to a logger does."""
+class _Observer(Callback):
+    """Tells a `Trainer`'s loggers where training starts and when it saves. Lightning does not."""
+
+    # The step of the metrics that Lightning has yet to log, once the callbacks have run.
+    _pending_step: int | None = None
 
     def on_train_start(self, trainer: Any, model: Any) -> None:
-        # Loggers get this count as their step. With several optimizers, global_step runs ahead.
-        steps_done = getattr(trainer.fit_loop.epoch_loop, "_batches_that_stepped", 0)
-        is_mid_step = getattr(trainer.fit_loop, "restarted_mid_epoch", steps_done > 0)
-        for logger in trainer.loggers:
-            if isinstance(logger, SummaryLogger):
-                logger._begin_training(steps_done, is_mid_step)
+        is_mid_step = getattr(trainer.fit_loop, "restarted_mid_epoch", _steps_done(trainer) > 0)
+        for logger in _our_loggers(trainer):
+            logger._begin_training(trainer.global_step, _steps_done(trainer), is_mid_step)
+
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
+        is_due = trainer._logger_connector.should_update_logs
+        self._pending_step = _steps_done(trainer) if is_due else None
+
+    def on_train_epoch_end(self, trainer: Any, model: Any) -> None:
+        self._pending_step = _steps_done(trainer) - 1
+
+    def on_train_batch_start(self, *_: Any) -> None:
+        self._pending_step = None
+
+    on_train_epoch_start = on_validation_start = on_train_end = on_exception = on_train_batch_start
+
+    def on_save_checkpoint(self, trainer: Any, model: Any, checkpoint: Any) -> None:
+        metrics, step = {}, _steps_done(trainer)
+        if self._pending_step is not None:
+            pending = trainer._logger_connector.metrics["log"]
+            metrics = {key: float(value) for key, value in pending.items()}
+            metrics.setdefault("epoch", trainer.current_epoch)
+            step = self._pending_step
+        for logger in _our_loggers(trainer):
+            logger._before_checkpoint(trainer.global_step, dict(metrics), step)
+
+
+def _steps_done(trainer: Any) -> int:
+    # Loggers get this count as their step. With several optimizers, global_step runs ahead.
+    return int(getattr(trainer.fit_loop.epoch_loop, "_batches_that_stepped", 0))
+
+
+def _our_loggers(trainer: Any) -> list[SummaryLogger]:
+    return [logger for logger in trainer.loggers if isinstance(logger, SummaryLogger)]

@@ -138,7 +138,7 @@ class DeclaredTest(tf_support.TestCase):
         model, callback = Custom(), SummaryCallback(self.open_writer().run())
         model.compile()
         history = model.fit(self.NUMBERS, batch_size=2, verbose=0, callbacks=[callback])
-        self.assertCountEqual(support.values(self.logdir), ["loss", "mean", "values"])
+        self.assertCountEqual(ss.read(self.logdir).tags("."), ["loss", "mean", "values"])
         self.assertEqual(support.points(self.logdir, "mean"), [(4, 3)])
         self.assertEqual(list(history.history), ["loss"])
 
@@ -201,7 +201,7 @@ class CallbackTest(tf_support.TestCase):
 
     def test_train_and_valid_share_tags(self):
         history = fit(make_model(), self.open_writer().run()).history
-        self.assertCountEqual(support.values(self.logdir), ["loss", "mae", "learning_rate"])
+        self.assertCountEqual(ss.read(self.logdir).tags("."), ["loss", "mae", "learning_rate"])
         self.assertCountEqual(support.values(self.logdir / "valid"), ["loss", "mae"])
         self.assertEqual(support.points(self.logdir, "learning_rate"), [(4, 2**-8), (8, 2**-8)])
         for folder, key in (("", "mae"), ("valid", "val_mae")):
@@ -264,7 +264,7 @@ class CallbackTest(tf_support.TestCase):
         model.compile()
         for _ in range(2):
             model.fit(X, batch_size=2, verbose=0, callbacks=[callback])
-        self.assertCountEqual(support.values(self.logdir), ["loss"])
+        self.assertCountEqual(ss.read(self.logdir).tags("."), ["loss"])
         self.assertEqual(support.steps(self.logdir), [3, 4, 6, 8])
 
     def test_evaluate_has_a_split_of_its_own_even_after_an_interrupt(self):

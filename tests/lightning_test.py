@@ -140,6 +140,67 @@ class SummaryLoggerTest(support.TestCase):
         steps = ss.read(self.logdir).scalars("net", tag).steps
         self.assertEqual(steps.tolist(), [0, 32, 64, 96, 128, 160])
 
+    def new_logger(self, **options):
+        self.logger.run.flush()
+        return ss.lightning.SummaryLogger(self.open_writer(**options).run("net"))
+
+    def test_another_trainers_validation_is_added_to_the_curve(self):
+        self.trainer(self.logger).fit(self.module(on_step=True), self.batches, self.batches)
+        (checkpoint,) = self.logdir.glob("net/checkpoints/*")
+        self.trainer(self.new_logger()).validate(
+            self.module(on_step=True), self.batches, checkpoint, verbose=False
+        )
+        logs = ss.read(self.logdir)
+        self.assertEqual(logs.scalars("net/valid", "loss_epoch").steps.tolist(), [1, 3, 4])
+        self.assertEqual(logs.scalars("net/valid", "loss_step").steps.tolist(), [*range(6)])
+
+    def test_validation_batches_make_one_curve_after_a_resume(self):
+        saver = self.lightning.pytorch.callbacks.ModelCheckpoint(
+            self.top / "c", "{epoch}", save_top_k=-1
+        )
+        trainer = self.trainer(self.logger, max_epochs=4, callbacks=[saver])
+        trainer.fit(self.module(on_step=True), self.batches, self.batches)
+        self.trainer(self.new_logger(), max_epochs=3, enable_checkpointing=False).fit(
+            self.module(on_step=True),
+            self.batches,
+            self.batches,
+            ckpt_path=self.top / "c/epoch=1.ckpt",
+        )
+        curve = ss.read(self.logdir).scalars("net/valid", "loss_step")
+        self.assertEqual(curve.steps.tolist(), [*range(6)])
+        self.assertEqual(curve.values.tolist(), [0.5, 0.5, 0, 0, -0.5, -0.5])
+
+    def test_a_module_with_its_own_step_supersedes_what_followed_the_checkpoint(self):
+        def module():
+            return self.module(also=lambda each: each.log("step", 32.0 * each.global_step))
+
+        saver = self.lightning.pytorch.callbacks.ModelCheckpoint(
+            self.top / "c", "{epoch}", save_top_k=-1
+        )
+        self.trainer(self.logger, max_epochs=4, callbacks=[saver]).fit(module(), self.batches)
+        self.trainer(self.new_logger(), max_epochs=2, enable_checkpointing=False).fit(
+            module(), self.batches, ckpt_path=self.top / "c/epoch=0.ckpt"
+        )
+        markers = [e.step for e in support.events(self.logdir / "net") if e.session_log.status == 1]
+        self.assertEqual(markers, [33, 33])
+
+    @parameterized.parameters(({"every_n_train_steps": 1}, [1, 2, 3, 4]), ({}, [3, 6]))
+    def test_every_point_is_on_disk_when_a_checkpoint_is(self, saving, expected):
+        logdir, on_disk = self.logdir, []
+
+        class Saver(self.lightning.pytorch.callbacks.ModelCheckpoint):
+            def _save_checkpoint(self, *args):
+                super()._save_checkpoint(*args)
+                tags = ("loss",) if saving else ("loss", "mean")
+                on_disk.append(sum(len(support.steps(logdir / "net", tag)) for tag in tags))
+
+        module = self.module(also=lambda each: each.log("mean", 1.0, on_step=False, on_epoch=True))
+        trainer = self.trainer(self.new_logger(flush_secs=1e9), callbacks=[Saver(**saving)])
+        trainer.fit(module, self.batches)
+        self.assertEqual(on_disk, expected)
+        self.assertEqual(support.steps(logdir / "net"), [0, 1, 2, 3])
+        self.assertEqual(support.steps(logdir / "net", "mean"), [1, 3])
+
     def test_going_on_after_a_test_keeps_its_result(self):
         trainer, module = self.trainer(self.logger), self.module()
         trainer.fit(module, self.batches)

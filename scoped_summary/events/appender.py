@@ -22,16 +22,20 @@ class Appender:
         folder: The run's.
         follows: The handover that this process went on from, if any.
         suffix: What to end the files' names with.
+
+    Attributes:
+        wants_new_file: Whether the next records go into a new file. Any thread may set it.
     """
 
     __slots__ = (
         *("_follows", "_header", "_is_retry", "_moved_at", "_backoff", "_sink", "_suffix"),
-        *("folder", "storage"),
+        *("folder", "storage", "wants_new_file"),
     )
 
     def __init__(self, storage: Storage, folder: str, follows: str = "", suffix: str = "") -> None:
         self.folder = folder
         self.storage = storage
+        self.wants_new_file = False
         self._follows = follows
         self._suffix = suffix
         self._sink: Sink | None = None
@@ -69,6 +73,8 @@ class Appender:
         current = self._sink if self._sink and self._sink.can_append() else None
         if current and self._is_retry:  # It may hold a part of the data already.
             return current
+        if self.wants_new_file:
+            current, self.wants_new_file = None, False
         names, handovers = self.storage.list_files(self.folder), later_handovers()
         last = max(names, default="")
         if handovers and (following := filenames.first_following(names, handovers)):

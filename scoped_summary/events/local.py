@@ -30,6 +30,7 @@ class _Listing(NamedTuple):
 class LocalStorage:
     """The `Storage` for a folder."""
 
+    is_local = True
     flush_secs = 1.0
     batch_bytes = 4 << 20
     concurrency = 1

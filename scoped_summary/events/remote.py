@@ -29,6 +29,7 @@ class RemoteStorage:
             it held, or the store forbids it, so each flush adds an object.
     """
 
+    is_local = False
     flush_secs = 30.0
     batch_bytes = 32 << 20
 

@@ -61,11 +61,13 @@ class Storage(Protocol):
     """A logdir on a disk or in an object store.
 
     Attributes:
+        is_local: Whether a small write is cheap, so that points need not wait for one another.
         flush_secs: How often to write, unless the user says otherwise.
         batch_bytes: How much may wait in memory before a logging call waits for it.
         concurrency: How many requests are worth making at once.
     """
 
+    is_local: bool
     flush_secs: float
     batch_bytes: int
     concurrency: int

@@ -1,20 +1,17 @@
 """Blocks: the stretches of code that TensorFlow traces as a unit, and how they nest.
 
-A graph has the same `Block` for as long as it lives, and is held weakly. The stack of blocks that
-`summary.cond` and `summary.while_loop` have entered belongs to each thread. There is no lock: a
+A graph has the same `Block` for as long as it lives, and is held weakly. There is no lock: a
 graph's block is made with one atomic `setdefault`.
 """
 
-import contextlib
 import dataclasses
 import enum
-import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 
 import tensorflow as tf
 
-from scoped_summary.graph import internals
+from scoped_summary.graph import internals, v1_flow
 from scoped_summary.graph.tracing import current_graph
 
 
@@ -24,7 +21,8 @@ class Role(enum.Enum):
     TOP = enum.auto()  # Eager execution, or a v1 graph.
     FUNCTION = enum.auto()
     BRANCH = enum.auto()  # An arm of a branch, or the body of a loop, within a function.
-    WRAPPED = enum.auto()  # The same in a v1 graph, through `ScopedSummary.cond` or `while_loop`.
+    GRAPH_BRANCH = enum.auto()  # The same in a v1 graph, which orders no ops by itself.
+    V1_FLOW = enum.auto()  # The same with v1 control flow, where it is no function.
     SEALED = enum.auto()  # Any other. Nothing leaves it but what it returns.
 
 
@@ -53,41 +51,8 @@ class Block:
             block = block.parent
 
 
-@dataclasses.dataclass(eq=False)
-class Wrapped:
-    """A block that `graph.control_flow` is building.
-
-    Attributes:
-        block: Its identity.
-        graph: The graph that it began in.
-        v1_construct: The v1 control flow that it began in.
-        outer_scope: The parts of the name scope around it that belong in tags.
-        depth: How many parts the name scope had as it began.
-        construct: What it shares with the other arm.
-        after: A tensor that its updates must wait for, in a loop.
-        at_end: Called as it ends. Each returns the ops that must run.
-        after_construct: Called once the whole branch or loop is built, and depends on it.
-    """
-
-    block: Block
-    graph: tf.Graph
-    v1_construct: object
-    outer_scope: list[str]
-    depth: int
-    construct: Hashable
-    after: tf.Tensor | None
-    at_end: list[Callable[[], list[tf.Operation]]]
-    after_construct: list[Callable[[], None]]
-
-
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.wrapped: list[Wrapped] = []
-
-
 EAGER = Block(Role.TOP)
 
-_thread = _Thread()
 _blocks: weakref.WeakKeyDictionary[tf.Graph, dict[Hashable, Block]] = weakref.WeakKeyDictionary()
 
 
@@ -101,11 +66,10 @@ def block_in(graph: tf.Graph | None) -> Block:
     if graph is None:
         return EAGER
     known = _blocks.setdefault(graph, {})
-    wrapped = wrapped_in(graph)
-    block = wrapped.block if wrapped else known.get(None) or known.setdefault(None, _whole(graph))
-    construct = internals.v1_construct(graph)
-    if construct and not (wrapped and construct is wrapped.v1_construct):
-        return known.setdefault(id(construct), Block(Role.SEALED, block))
+    block = known.get(None) or known.setdefault(None, _whole(graph))
+    for context in v1_flow.contexts_around(graph)[::-1]:
+        role = Role.V1_FLOW if block.role in (Role.TOP, Role.V1_FLOW) else Role.SEALED
+        block = known.setdefault(id(context), Block(role, block))
     scope = scope_parts(graph)
     if vectorized := internals.vectorized_parts(graph, scope):
         return known.setdefault("/".join(scope[: vectorized[-1] + 1]), Block(Role.SEALED, block))
@@ -124,27 +88,6 @@ def function_around(graph: tf.Graph) -> tf.Graph:
     return graph
 
 
-def all_wrapped() -> list[Wrapped]:
-    """Returns the wrapped blocks that this thread is in, outermost first."""
-    return _thread.wrapped
-
-
-def wrapped_in(graph: tf.Graph) -> Wrapped | None:
-    """Returns the innermost wrapped block that began in a graph."""
-    return next((each for each in reversed(_thread.wrapped) if each.graph is graph), None)
-
-
-@contextlib.contextmanager
-def entered(wrapped: Wrapped) -> Iterator[None]:
-    """Makes a wrapped block the current one, until exit."""
-    _blocks.setdefault(wrapped.graph, {})[wrapped.block] = wrapped.block
-    _thread.wrapped.append(wrapped)
-    try:
-        yield
-    finally:
-        _thread.wrapped.pop()
-
-
 def _whole(graph: tf.Graph) -> Block:
     if not graph.building_function:
         return Block(Role.TOP)
@@ -153,6 +96,11 @@ def _whole(graph: tf.Graph) -> Block:
         outer = None
     parent = None if internals.is_for_shapes_only(graph) else block_in(outer)
     if not internals.orders_stateful_ops(graph):
+        is_in_graph = (
+            parent and parent.role in (Role.TOP, Role.GRAPH_BRANCH) and parent is not EAGER
+        )
+        if is_in_graph and internals.is_branch_or_loop(graph):
+            return Block(Role.GRAPH_BRANCH, parent)
         return Block(Role.SEALED, parent)
     if not internals.is_branch_or_loop(graph):
         return Block(Role.FUNCTION, parent)

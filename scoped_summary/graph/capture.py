@@ -10,6 +10,7 @@ import functools
 import importlib
 import inspect
 import threading
+import uuid
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -47,12 +48,14 @@ class _Capture:
 
     Attributes:
         target: Where calls go.
+        trace_key: What keeps the traces that are made for this target apart from all others.
         temporary_ops: Those that are in the global collection until exit, for code that reads it.
         outer_writer: The default writer from before any capture, which gets none of the calls.
     """
 
     def __init__(self, target: Summary) -> None:
         self.target = target
+        self.trace_key = vars(target).setdefault("_trace_key", uuid.uuid4().hex)
         self.temporary_ops: list[tf.Tensor] = []
         around = _thread.capture
         self.outer_writer: object = around.outer_writer if around else _default_writer()
@@ -164,7 +167,9 @@ def _patch_list() -> Iterator[tuple[Any, str, Callable[[str, Any], Any]]]:
         yield from (
             (module, name, wrap) for name, wrap in wrappers.items() if hasattr(module, name)
         )
-    yield tf.Graph, "add_to_collection", _report_leaks
+    yield tf.Graph, "add_to_collection", _adopt_collected_ops
+    if trace_keys := private.find("trace_keys"):
+        yield trace_keys, "make_function_context", _trace_for_each_target
     yield tf.summary.SummaryWriter, "as_default", _note_default_writer
     if replica_thread := private.find("replica_thread"):
         yield replica_thread, "__init__", _pass_to_replica
@@ -275,21 +280,35 @@ def _merge_captured(_: str, original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.cache
-def _report_leaks(_: str, original: Callable[..., None]) -> Callable[..., None]:
+def _trace_for_each_target(_: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def make_function_context(*args: Any, **kwargs: Any) -> Any:
+        # A trace from before the capture, or from another candidate's, lacks these summaries.
+        key = original(*args, **kwargs)
+        entered = _thread.capture
+        return key._replace(context=(key.context, entered.trace_key)) if entered else key
+
+    return make_function_context
+
+
+@functools.cache
+def _adopt_collected_ops(_: str, original: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(original)
     def add_to_collection(graph: tf.Graph, name: Any, value: Any) -> None:
         original(graph, name, value)
         entered = _thread.capture
-        if (
-            name == _GLOBAL
-            and entered
-            and not any(value is temporary_op for temporary_op in entered.temporary_ops)
-        ):
+        if name != _GLOBAL or not entered or any(value is op for op in entered.temporary_ops):
+            return
+        if not (tf.is_symbolic_tensor(value) and hasattr(entered.target, "_declare")):
             errors.warn(
                 f"The summary {getattr(value, 'name', value)!r} got past capture(), into the "
                 "global collection. Call tf.compat.v1.summary.scalar and its kin through their "
-                "module, not by a name that was imported earlier, or use the summary object."
+                "module, or use the summary object."
             )
+            return
+        entered.temporary_ops.append(value)
+        with suspended(), _setting("call", PlainCall(True, None, False)):
+            plain_calls.adopt(entered.target, value)
 
     return plain_python(add_to_collection)
 

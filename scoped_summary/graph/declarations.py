@@ -24,9 +24,12 @@ from scoped_summary.scopes.tags import ScopeTags
 Gathered = list[tuple[Replica | None, list[Entry]]]
 
 _IN_A_SEALED_BLOCK = (
-    "what is declared inside tf.vectorized_map, or a v1 graph's own tf.cond or tf.while_loop, "
-    "cannot be fetched from outside. Use summary.cond or summary.while_loop, return collect(), or "
-    "return the value and declare it outside"
+    "what is declared inside tf.vectorized_map cannot be fetched from outside. Return collect(), "
+    "or return the value and declare it outside"
+)
+CANNOT_LEAVE_V1_FLOW = (
+    "this part of a v1 graph's tf.cond or tf.while_loop, such as a loop's condition, cannot be "
+    "fetched from outside. Declare it in the loop's body, or outside the loop"
 )
 _TRACED_ALONE = (
     "its tf.function was first called outside any other, and that trace passes nothing on. "
@@ -160,6 +163,8 @@ class Declarations:
         for entry in region.visible_to(asker):
             if not entry.field.is_selected(patterns):
                 entry.origin.is_quiet = True
+            elif entry.sources and all(source.is_gathered for source in entry.sources):
+                continue  # Its own block has collected it.
             elif not entry.obstacle:
                 entry.drain()
                 region.mark_gathered(asker, entry)
@@ -172,6 +177,11 @@ class Declarations:
 def _warn_of(lost: list[Entry]) -> None:
     by_reason: dict[str, dict[str, errors.Line]] = {}
     for entry in lost:
+        # Captured code may be a library's, which the user cannot edit.
+        if entry.obstacle == CANNOT_LEAVE_V1_FLOW and not entry.origin.is_captured:
+            raise ValueError(
+                f"Cannot collect {entry.field.tag!r} (from {entry.origin.line}): {entry.obstacle}."
+            )
         reason = entry.obstacle or _IN_A_SEALED_BLOCK
         by_reason.setdefault(reason, {})[entry.field.tag] = entry.origin.line
     for reason, lines in by_reason.items():

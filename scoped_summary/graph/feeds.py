@@ -1,39 +1,35 @@
-"""Finds what a `Session.run` needs and does."""
+"""Finds what a `Session.run` needs."""
 
 import collections
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
+
+Ops = frozenset[tf.Operation]
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 _PIPELINES = ("IteratorGetNext", "MultiDeviceIteratorGetNext", "QueueDequeue", "Unstage")
-_READS = ("Identity", "ReadVariableOp", "VarIsInitializedOp", "IsVariableInitialized")
+_SAMPLED_NUMBERS = 256
 
 
-class Needs(NamedTuple):
-    """The placeholders, input pipelines and state that evaluating some ops depends on.
-
-    Attributes:
-        placeholders: Those that are needed and not fed.
-        pipelines: The ops that would take a batch from an iterator or a queue.
-        is_training: Whether the global step may be changed.
-    """
-
-    placeholders: frozenset[tf.Operation]
-    pipelines: frozenset[tf.Operation]
-    is_training: bool
-
-    def beyond(self, run: "Needs") -> frozenset[tf.Operation]:
-        """Returns the inputs that these ops need, and that a session run does not already have."""
-        # Another hook must be feeding whatever the run itself needs.
-        lacking = self.placeholders - run.placeholders
-        if not run.is_training:  # Taking a batch here would take it from training.
-            lacking |= self.pipelines - run.pipelines
-        return lacking
+def is_placeholder(op: tf.Operation) -> bool:
+    """Tells whether an op must be fed."""
+    return bool(op.type in _PLACEHOLDERS)
 
 
-def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
+def is_pipeline(op: tf.Operation) -> bool:
+    """Tells whether an op takes a batch from an iterator or a queue."""
+    return bool(op.type.startswith(_PIPELINES))
+
+
+def is_input(op: tf.Operation) -> bool:
+    """Tells whether an op brings data into the graph, or may be fed some."""
+    return is_placeholder(op) or is_pipeline(op) or op.type == "PlaceholderWithDefault"
+
+
+def graph_elements(graph: tf.Graph, nest: Any) -> Ops:
     """Returns the ops behind fetches or feed keys: tensors, ops, variables or their names."""
     found = set()
     for item in _leaves(nest):
@@ -44,60 +40,65 @@ def graph_elements(graph: tf.Graph, nest: Any) -> frozenset[tf.Operation]:
     return frozenset(found)
 
 
-def needs_of(
-    global_step: tf.Variable, fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]
-) -> Needs:
-    """Returns what some ops depend on, not looking past tensors that are fed."""
-    needed = _ancestors(fetched, fed)
-    copies = tf.distribute.get_strategy().experimental_local_results(global_step)
-    step_users = (user for copy in copies for user in copy.op.outputs[0].consumers())
-    return Needs(
-        frozenset(op for op in needed if op.type in _PLACEHOLDERS),
-        frozenset(op for op in needed if op.type.startswith(_PIPELINES)),
-        any(op in needed and op.type not in _READS for op in step_users),
-    )
+def ancestors(
+    ops: Iterable[tf.Operation], fed: Ops = frozenset(), *, values_only: bool = False
+) -> set[tf.Operation]:
+    """Returns some ops and all that they depend on, down to and including those that are fed.
+
+    Args:
+        ops: Where to start.
+        fed: The ops not to look past.
+        values_only: Whether to leave out what is only waited for.
+    """
+    seen = set(ops)
+    waiting = list(seen - fed)
+    while waiting:
+        sources = _sources(waiting.pop(), values_only) - seen
+        seen |= sources
+        waiting += sources - fed
+    return seen
 
 
-def inputs_behind(
-    ops: Iterable[tf.Operation], also: set[tf.Operation]
-) -> dict[tf.Operation, frozenset[tf.Operation]]:
-    """Returns each op's upstream placeholders, iterators, and any ops that are in `also`."""
-    needed = _ancestors(frozenset(ops), frozenset())
+def upstream(
+    ops: Iterable[tf.Operation], is_wanted: Callable[[tf.Operation], bool]
+) -> dict[tf.Operation, set[tf.Operation]]:
+    """Returns for each op those of its ancestors that pass a test, in one pass for each of them."""
+    needed = ancestors(ops)
     users = collections.defaultdict(list)
     for op in needed:
         for source in _sources(op):
             users[source].append(op)
-    found: dict[tf.Operation, set[tf.Operation]] = collections.defaultdict(set)
-    for start in needed:
-        is_input = start.type in _PLACEHOLDERS or start.type.startswith(_PIPELINES)
-        waiting = [start] if is_input or start in also else []
+    wanted: dict[tf.Operation, set[tf.Operation]] = collections.defaultdict(set)
+    for start in filter(is_wanted, needed):
+        waiting = [start]
         while waiting:
             op = waiting.pop()
-            if start not in found[op]:
-                found[op].add(start)
+            if start not in wanted[op]:
+                wanted[op].add(start)
                 waiting += users[op]
-    return {op: frozenset(inputs) for op, inputs in found.items()}
+    return wanted
 
 
 def unfed(graph: tf.Graph, fetches: Any, feed_dict: Any) -> list[tf.Operation]:
     """Returns the placeholders that some fetches need, and lack."""
-    needed = _ancestors(
-        graph_elements(graph, fetches), graph_elements(graph, list(feed_dict or ()))
-    )
-    return [op for op in needed if op.type in _PLACEHOLDERS]
+    fed = graph_elements(graph, list(feed_dict or ()))
+    return list(filter(is_placeholder, ancestors(graph_elements(graph, fetches), fed) - fed))
 
 
-def _ancestors(fetched: frozenset[tf.Operation], fed: frozenset[tf.Operation]) -> set[tf.Operation]:
-    seen, waiting = set(fed | fetched), list(fetched - fed)
-    while waiting:
-        sources = _sources(waiting.pop()) - seen
-        seen |= sources
-        waiting += sources
-    return seen - fed
+def samples(feed_dict: Any) -> dict[Any, tuple[tuple[int, ...], bytes]]:
+    """Returns the shape and some evenly spread numbers of each feed, to know a batch again by."""
+    sampled = {}
+    for key, value in (feed_dict or {}).items():
+        if isinstance(value, np.ndarray | list | np.generic | float | int | bytes | str):
+            array = np.asarray(value)
+            picked = array.flat[:: array.size // _SAMPLED_NUMBERS | 1]
+            sampled[getattr(key, "name", key)] = array.shape, picked.tobytes()
+    return sampled
 
 
-def _sources(op: tf.Operation) -> set[tf.Operation]:
-    return {tensor.op for tensor in op.inputs}.union(op.control_inputs)
+def _sources(op: tf.Operation, values_only: bool = False) -> set[tf.Operation]:
+    sources = {tensor.op for tensor in op.inputs}
+    return sources if values_only else sources.union(op.control_inputs)
 
 
 def _leaves(nest: Any) -> Iterator[Any]:

@@ -1,84 +1,55 @@
 """`SummaryHook`: writes every scope from a `MonitoredSession` or an Estimator."""
 
-import collections
-import dataclasses
-import functools
 import os
 import time
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary import errors, names
+from scoped_summary import errors, names, splits
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.graph import feeds, packing
-from scoped_summary.graph.declarations import Gathered
+from scoped_summary.graph.effects import GraphEffects
+from scoped_summary.graph.feeds import Ops
+from scoped_summary.graph.groups import Group, Mark, grouped
+from scoped_summary.graph.sessions import Request, SessionState
+from scoped_summary.graph.stretches import Evaluation
 from scoped_summary.graph.summary import ScopedSummary, gather
-from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.base import as_list
-from scoped_summary.scopes.combining import Totals, is_recorded
+from scoped_summary.scopes.combining import is_recorded
 from scoped_summary.values.intervals import Interval
 from scoped_summary.writer.run import location_of
 from scoped_summary.writer.writer import Writer
 
 _v1 = tf.compat.v1
 
-
-# The runs that each session has resumed. A second hook's marker would hide the first one's point.
-_resumed: weakref.WeakKeyDictionary[Any, set[str]] = weakref.WeakKeyDictionary()
-
-
-class _Mark(NamedTuple):
-    step: int
-    time: float
-
-
-@dataclasses.dataclass(eq=False)
-class _Group:
-    """Summaries that need the same inputs, so that a run has all of them or none.
-
-    Attributes:
-        fetches: Their nest.
-        ops: The ops behind it.
-        tags: Their tags.
-        running_tags: Those of the scalars that read a streaming metric.
-        last_point: When training last gave them a point.
-        is_evaluated: Whether the evaluation under way has all that it needs of them.
-        was_fetched: Whether any run had their inputs.
-        lacking: The inputs that the last run without them lacked.
-    """
-
-    fetches: nest.Nest
-    ops: frozenset[tf.Operation]
-    tags: list[str]
-    running_tags: list[str]
-    last_point: _Mark | None = None
-    is_evaluated: bool = False
-    was_fetched: bool = False
-    lacking: frozenset[tf.Operation] = frozenset()
+# With Estimator, these evaluate in sessions of their own what training's hooks find no inputs for.
+_held_out_hooks: "weakref.WeakSet[SummaryHook]" = weakref.WeakSet()
 
 
 class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     """Evaluates and writes the summaries of several scopes as training goes.
 
-    Points are at the global step after the run, as with `SummarySaverHook`: the first run,
-    and then whenever an interval has passed. With no interval, that is every step. A summary
-    whose inputs a run does not feed waits for one that does. In a session that trains, only the
-    runs that advance the global step are recorded.
+    A hook records the session's runs that train: the first, and then one whenever its interval has
+    passed, at the global step after the run. A hook with a held-out split, such as `valid` or
+    `test`, records the other runs instead, and gives one point for each stretch of them. In a
+    session that only evaluates, any hook gives that one point.
 
-    A session that only evaluates gives one point: scalars combined over all its batches, by their
-    `reduce` and `weight`, and other kinds from the first batch that has them.
+    A run trains if it can change the global step or a trainable variable, or adds to a gradient
+    accumulator. In an evaluation, scalars are combined over the batches by their `reduce` and
+    `weight`, a streaming metric gives its final value, and other kinds come from the first batch.
+    A summary whose inputs a run does not have waits for a run that has them.
 
-    When training goes on from a checkpoint, what the runs held after its step is superseded.
+    The logs are flushed before each checkpoint. When training goes on from one, what the runs
+    held after its step is superseded.
 
     Args:
         writer: A `Writer`, which is flushed at the end, or a logdir.
         summaries: One `ScopedSummary` or several. A list is read when the session is made, so
             a model function may still add to it.
-        every_steps: The interval in global steps.
+        every_steps: The interval in global steps. With no interval, every step is written.
         every_secs: The interval in seconds.
         split: A sub-folder of each run to write to, such as `"valid"`.
         only: A glob over tags, or several. With a hook for each, kinds can have own intervals.
@@ -116,6 +87,9 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         self._writer = writer if isinstance(writer, Writer) else Writer(writer)
         self._split = split
         self._only = names.glob_list(only)
+        self._is_held_out = split is not None and splits.is_held_out(split)
+        if self._is_held_out:
+            _held_out_hooks.add(self)
 
     def begin(self) -> None:
         """Collects the summaries, while the graph can still grow."""
@@ -126,112 +100,205 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 "tf.compat.v1.train.get_or_create_global_step() before making the session."
             )
         summaries = as_list(self._summaries, ScopedSummary)
-        self._groups = _grouped(gather(summaries, self._only))
+        gathered = gather(summaries, self._only)
+        self._effects = GraphEffects(_v1.get_default_graph(), self._global_step)
+        self._groups = grouped(gathered, self._effects)
         if not self._groups and not all(summary.skip_summary for summary in summaries):
             chosen = f" that matches {self._only}" if self._only else ""
             errors.warn(
                 f"SummaryHook has nothing to write{chosen}. Declare the summaries in the "
                 "session's graph, before making the session."
             )
-        self._needs_of = functools.lru_cache(maxsize=32 * (1 + len(self._groups)))(
-            functools.partial(feeds.needs_of, self._global_step)
-        )
-        self._has_trained = False
-        self._evaluation: tuple[Totals, int] | None = None
+        self._needs_data = any(group.inputs or group.metrics for group in self._groups)
+        self._evaluated: set[Group] = set()
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         """Notes the step that the session starts from, which is also called after a recovery."""
+        self._session = session
+        self._state = SessionState.join(session, self._effects, self)
         self._read_step = session.make_callable(self._global_step)
         self._step = self._restored_step = int(self._read_step())
         self._stride = 1
-        self._resumed = _resumed.setdefault(session, set())
+        self._evaluation: Evaluation | None = None
+        self._asked: list[Group] | None = None
+        self._waiting: dict[Group, tuple[nest.Nest, int]] = {}
         for group in self._groups:
             group.last_point = None
+            if self._is_held_out:
+                self._claim(group)
 
     def before_run(self, run_context: Any) -> Any:
         """Asks for the summaries that will be due, if the run has what they need."""
+        request = self._request = self._state.request(run_context)
         step = int(self._read_step())
         if step > self._step:
             self._stride = step - self._step
         self._step = step
-        if self._evaluation and self._evaluation[1] != step:
-            self._end_evaluation(is_wanted=True)
-        self._asked: list[_Group] = []
-        due = [group for group in self._groups if self._is_due(group, step + self._stride)]
-        if not due:
-            return None
 
-        graph, request = run_context.session.graph, run_context.original_args
-        fed = feeds.graph_elements(graph, list(request.feed_dict or ()))
-        theirs = self._needs_of(feeds.graph_elements(graph, request.fetches), fed)
-        if theirs.is_training:
-            self._has_trained = True
-        elif self._has_trained:
-            return None
-        for group in due:
-            if lacking := self._needs_of(group.ops, fed).beyond(theirs):
-                group.lacking = lacking
-            elif theirs.is_training or not group.is_evaluated:
-                self._asked.append(group)
-        return _v1.train.SessionRunArgs([group.fetches for group in self._asked])
+        if request.effects.trains:
+            if self._evaluation:
+                self._evaluation.drop_batch_of(request)
+            self._end_evaluation()
+            self._asked = [] if self._is_held_out else self._due_in_training(request)
+        else:
+            # Another checkpoint was restored. In training, though, other workers move the step.
+            if self._evaluation and self._evaluation.step != step and not self._state.has_trained:
+                self._end_evaluation()
+            self._asked = self._wanted_in_evaluation(request)
+        with_run = [group.fetches for group in self._asked if not group.only_reads_metrics]
+        return _v1.train.SessionRunArgs(with_run)
 
     def after_run(self, run_context: Any, run_values: Any) -> None:
-        """Writes the summaries, or adds them up if the session may only be evaluating."""
-        if not (self._asked or self._restored_step or self._evaluation):
+        """Writes the summaries, or adds them to the evaluation, unless that is done already."""
+        self._take_results(run_values.results)
+
+    def end(self, session: Any) -> None:
+        """Flushes, and warns of the summaries that were never recorded."""
+        self._end_evaluation()
+        self._write_waiting()
+        self._writer.flush()
+        self._warn_of_unrecorded()
+
+    def _claim(self, group: Group) -> None:
+        for folder, tag in group.curves:
+            key = folder, tag, group.inputs | group.metrics or group.ops
+            if key in self._state.held_out:
+                raise ValueError(
+                    f"The hooks for the splits {self._state.held_out[key]!r} and {self._split!r} "
+                    f"would both take {tag!r} from every run that does not train. Keep one, and "
+                    "evaluate the other split in a session of its own, or write it with "
+                    "writer.write(session.run(summary.collect(), feed), step, split=...)."
+                )
+            self._state.held_out[key] = str(self._split)
+
+    def _due_in_training(self, request: Request) -> list[Group]:
+        advances = request.effects.advances
+        step = self._step + self._stride if advances else self._step
+        due = []
+        for group in self._groups:
+            # Where both a discriminator's run and a generator's could give it, the latter does.
+            if not self._is_due(group, step) or (group.follows_step and not advances):
+                continue
+            has_inputs = self._has_inputs(group, request)
+            if advances:
+                group.follows_step = has_inputs
+            if has_inputs:
+                due.append(group)
+        return due
+
+    def _wanted_in_evaluation(self, request: Request) -> list[Group]:
+        state = self._state
+        if state.shows_training_data or (state.has_trained and not self._is_held_out):
+            return []
+        complete = self._evaluation.complete if self._evaluation else set()
+        ready = [group for group in self._groups if self._has_inputs(group, request)]
+        if not self._is_held_out:
+            taken = {key[:2] for key in state.held_out}
+            ready = [group for group in ready if taken.isdisjoint(group.curves)]
+        # Reading the global step, say, is no evaluation, though weights could be logged from it.
+        elif self._needs_data and not any(self._is_given_data(each, request) for each in ready):
+            return []
+        if self._evaluation is None:
+            self._reset_own_metrics(ready)
+        return [group for group in ready if group not in complete]
+
+    def _has_inputs(self, group: Group, request: Request) -> bool:
+        """Tells whether a run has all that a group needs, and otherwise notes what it lacks."""
+        state, run = self._state, request.effects
+        needs = self._effects.of(group.ops, request.fed)
+        # Another hook must be feeding whatever the run itself needs.
+        lacking = set(needs.unfed - run.unfed)
+        # A batch or a metric's update is taken from others, unless nothing else has a use for it.
+        is_alone = run.trains and not state.held_out
+        for pipeline in needs.pipelines - run.pipelines:
+            if (
+                not is_alone
+                or pipeline in state.used
+                or pipeline in self._effects.training_pipelines
+            ):
+                lacking.add(pipeline)
+        if group.metrics and group.metrics.isdisjoint(run.updated):
+            may_update = not run.trains or (is_alone and group.metrics.isdisjoint(state.used))
+            if not (group.updates_metrics and may_update):
+                lacking |= group.metrics
+        if not run.trains:
+            lacking |= group.metrics & state.trained_metrics
+        if lacking:
+            group.lacking = frozenset(lacking)
+        return not lacking
+
+    def _is_given_data(self, group: Group, request: Request) -> bool:
+        return bool(group.metrics or self._effects.of(group.ops, request.fed).data)
+
+    def _reset_own_metrics(self, groups: list[Group]) -> None:
+        """Starts afresh the metrics that only this hook updates, since nobody else would."""
+        unused = {op for group in groups for op in group.metrics} - self._state.used
+        if unused and self._evaluated:
+            self._session.run([self._effects.metrics[op].initializer for op in unused])
+
+    def _take_results(self, results: Any) -> None:
+        asked, self._asked = self._asked, None
+        if asked is None or not (asked or self._restored_step):
             return
-        step = int(self._read_step())
+        with_run = [group for group in asked if not group.only_reads_metrics]
+        values = dict(zip(with_run, results or (), strict=True))
+        if afterwards := [group for group in asked if group.only_reads_metrics]:
+            read = self._session.run([group.fetches for group in afterwards])
+            values.update(zip(afterwards, read, strict=True))
+        self._state.recorded.update(*(group.curves for group in asked if group.last_point is None))
+
+        if self._request.effects.trains:
+            self._record_training(values)
+        elif values:
+            self._evaluation = self._evaluation or Evaluation(self._step)
+            self._evaluation.add(self._request, values)
+
+    def _record_training(self, values: dict[Group, nest.Nest]) -> None:
         # Only training supersedes anything. An evaluation restores a checkpoint too.
-        if 0 < self._restored_step < step:
+        if self._restored_step:
             self._resume(self._restored_step + 1)
             self._restored_step = 0
-        is_training = self._has_trained or step != self._step
-        if is_training:
-            # Without a split of its own, an evaluation would pass for a point of training.
-            self._end_evaluation(is_wanted=self._split is not None)
+        step = int(self._read_step())
+        if not self._state.has_advanced:
+            # Which of these the run that advances the step will give is not known yet.
+            self._waiting = {group: (each, step) for group, each in values.items()} | self._waiting
+            return
+        self._write_waiting()
         due = []
-        for group, values in zip(self._asked, run_values.results or (), strict=True):
-            group.was_fetched = True
-            if not is_training:
-                self._evaluation = self._evaluation or (Totals(keeps_first=True), step)
-                group.is_evaluated = self._evaluation[0].add(nest.unpack(values))
-            elif self._is_due(group, step):
+        for group, collected in values.items():
+            if self._is_due(group, step):
                 # Under record_if it stays due, or the two rhythms might never meet.
-                if any(map(is_recorded, nest.unpack(values))):
-                    group.last_point = _Mark(step, time.monotonic())
-                due.append(values)
+                if any(map(is_recorded, nest.unpack(collected))):
+                    group.last_point = Mark(step, time.monotonic())
+                due.append(collected)
         if due:
             self._writer.write(due, step, split=self._split)
 
-    def end(self, session: Any) -> None:
-        """Flushes, and warns of the summaries that never got their inputs."""
-        self._end_evaluation(is_wanted=True)
-        self._writer.flush()
-        unfed = [group for group in self._groups if group.lacking and not group.was_fetched]
-        if unfed:
-            tags = ", ".join(dict.fromkeys(repr(tag) for group in unfed for tag in group.tags))
-            inputs = ", ".join(sorted({repr(op.name) for group in unfed for op in group.lacking}))
-            errors.warn(
-                f"SummaryHook wrote nothing for {tags}, because no run fed or read {inputs}. Do "
-                "that, or leave them out with only=."
-            )
+    def _write_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        for group, (collected, step) in waiting.items():
+            if not group.follows_step:
+                group.last_point = Mark(step, time.monotonic())
+                self._writer.write(collected, step, split=self._split)
 
-    def _end_evaluation(self, *, is_wanted: bool) -> None:
-        if self._evaluation:
-            (totals, step), self._evaluation = self._evaluation, None
-            for group in self._groups:
-                group.is_evaluated = False
-            if is_wanted:
-                self._warn_of_running_metrics()
-                self._writer.write(totals.result(), step, split=self._split)
+    def _end_evaluation(self) -> None:
+        evaluation, self._evaluation = self._evaluation, None
+        # In a training hook's folder, an evaluation would pass for a point of training.
+        if evaluation and (self._is_held_out or not self._state.has_trained):
+            for values in evaluation.result():
+                self._writer.write(values, evaluation.step, split=self._split)
+            self._evaluated |= evaluation.groups
 
-    def _warn_of_running_metrics(self) -> None:
-        if tags := [tag for group in self._groups for tag in group.running_tags]:
-            errors.warn(
-                f"{tags[0]!r} reads a tf.compat.v1.metrics variable, so an evaluation averages its "
-                "running values. Declare each batch's own value instead, with weight=."
-            )
+    def _before_checkpoint(self, *, is_between_evaluations: bool) -> None:
+        if is_between_evaluations and self._state.has_trained:
+            self._end_evaluation()
+        self._write_waiting()
+        try:
+            self._writer.flush()
+        except OSError as error:  # Raising would cost the checkpoint.
+            errors.warn(str(error))
 
-    def _is_due(self, group: _Group, step: int) -> bool:
+    def _is_due(self, group: Group, step: int) -> bool:
         last = group.last_point
         if last is None:
             return True
@@ -243,35 +310,51 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             if not summary.skip_summary:
                 run = self._writer.run(summary.scope, summary.namespace)
                 run = run if self._split is None else run.split(self._split)
-                if location_of(run) not in self._resumed and not run.skip:
-                    self._resumed.add(location_of(run))
+                if location_of(run) not in self._state.resumed and not run.skip:
+                    self._state.resumed.add(location_of(run))
                     run.resume(step)
 
-
-def _grouped(gathered: Gathered) -> list[_Group]:
-    """Packs the summaries as `collect` does, with one dict for each set of required inputs."""
-    everything = [entry for _, entries in gathered for entry in entries]
-    metrics = {each.op for each in _v1.get_collection(_v1.GraphKeys.METRIC_VARIABLES)}
-    ops = (tensor.op for entry in everything for tensor in entry.tensors.values())
-    behind = feeds.inputs_behind(ops, also=metrics)
-    inputs_of: dict[nest.Field, set[tf.Operation]] = collections.defaultdict(set)
-    for entry in everything:  # A summary's replicas have to stay together.
-        for tensor in entry.tensors.values():
-            inputs_of[entry.field].update(behind.get(tensor.op, ()))
-    by_inputs: dict[Any, Gathered] = collections.defaultdict(list)
-    for replica, entries in gathered:
-        for entry in entries:
-            # An evaluation needs its scalars from every batch, and the other kinds only once.
-            is_scalar = isinstance(entry.field.kind, ScalarKind)
-            alone = entry.field if nest.RECORDED in entry.tensors else None
-            by_inputs[frozenset(inputs_of[entry.field]), is_scalar, alone].append(
-                (replica, [entry])
+    def _warn_of_unrecorded(self) -> None:
+        state = self._state
+        if self._is_held_out and self._groups and state.has_trained and not self._evaluated:
+            errors.warn(
+                f"SummaryHook wrote nothing to the split {self._split!r}, because every run that "
+                "had its inputs trained or took a training batch. Run the held-out batches in this "
+                "session, without the train op."
             )
-    groups = []
-    for (inputs, is_scalar, _), members in by_inputs.items():
-        fetches, tags = packing.pack(members), [entry.field.tag for _, (entry,) in members]
-        elements = feeds.graph_elements(_v1.get_default_graph(), fetches)
-        groups.append(
-            _Group(fetches, elements, tags, tags if is_scalar and inputs & metrics else [])
+            return
+        if state.has_trained and not state.has_advanced and not self._is_held_out:
+            errors.warn(
+                "No run advanced the global step, so SummaryHook wrote one point for all of the "
+                "training. Pass global_step= to the optimizer's minimize or apply_gradients."
+            )
+        unevaluated = [group for group in self._groups if group not in self._evaluated]
+        mixed = [group for group in unevaluated if group.lacking & state.trained_metrics]
+        if self._is_held_out and mixed:
+            errors.warn(
+                f"SummaryHook left {mixed[0].curves[0][1]!r} out of the split {self._split!r}, "
+                "because its metric still held training's values. Run the initializer of the "
+                "metric's variables before each evaluation, or give validation its own metric."
+            )
+        missed = [g for g in self._groups if g.lacking and state.recorded.isdisjoint(g.curves)]
+        if self._is_evaluated_elsewhere():
+            missed = [group for group in missed if not group.metrics]
+        if missed:
+            tags = dict.fromkeys(repr(tag) for group in missed for _, tag in group.curves)
+            lacking = frozenset().union(*(group.lacking for group in missed))
+            errors.warn(f"SummaryHook wrote nothing for {', '.join(tags)}, {self._reason(lacking)}")
+
+    def _is_evaluated_elsewhere(self) -> bool:
+        if self._state.held_out or not self._state.has_trained:
+            return False
+        theirs = {id(summary) for hook in _held_out_hooks for summary in hook._summaries}
+        return not theirs.isdisjoint(map(id, self._summaries))
+
+    def _reason(self, lacking: Ops) -> str:
+        if inputs := lacking - self._effects.metrics.keys():
+            named = ", ".join(sorted(repr(op.name) for op in inputs))
+            return f"because no run fed or read {named}. Do that, or leave them out with only=."
+        return (
+            "because no run that it records ran their metric's update op. Run that op with each "
+            "batch, or leave them out with only=. A hook with split='valid' records validation."
         )
-    return groups

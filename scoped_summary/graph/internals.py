@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FrameType
-from typing import Any
 
 import tensorflow as tf
 
@@ -49,13 +48,6 @@ def is_for_shapes_only(graph: tf.Graph) -> bool:
     return "scratch_graph" in graph.name
 
 
-def v1_construct(graph: tf.Graph) -> Any:
-    """Returns the arm or loop of v1 control flow that is being built, if any."""
-    find_context = private.find("v1_context", graph)
-    context = find_context and find_context()
-    return context if context and (context.IsCondContext() or context.IsWhileContext()) else None
-
-
 def inherited_length(graph: tf.Graph, name_scope: list[str]) -> int:
     """Returns how many parts of a name scope a branch or loop took from the graph around it."""
     # Its own name spells them. The outer graph's scope is unknown on a replica's thread.
@@ -70,8 +62,8 @@ def without_construct(outer: tf.Graph, name_scope: list[str]) -> list[str]:
     if not rest:
         return rest
     if name_scope[-1].startswith("while"):
-        unstack = "/".join((*rest, "TensorArrayUnstack/TensorListFromTensor"))
-        is_added = bool(_MAKES_A_LOOP.fullmatch(rest[-1]) and op_named(outer, unstack))
+        unstack = "/".join((*rest, "TensorArrayUnstack"))
+        is_added = bool(_MAKES_A_LOOP.fullmatch(rest[-1]) and has_name(outer, unstack))
     else:
         is_added = bool(_MAKES_BRANCHES.fullmatch(rest[-1]))
     return rest[:-1] if is_added else rest

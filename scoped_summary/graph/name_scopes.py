@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from scoped_summary import names
-from scoped_summary.graph import blocks, internals, tracing
+from scoped_summary.graph import blocks, internals, tracing, v1_flow
 from scoped_summary.graph.tracing import current_graph, current_replica
 
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
@@ -93,7 +93,11 @@ class NameScopes:
         for prefix in sorted(prefixes, key=len, reverse=True):
             for found in re.finditer(f"(?<![^/]){re.escape(prefix)}/", name):
                 rest = name[found.end() :]
-                if in_capture and _starts_with_known(rest, prefixes, value):
+                if (
+                    in_capture
+                    and _starts_with_known(rest, prefixes, value)
+                    and not _is_typed(name, found.end())
+                ):
                     return name[: found.start()] + self.strip_from_name(
                         rest, value, in_capture=True
                     )
@@ -124,11 +128,20 @@ def current_path() -> list[str]:
     return path
 
 
-def _without_control_flow(graph: tf.Graph, scope: list[str]) -> list[str]:
+def _without_control_flow(
+    graph: tf.Graph, scope: list[str], contexts: list[Any] | None = None
+) -> list[str]:
     outer_path: list[str] = []
     start = 0
-    if wrapped := blocks.wrapped_in(graph):
-        outer_path, start = wrapped.outer_scope, wrapped.depth
+    if contexts is None:
+        contexts = v1_flow.contexts_around(graph)
+    if contexts:
+        around = v1_flow.scope_of(contexts[0]).split("/")
+        if scope[: len(around)] != around:  # The code has set a name scope from elsewhere.
+            return scope
+        start = len(around)
+        outer_scope = internals.without_construct(graph, around)
+        outer_path = _without_control_flow(graph, outer_scope, contexts[1:])
     elif internals.is_branch_or_loop(graph):
         outer, start = graph.outer_graph, internals.inherited_length(graph, scope)
         around = scope[:start] or blocks.scope_parts(outer)
@@ -156,6 +169,16 @@ def _starts_with_known(rest: str, prefixes: set[str], value: Any) -> bool:
     # A variable scope is no name scope of the graph's if TensorFlow has numbered that.
     variables = [v for graph in graphs for v in _variables_of(graph)] + [value]
     return any(not wanted.isdisjoint(_heads(_variable_name(v), "/|$")) for v in variables)
+
+
+def _is_typed(name: str, length: int) -> bool:
+    """Tells whether the calling code spells out a name's start, and did not take it from an op."""
+    for frame in internals.frames():
+        for constant in frame.f_code.co_consts:
+            is_start = isinstance(constant, str) and length <= len(constant) < len(name)
+            if constant is name or (is_start and name.startswith(constant)):
+                return True
+    return False
 
 
 def _is_variable(name: str, value: Any) -> bool:

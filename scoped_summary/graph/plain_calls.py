@@ -1,10 +1,12 @@
 """Turns a call of one of TensorFlow's summary functions into a declaration."""
 
+import contextlib
 import inspect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from scoped_summary import errors
@@ -18,6 +20,7 @@ from scoped_summary.kinds.text import TextKind
 _Arguments = dict[str, Any]
 
 _OPTIONS = ("max_outputs", "family", "description", "buckets", "encoding")
+_KINDS_OF_OPS = {"ScalarSummary": "scalar", "HistogramSummary": "histogram"}
 _ALL_OUTPUTS = 2**31 - 1
 
 
@@ -35,6 +38,19 @@ def declare(target: Any, function: str, given: _Arguments, condition: Callable[[
     if not isinstance(holds, bool):
         errors.warn(f"{target!r} has no record_if method, so it records {function} at every step.")
     return tf.constant("") if holds is False else DECLARERS[function](target, function, given)
+
+
+def adopt(target: Any, op: tf.Tensor) -> None:
+    """Declares a summary op that was built some other way, unless the target built it."""
+    if target._has_op(op):
+        return
+    kind = _KINDS_OF_OPS.get(op.op.type)
+    tag = tf.get_static_value(op.op.inputs[0]) if kind else None
+    if kind is None or tag is None or op.op.inputs[0].shape.rank:
+        _raw(target, "", {"name": op.op.name.rpartition("/")[2], "tensor": op})
+        return
+    with _scope_within(np.asarray(tag, object).item().decode()) as name:
+        getattr(target, kind)(name, op.op.inputs[1])
 
 
 def _by_method(target: Any, kind: str, given: _Arguments) -> Any:
@@ -94,12 +110,18 @@ def _write(target: Any, function: str, given: _Arguments) -> Any:
         raise TypeError(
             "Under capture(), tf.summary.write got a symbolic tag. Pass a Python string."
         )
-    *outer, last = tf.compat.as_text(tag).split("/")
+    with _scope_within(tf.compat.as_text(tag)) as name:
+        return _tensor(target, function, {**given, "name": name})
+
+
+@contextlib.contextmanager
+def _scope_within(tag: str) -> Iterator[str]:
+    """Enters the part of the current name scope that a tag starts with, and gives the rest."""
+    *outer, last = tag.split("/")
     pairs = zip(outer, tf.get_current_name_scope().split("/"), strict=False)
     shared = [part for part, _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)]
-    name = "/".join((*outer[len(shared) :], last))
     with tf.name_scope("".join(f"{part}/" for part in shared)):
-        return _tensor(target, function, {**given, "name": name})
+        yield "/".join((*outer[len(shared) :], last))
 
 
 def _raw(target: Any, _: str, given: _Arguments) -> Any:

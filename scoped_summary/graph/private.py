@@ -13,6 +13,7 @@ from scoped_summary import errors
 
 _PYTHON = "tensorflow.python"
 _TRACING = f"{_PYTHON}.eager.polymorphic_function.tracing_compilation"
+_LEAVE_V1_FLOW = "pass summaries out of v1 branches and loops"
 
 
 class Name(NamedTuple):
@@ -44,6 +45,11 @@ NAMES = {
         "give a traced function its caller's conditions and variables at each call",
     ),
     "v1_context": Name(None, "_get_control_flow_context", "notice v1 branches and loops"),
+    "set_v1_context": Name(None, "_set_control_flow_context", _LEAVE_V1_FLOW),
+    "add_loop_counter": Name(
+        f"{_PYTHON}.ops.control_flow_ops", "WhileContext.AddForwardLoopCounter", _LEAVE_V1_FLOW
+    ),
+    "add_control_input": Name("tensorflow", "Operation._add_control_input", _LEAVE_V1_FLOW),
     "names_in_use": Name(None, "_names_in_use", "find hidden name scopes in captured names"),
     "create_handle_data": Name(
         f"{_PYTHON}.ops.handle_data_util", "create_handle_data", "take gradients past summaries"
@@ -71,6 +77,11 @@ NAMES = {
         "_MirroredReplicaThread",
         "carry a capture() into a strategy's replicas",
     ),
+    "trace_keys": Name(
+        f"{_PYTHON}.eager.polymorphic_function",
+        "function_context",
+        "trace a function again under capture()",
+    ),
     # These are looked for on the stack. `graph/internals.py` says why.
     "tracing_function": Name(
         _TRACING, "_create_concrete_function", "notice XLA under get_concrete_function"
@@ -81,6 +92,8 @@ NAMES = {
 }
 # The attribute that `jit_compile=True` gives a function.
 MUST_COMPILE = "_XlaMustCompile"
+# The attribute that lists the variables which a branch, a loop or a call only reads.
+READ_ONLY_INPUTS = "_read_only_resource_inputs"
 # The function within `recompute_grad` that makes the second pass.
 SECOND_PASS = "inner_recompute_grad"
 # The variables of Keras's `rnn` that exist once it begins, and once it has made, its trial call.

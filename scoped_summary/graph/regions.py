@@ -42,6 +42,8 @@ class Entry:
         field: Its tag and options.
         origin: Where it was declared.
         accumulator: Where its value is still being gathered, if it comes from an inner block.
+        waits_for: Each gives an op that must run before a v1 graph reads the accumulator.
+        sources: The summaries in v1 control flow that update the accumulator.
         obstacle: Why it cannot leave its block, if that is known.
         is_gathered: Whether it was taken in the block and replica that hold it.
         is_settled: Whether it was taken at all, or passed on to the block around.
@@ -51,6 +53,8 @@ class Entry:
         self.field = field
         self.origin = origin
         self.accumulator: Accumulator | None = None
+        self.waits_for: list[Callable[[], tf.Operation | tf.Tensor]] = []
+        self.sources: list[Entry] = []
         self.obstacle: str | None = None
         self.is_gathered = self.is_settled = False
         self._op: Callable[[], tf.Tensor] | None = None
@@ -75,7 +79,12 @@ class Entry:
         """Reads and empties any accumulator, and stores its result as the inputs."""
         if accumulator := self.accumulator:
             self.accumulator = None
-            self.fill(accumulator.take(self.field.kind))
+            with tf.control_dependencies([get() for get in self.waits_for]):
+                self.fill(accumulator.take(self.field.kind))
+
+    def has_op(self, op: tf.Tensor) -> bool:
+        """Tells whether a tensor is the one that `op` returned."""
+        return self._op is not None and self._op() is op
 
     def op(self, name: str | None = None) -> tf.Tensor:
         """Returns the serialized summary, whose op is built and named at the first call."""

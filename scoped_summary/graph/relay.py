@@ -13,14 +13,16 @@ import copy
 import functools
 import weakref
 from collections.abc import Callable, Hashable
+from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary.graph import accumulators, blocks, internals, tracing
+from scoped_summary import names
+from scoped_summary.graph import accumulators, blocks, internals, tracing, v1_flow
 from scoped_summary.graph.accumulators import Accumulator, Specs, Update
 from scoped_summary.graph.blocks import EAGER, Block, Role
 from scoped_summary.graph.conditions import GraphConditions
-from scoped_summary.graph.declarations import Declarations, Gathered
+from scoped_summary.graph.declarations import CANNOT_LEAVE_V1_FLOW, Declarations, Gathered
 from scoped_summary.graph.regions import Entry, Origin
 from scoped_summary.graph.tracing import Replica
 from scoped_summary.scopes import disabling
@@ -76,12 +78,13 @@ class Relay:
     ) -> None:
         """Records a summary, and arranges to pass it outward when its block ends."""
         self._declarations.add(block, replica, entry)
+        if block.role is Role.V1_FLOW:
+            self._leave_v1_flow(block, graph, replica, entry)
         if block is EAGER or block in self._watched:
             return
         self._watched.add(block)
-        if block.role is Role.WRAPPED:
-            (wrapped,) = (each for each in blocks.all_wrapped() if each.block is block)
-            wrapped.at_end.append(functools.partial(self._end_wrapped, wrapped))
+        if block.role is Role.GRAPH_BRANCH:
+            internals.at_end_of_trace(graph, functools.partial(self._end_graph_branch, block))
         elif block.role is Role.BRANCH:
             internals.at_end_of_trace(graph, functools.partial(self._end_branch, block))
         elif block.role is Role.FUNCTION and block.parent:
@@ -109,13 +112,40 @@ class Relay:
         else:
             self._pass_outward(block, outer, construct=outer.get_name_scope())
 
-    def _end_wrapped(self, wrapped: blocks.Wrapped) -> list[tf.Operation]:
-        # A v1 graph orders nothing, so each turn of each loop around must wait for the last.
-        turns = [tf.identity(each.after) for each in blocks.all_wrapped() if each.after is not None]
-        with tf.control_dependencies(turns):
-            done, arrivals = self._pass_outward(wrapped.block, wrapped.graph, wrapped.construct)
-        wrapped.after_construct.extend(entry.drain for entry in arrivals)
-        return done
+    def _end_graph_branch(self, block: Block) -> None:
+        graph = tf.compat.v1.get_default_graph()
+        construct, get_outer = graph.outer_graph.get_name_scope(), weakref.ref(graph.outer_graph)
+        done, arrivals = self._pass_outward(block, graph, construct)
+        graph.control_outputs.extend(getattr(update, "op", update) for update in done)
+        for arrival in arrivals:
+            # The op of the whole branch or loop does not exist yet. It will be named as its scope.
+            arrival.waits_for.append(lambda: internals.op_named(get_outer(), construct))
+
+    def _leave_v1_flow(
+        self, block: Block, graph: tf.Graph, replica: Replica | None, entry: Entry
+    ) -> None:
+        """Passes a summary straight to the graph, since nothing tells when such a block ends."""
+        if not v1_flow.can_leave(graph):
+            entry.obstacle = CANNOT_LEAVE_V1_FLOW
+            return
+        if not (update := _update_for(entry)):
+            return
+        *inner, outermost = v1_flow.contexts_around(graph)
+        stand_in = entry
+        for context, outer in zip(inner, block.ancestors(), strict=False):
+            # The blocks between only give out tags, so that repeats are numbered as elsewhere.
+            arrivals = self._declarations.region(outer, replica).arrivals
+            key = _key_in_v1_flow(context, stand_in, arrivals)
+            if key not in arrivals:
+                arrivals[key] = self._declarations.new_entry(outer, replica, entry.origin)
+            stand_in = arrivals[key]
+        *_, top = block.ancestors()
+        key = _key_in_v1_flow(outermost, stand_in, self._declarations.region(top, replica).arrivals)
+        arrival = self._arrival(top, graph, replica, key, entry.origin, update.specs)
+        if arrival.accumulator and not arrival.obstacle:
+            apply = functools.partial(update.apply, arrival.accumulator.handles)
+            arrival.waits_for.append(tracing.hold(v1_flow.with_token(graph, apply)))
+            arrival.sources.append(entry)
 
     def _pass_outward(
         self, block: Block, graph: tf.Graph, construct: Hashable
@@ -140,7 +170,9 @@ class Relay:
         entries = self._unsettled(block)
         assert block.parent
         # An outermost function must need nothing from its caller, or it could not be exported.
-        is_inner = block.parent is EAGER and (self.listener or internals.is_called_by_layer())
+        is_inner = block.parent is EAGER and (
+            self.listener or self._capturing() is self or internals.is_called_by_layer()
+        )
         if internals.runs_detached(graph):
             _obstruct(entries, _DETACHED)
         elif internals.is_exporting():
@@ -189,6 +221,8 @@ class Relay:
             return self._accumulator_in_caller(block, replica, entry, specs)
         if block is EAGER and self.listener:
             return self._accumulator_to_drain(replica, entry, specs)
+        if block is EAGER and self._capturing() is self:
+            return self._accumulator_in_caller(block, replica, entry, specs)
         self._declarations.note_within(block, entry)
         return None
 
@@ -247,6 +281,24 @@ class Relay:
             for entry in region.entries.values()
             if not (entry.is_settled or entry.obstacle)
         ]
+
+
+def _key_in_v1_flow(context: Any, entry: Entry, arrivals: dict[Hashable, Entry]) -> Hashable:
+    """Returns what a summary shares with its counterpart in the other arm."""
+    construct, field = v1_flow.scope_of(context), entry.field
+    key = construct, field.kind, field.spelling
+    is_second_arm = context.IsCondContext() and not context.branch
+    if is_second_arm and key not in arrivals:
+        # Here TensorFlow numbers the name scopes that the first arm has used.
+        scope = entry.origin.request.name_scope
+        plain = (
+            construct,
+            field.kind,
+            field.spelling.replace(scope, names.without_counters(scope), 1),
+        )
+        if plain in arrivals and len(arrivals[plain].sources) < 2:
+            return plain
+    return key
 
 
 def _needs_caller(block: Block) -> bool:

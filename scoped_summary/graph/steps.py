@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import blocks, internals, tracing
+from scoped_summary.graph import internals, tracing, v1_flow
 from scoped_summary.graph.capture import PlainCall
 
 
@@ -67,7 +67,7 @@ class StepCheck:
 
 def _graphs_in_loop(graph: Any) -> list[tf.Graph]:
     """Returns a graph and those around it, out to the body of the outermost loop, if any."""
-    is_in_v1_loop = any(wrapped.after is not None for wrapped in blocks.all_wrapped())
+    is_in_v1_loop = any(context.IsWhileContext() for context in v1_flow.contexts_around(graph))
     found, inner = [graph] if is_in_v1_loop else [], []
     while graph.building_function:
         inner.append(graph)

@@ -11,7 +11,6 @@ from scoped_summary import errors, kinds, names
 from scoped_summary.graph import (
     blocks,
     capture,
-    control_flow,
     conversions,
     internals,
     ops,
@@ -92,8 +91,8 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def cond(
         self, pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None
     ) -> Any:
-        """Is `tf.cond`, except that what the arms declare can be collected in a v1 graph too."""
-        return control_flow.choose(tf.cond, control_flow.cond)(pred, true_fn, false_fn, name)
+        """Is `tf.cond`. What its arms declare is collected whichever way it is called."""
+        return tf.cond(pred, true_fn, false_fn, name)
 
     def while_loop(
         self,
@@ -104,9 +103,8 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         *args: Any,
         **options: Any,
     ) -> Any:
-        """Is `tf.while_loop`, but what the body declares can be collected in a v1 graph too."""
-        loop = control_flow.choose(tf.while_loop, control_flow.while_loop)
-        return loop(cond, body, loop_vars, shape_invariants, *args, **options)
+        """Is `tf.while_loop`. What its body declares is collected whichever way it is called."""
+        return tf.while_loop(cond, body, loop_vars, shape_invariants, *args, **options)
 
     @plain_python
     def capture(self) -> AbstractContextManager[None]:
@@ -115,7 +113,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         That covers every summary function of `tf.summary` and `tf.compat.v1.summary`, and the
         helpers that call them. Their `step` is unused, except by a writer that the code makes the
         default itself, which gets them too. It nests, and belongs to this thread and the replicas
-        that it starts. It acts while tracing, so it misses a function that was traced before.
+        that it starts. A `tf.function` is traced anew for each object that captures it.
         """
         return capture.capture(self)
 
@@ -205,6 +203,10 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
             op = entry.op(name if call and call.is_v1 and family is None else None)
             self._relay.add(block, tracing.current_graph(), replica, entry)
             return op
+
+    def _has_op(self, op: tf.Tensor) -> bool:
+        regions = self._declarations.regions(blocks.current_block())
+        return any(entry.has_op(op) for region in regions for entry in region.entries.values())
 
     def _request(
         self, kind: Kind, name: str, family: str | None, description: str | None, value: Any

@@ -1,35 +1,44 @@
 """`SummaryCallback`."""
 
 import numbers
+import os
+import re
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
 import keras
 
-from scoped_summary import errors
-from scoped_summary.keras import clock, naming
-from scoped_summary.keras.listener import Listener, take_collected
+from scoped_summary import training
+from scoped_summary.keras import clock, naming, restoring
+from scoped_summary.keras.listener import Listener, running_callback_lists, take_collected
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import to_real_array
 from scoped_summary.values.intervals import Interval
-from scoped_summary.writer import training
-from scoped_summary.writer.run import Run, location_of, write_collected
+from scoped_summary.writer.recorder import Recorder
+from scoped_summary.writer.run import Run, location_of, recorder_of, write_collected
 
 _ADVICE = (
     "Give each a callback with a run of its own: under KerasTuner, make it in your HyperModel's "
     "fit."
 )
+_SAVES_MODEL = re.compile("Checkpoint|Backup")
+
+# For each run with a fit under way, by its recorder, what logs the fit's failure.
+_watches: dict[int, "weakref.finalize[[Recorder], Any]"] = {}
 
 
 class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     """Logs a model's training to a run, and its validation to the run's `valid` split.
 
-    Both use the same tags, so they overlay. Steps are the optimizer's iterations, which carry
-    on after a restore or a second `fit`. What the run held beyond the step that training
-    starts from is superseded, unless that step is 0. `evaluate` logs to the `test` split.
+    Both use the same tags, so they overlay. Steps count the optimizer's updates. They carry on
+    after a second `fit`, and in a new process after `initial_epoch` or from weights that were
+    saved in this run. What the run held beyond the step that training starts from is superseded,
+    unless that step is 0. `evaluate` logs to the `test` split. The run's status says whether
+    `fit` came to its end.
 
     Args:
-        run: Where to log. It is flushed at the end, and stays open.
+        run: Where to log. It is flushed after each epoch, before any checkpoint, and stays open.
         every_steps: How often to log within an epoch too. Those points are Keras's running
             means since the epoch began.
         histogram_epochs: How often to log histograms of the weights, as `weights/layer/name`.
@@ -65,6 +74,9 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._is_fitting = False
         self._last_step: int | None = None
         self._held: tuple[int, dict[str, Any]] | None = None
+        self._logged: tuple[int, set[str]] = 0, set()
+        self._saves_within_epochs = False
+        self._first_weights: dict[str, int] | None = None
 
     def set_model(self, model: Any) -> None:
         """Starts a `fit` or an `evaluate`, whether or not the last one came to its end."""
@@ -76,13 +88,20 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     def on_train_begin(self, logs: Any = None) -> None:
         """Starts a fit."""
         self._last_step, self._held = None, None
+        recorder_of(self._run).trainer_pid = None if self._run.skip else os.getpid()
+        for callback_list in running_callback_lists()[:1]:
+            self._get_ahead_of_checkpoints(callback_list)
+            _watch_for_failure(callback_list, recorder_of(self._run))
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         """Resumes the run at the first epoch, when other callbacks have restored any checkpoint."""
         self._is_fitting = True
         self._clock.start_epoch()
+        self._logged = 0, set()
         if self._last_step is not None:
             return
+        self._find_restored_step(epoch)
+        self._first_weights = None if self._run.skip else restoring.checksums(self.model)
         self._last_step = self._step()
         training.begin(self._run, self._last_step + 1 if self._last_step else None, _ADVICE)
 
@@ -94,31 +113,39 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         if self._interval.steps and (self._held or self._may_be_due(last)):
             self._last_step = self._step()
         if self._held and self._held[0] != self._last_step:
-            self._log(self._run, *self._held, phase="train")
+            self._log_training(*self._held)
             self._held = None
         self._listener.end_batch(logs)
         # They wait for the next batch, because the epoch's end may claim the same step.
         if self._interval.passes_multiple(last, step := self._last_step or 0):
             self._listener.sync()
             self._held = step, self._with_rates(logs)
+            if self._saves_within_epochs:
+                self._log_training(*self._held)
+                self._held = None
+                training.flush(self._run)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        """Logs the epoch's metrics, and the weights if they are due."""
+        """Logs what is not yet logged of the epoch's metrics, and the weights if they are due."""
         training.note_progress(self._run)
         take_collected(logs)
         self._listener.sync()
         step, metrics, self._held = self._step(), self._with_rates(logs), None
         self._last_step = step
-        valid = {key[4:]: metrics.pop(key) for key in list(metrics) if key.startswith("val_")}
-        self._log(self._run, step, metrics, phase="train")
-        if valid:
+        valid = {key: metrics.pop(key) for key in list(metrics) if key.startswith("val_")}
+        self._log_training(step, metrics)
+        if valid := self._not_yet_logged(step, valid):
+            valid = {key.removeprefix("val_"): value for key, value in valid.items()}
             self._log(self._run.split("valid"), step, valid, phase="test")
-        if self._histogram_epochs and (epoch + 1) % self._histogram_epochs == 0:
-            for path, weight in naming.named_weights(self.model, "weights"):
-                self._run.histogram(path, weight, step)
+        if self._not_yet_logged(step, {f"/end of epoch {epoch}": None}):
+            self._log_weights(epoch, step)
+        training.flush(self._run)
 
     def on_train_end(self, logs: Any = None) -> None:
-        """Flushes the run."""
+        """Records that the run is done, and flushes it."""
+        _stop_watching(recorder_of(self._run))
+        if recorder_of(self._run).trainer_pid:
+            recorder_of(self._run).log_status("done")
         self._finish()
 
     def on_test_begin(self, logs: Any = None) -> None:
@@ -134,7 +161,9 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._listener.switch("train")
         if not self._is_fitting:
             take_collected(logs)
-            self._log(self._run.split("test"), self._step(), logs or {}, phase="test")
+            self._find_restored_step(epoch=None)
+            test = self._run.split("test")
+            self._log(test, training.evaluation_step(test, self._step()), logs or {}, phase="test")
             self._finish()
 
     # tf_keras, which TF_USE_LEGACY_KERAS selects, asks these of a callback.
@@ -148,10 +177,51 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def _finish(self) -> None:
         self._listener.stop()
-        try:
-            self._run.flush()
-        except OSError as error:  # Raising would cost the caller the rest of fit().
-            errors.warn(str(error))
+        training.flush(self._run)
+
+    def _get_ahead_of_checkpoints(self, callback_list: Any) -> None:
+        """Has each point logged before any earlier callback in the list saves the model."""
+        callbacks = [each for each in callback_list.callbacks if not _is_early_call(each, self)]
+        savers = [each for each in callbacks if _saves_model(each)]
+        frequencies = [getattr(saver, "save_freq", "epoch") for saver in savers]
+        self._saves_within_epochs = any(each not in ("epoch", False) for each in frequencies)
+        if savers and self in callbacks[callbacks.index(savers[0]) :]:
+            callbacks.insert(callbacks.index(savers[0]), _EarlyCall(self))
+            callback_list.callbacks = callbacks
+
+    def _find_restored_step(self, epoch: int | None) -> None:
+        if self._clock.is_started or self._run.skip:
+            return
+        iterations, steps = clock.iterations_of(self.model), (self.params or {}).get("steps")
+        step = restoring.restored_step(self.model, self._run, iterations, epoch, steps)
+        if step is not None:
+            self._clock.start_at(step, self.model)
+
+    def _log_weights(self, epoch: int, step: int) -> None:
+        """Logs histograms if they are due, and a note by which saved weights are known again."""
+        if self._histogram_epochs and (epoch + 1) % self._histogram_epochs == 0:
+            for path, weight in naming.named_weights(self.model, "weights"):
+                self._run.histogram(path, weight, step)
+        if not self._run.skip:
+            weights = restoring.checksums(self.model)
+            facts = {
+                "epochs": epoch + 1,
+                "iterations": clock.iterations_of(self.model),
+                # Weights that training has not changed would match a new model's too.
+                "weights": {} if weights == self._first_weights else weights,
+            }
+            training.leave_note(self._run, step, facts)
+
+    def _log_training(self, step: int, metrics: dict[str, Any]) -> None:
+        self._log(self._run, step, self._not_yet_logged(step, metrics), phase="train")
+
+    def _not_yet_logged(self, step: int, metrics: dict[str, Any]) -> dict[str, Any]:
+        """Returns the metrics that have no point at this step, and counts them as logged."""
+        if self._logged[0] != step:
+            self._logged = step, set()
+        new = {key: value for key, value in metrics.items() if key not in self._logged[1]}
+        self._logged[1].update(new)
+        return new
 
     def _step(self) -> int:
         return self._clock.read(self.model)
@@ -185,3 +255,42 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
                 run.tensor(name, value, step)
         run.scalars(scalars, step)
         write_collected(run, self._listener.take(phase), step)
+
+
+class _EarlyCall(keras.callbacks.Callback):  # type: ignore[misc]
+    """Calls a `SummaryCallback` ahead of its turn. In its turn, it logs what was added since."""
+
+    def __init__(self, callback: SummaryCallback) -> None:
+        super().__init__()
+        self.callback = callback
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self.callback._saves_within_epochs:
+            self.callback.on_train_batch_end(batch, logs)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.callback.on_epoch_end(epoch, logs)
+
+
+def _watch_for_failure(callback_list: Any, recorder: Recorder) -> None:
+    """Keras tells no callback of an exception, but it then drops its list of them."""
+    _stop_watching(recorder)
+    _watches[id(recorder)] = weakref.finalize(callback_list, _log_failure, recorder)
+
+
+def _stop_watching(recorder: Recorder) -> None:
+    if watch := _watches.pop(id(recorder), None):
+        watch.detach()
+
+
+def _log_failure(recorder: Recorder) -> None:
+    _stop_watching(recorder)
+    recorder.log_failure_if_training()
+
+
+def _is_early_call(callback: Any, of: SummaryCallback) -> bool:
+    return isinstance(callback, _EarlyCall) and callback.callback is of
+
+
+def _saves_model(callback: Any) -> bool:
+    return any(_SAVES_MODEL.search(cls.__name__) for cls in type(callback).__mro__)

@@ -25,6 +25,17 @@ class Clock:
         self._steps_a_batch = 1
         self._optimizer: Any = None
 
+    @property
+    def is_started(self) -> bool:
+        """Whether the model has trained in this run and process, or was found in its logs."""
+        return self._latest > 0
+
+    def start_at(self, step: int, model: Any) -> None:
+        """Counts on from a step, whatever the model's optimizer says."""
+        counted = self.read(model)
+        self._offset += step - counted
+        self._latest = step
+
     def start_epoch(self) -> None:
         """Counts on from the last epoch's batches."""
         self._earlier_batches, self.batches = self._earlier_batches + self.batches, 0
@@ -37,7 +48,7 @@ class Clock:
     def read(self, model: Any) -> int:
         """Returns the model's step."""
         optimizer = getattr(model, "optimizer", None)
-        iterations = _iterations(optimizer)
+        iterations = iterations_of(model)
         inner = getattr(optimizer, "inner_optimizer", optimizer)
         uses_optimizer = bool(iterations or getattr(inner, "gradient_accumulation_steps", None))
         if optimizer is not None and optimizer is not self._optimizer:
@@ -63,7 +74,9 @@ def clock_for(model: Any, logdir: str) -> Clock:
     return _clocks.setdefault(model, {}).setdefault(logdir, Clock())
 
 
-def _iterations(optimizer: Any) -> int:
+def iterations_of(model: Any) -> int:
+    """Returns the count of a model's optimizer, or 0 if it has none."""
+    optimizer = getattr(model, "optimizer", None)
     return 0 if optimizer is None else arguments.to_step(optimizer.iterations, "the optimizer")
 
 

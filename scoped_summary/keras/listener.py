@@ -68,10 +68,10 @@ class Listener:
             function = getattr(model, name, None)
             if function is not None and _traced_for.get(function) is not self._summary:
                 setattr(model, name, None)  # That trace keeps nothing. Keras will make another.
-        depth = _callbacks_running()
+        depth = len(running_callback_lists())
         # What another callback makes the model do, as by predict(), belongs to no batch.
         listening = self._summary._listening(
-            naming.scope_renamer(model), lambda: _callbacks_running() == depth
+            naming.scope_renamer(model), lambda: len(running_callback_lists()) == depth
         )
         self._exits.enter_context(listening)
         _active.setdefault(self._summary, weakref.WeakSet()).add(self)
@@ -128,15 +128,17 @@ def take_collected(logs: Any) -> nest.Nest:
     return {key.removeprefix("val_"): logs.pop(key) for key in ours}
 
 
-def _callbacks_running() -> int:
-    """Counts the calls of Keras's callback lists that this thread is within.
+def running_callback_lists() -> list[Any]:
+    """Returns Keras's list of callbacks for each of its calls that this thread is within.
 
-    This looks at the stack, because Keras tells no callback when the others run.
+    This looks at the stack, because Keras tells no callback of the others.
     """
-    count = 0
+    lists = []
     frame: Any = sys._getframe()
     while frame:
-        is_hook = frame.f_code.co_name.startswith("on_")
-        count += is_hook and type(frame.f_locals.get("self")).__name__ == "CallbackList"
+        if frame.f_code.co_name.startswith("on_"):
+            owner = frame.f_locals.get("self")
+            if type(owner).__name__ == "CallbackList":
+                lists.append(owner)
         frame = frame.f_back
-    return count
+    return lists

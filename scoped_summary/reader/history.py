@@ -1,4 +1,4 @@
-"""Decides which of a tag's points make its series, across a run's files and restarts."""
+"""Decides which of a tag's points make its series, across one attempt's files and restarts."""
 
 import enum
 from typing import NamedTuple
@@ -10,8 +10,6 @@ from scoped_summary.reader.columns import SCALAR_ROW, FileData, Key, row_type
 from scoped_summary.values.arrays import Array
 
 _MARKER = -1
-# A point or a marker: its place among the tag's rows, and the time of its file's last marker.
-_ITEM = np.dtype([*SCALAR_ROW.descr, ("row", "i8"), ("era", "f8"), ("order", "f8"), ("file", "i4")])
 
 
 class Mode(enum.Enum):
@@ -35,121 +33,220 @@ class History(NamedTuple):
     hidden: int
 
 
+_EVERYTHING = History(None, 0)
+
+
+class _Items(NamedTuple):
+    """A tag's points and the run's restart markers, as arrays of equal length.
+
+    Attributes:
+        steps: Their steps.
+        times: Their wall times.
+        values: The bits of each value, so that NaN equals NaN.
+        rows: Each point's place in `all_rows`, or `_MARKER`.
+        files: The number of each one's file.
+    """
+
+    steps: Array
+    times: Array
+    values: Array
+    rows: Array
+    files: Array
+
+    def take(self, places: Array) -> "_Items":
+        return _Items(*(column[places] for column in self))
+
+
 def all_rows(files: list[FileData], key: Key) -> Array:
     """Returns all of a tag's points, file after file."""
-    found = [file.columns[key].rows() for file in files if key in file.columns]
-    if len(found) == 1:
-        return found[0]
-    return np.frombuffer(b"".join(rows.data for rows in found), row_type(key[1]))
+    columns = [file.columns[key] for file in files if key in file.columns]
+    if len(columns) == 1:
+        return columns[0].rows()
+    return np.frombuffer(b"".join([each.data for each in columns]), row_type(key[1]))
 
 
-def resolve(files: list[FileData], key: Key, mode: Mode, rows: Array | None = None) -> History:
-    """Returns a tag's history, given the run's files in order, and `all_rows` if at hand."""
-    if mode is Mode.RAW:
-        return History(None, 0)
-    if len(files) == 1 and not files[0].markers:  # The usual case needs no more than a look.
-        steps = (all_rows(files, key) if rows is None else rows)["step"]
-        if not np.count_nonzero(steps[1:] <= steps[:-1]):
-            return History(None, 0)
+class Timeline:
+    """Files in their order, with what all of their series have in common.
 
-    items = _in_order(files, key)
-    steps, is_point = items["step"], items["row"] != _MARKER
-    is_current = is_point & ~_is_undercut(steps, ~is_point)
-    if mode is Mode.FINAL:
-        final = items[is_point & ~_is_undercut(steps, np.ones(len(steps), bool))]
-    else:
-        # From the end, so that the first of each step is its last.
-        _, lasts = np.unique(steps[is_current][::-1], return_index=True)
-        final = items[is_current][::-1][lasts]
-    kept = final["row"].copy()
-    total = sum(len(file.columns.get(key, ())) for file in files)
-    is_everything = len(kept) == total and (kept[1:] > kept[:-1]).all()
-    return History(None if is_everything else kept, _count_lost(items[is_current], final))
+    Attributes:
+        files: In the order of `sort_files`.
+        has_markers: Whether any holds a restart marker.
+    """
+
+    def __init__(self, files: list[FileData]) -> None:
+        self.files = files
+        self.has_markers = any(file.markers for file in files)
+        # The names of our own files give their order, whatever the clock said.
+        self._is_ordered = len(files) == 1 or all(file.is_ours for file in files)
+        if self.has_markers:
+            markers = [(*marker, 0) for file in files for marker in file.markers]
+            self._markers = np.array(markers, SCALAR_ROW)
+
+    def resolve(self, key: Key, mode: Mode, rows: Array | None = None) -> History:
+        """Returns a tag's history, given its `all_rows` if they are at hand."""
+        if mode is Mode.RAW:
+            return _EVERYTHING
+        if rows is None:
+            rows = all_rows(self.files, key)
+        if not self.has_markers and _rises(rows["step"]):
+            times = rows["time"]
+            if self._is_ordered or (times[1:] >= times[:-1]).all():
+                return _EVERYTHING
+
+        items = self._as_they_happened(self._items(key, rows), key)
+        is_point = items.rows != _MARKER
+        current = np.flatnonzero(is_point & ~_is_undercut(items.steps, ~is_point))
+        if mode is Mode.FINAL:
+            final = np.flatnonzero(is_point & ~_is_gone_over(items))
+        else:
+            # From the end, so that the first of each step is its last.
+            _, lasts = np.unique(items.steps[current][::-1], return_index=True)
+            final = current[::-1][lasts]
+        kept = items.rows[final]
+        if len(kept) == len(rows) and _rises(kept):
+            return _EVERYTHING
+        left_out = np.setdiff1d(current, final, assume_unique=True)
+        return History(kept, count_missing(rows[items.rows[left_out]], rows[kept]))
+
+    def _items(self, key: Key, rows: Array) -> _Items:
+        """Returns a tag's points with the markers among them, file after file."""
+        counts, places, start = [], [], 0
+        for file in self.files:
+            columns = file.columns.get(key)
+            if columns is None:
+                places += [start] * len(file.markers)
+                counts.append(len(file.markers))
+            else:
+                places += [start + place for place in columns.marker_places]
+                counts.append(len(file.markers) + len(columns))
+                start += len(columns)
+        numbers = np.arange(len(rows))
+        steps, times, values = rows["step"], rows["time"], rows["value"]
+        if places:
+            is_point = np.ones(len(rows) + len(places), bool)
+            is_point[np.arange(len(places)) + places] = False
+            steps, times, values, numbers = (
+                _interleave(steps, self._markers["step"], is_point),
+                _interleave(times, self._markers["time"], is_point),
+                _interleave(values, 0, is_point),
+                _interleave(numbers, _MARKER, is_point),
+            )
+        files = np.repeat(np.arange(len(counts)), counts)
+        return _Items(steps, times, values.view("i8"), numbers, files)
+
+    def _as_they_happened(self, items: _Items, key: Key) -> _Items:
+        """Sorts the items of several files into one order, and drops copies."""
+        if _rises(items.times):
+            return items
+        order = self._order(items)
+        kept = np.flatnonzero(~self._is_copy(items, order, key))
+        return items.take(kept[np.lexsort((items.files[kept], order[kept]))])
+
+    def _order(self, items: _Items) -> Array:
+        """Returns a time for each item that never falls within a file, or between our files."""
+        order = np.empty(len(items.times))
+        bounds = items.files.searchsorted(np.arange(len(self.files) + 1)).tolist()
+        ends: dict[str, tuple[FileData, float]] = {}
+        end_of_ours = -np.inf
+        for file, start, stop in zip(self.files, bounds, bounds[1:], strict=False):
+            end = -np.inf
+            if file.is_ours:
+                end = max(end_of_ours, _floor_after_a_clock_change(file, ends))
+            if stop > start:
+                order[start:stop] = np.fmax.accumulate(np.fmax(items.times[start:stop], end))
+                end = order[stop - 1]
+            ends[file.name] = file, end
+            if file.is_ours:
+                end_of_ours = end
+        return order
+
+    def _is_copy(self, items: _Items, order: Array, key: Key) -> Array:
+        """Tells which items repeat another exactly. One logged again after a restart does not."""
+        is_marker = items.rows == _MARKER
+        is_copy = np.zeros(len(order), bool)
+        if not is_marker.any() and _rises(items.steps):
+            return is_copy
+        # Of a point and its copy, keep the one in our own file, or else in the longer one.
+        ranks = np.array([-file.position - (file.is_ours << 60) for file in self.files])
+        identity = [_last_marker_times(items), items.values, items.times.view("i8"), items.steps]
+        alike = np.lexsort([ranks[items.files], *identity, is_marker])
+        is_repeat = np.logical_and.reduce(
+            [column[alike][1:] == column[alike][:-1] for column in (*identity, is_marker)]
+        )
+        later = alike[1:]
+        first = alike[np.maximum.accumulate(np.where(is_repeat, 0, np.arange(1, len(alike))))]
+        # Two equal episodes can end in one event, which makes neither of them a copy.
+        shares_events = np.array([key in file.repeated_in_an_event for file in self.files])
+        events = np.cumsum(np.diff(items.times.view("i8"), prepend=0) != 0)
+        is_replayed = np.where(
+            events[later] == events[first],
+            ~shares_events[items.files[later]],
+            items.times[later] < order[later],
+        )
+        is_in_other_file = items.files[later] != items.files[first]
+        is_copy[later] = is_repeat & (is_in_other_file | (is_replayed & ~is_marker[later]))
+        return is_copy
 
 
-def _count_lost(points: Array, final: Array) -> int:
-    """Counts the points whose step and value the final series lacks."""
-    if len(points) == len(final) or not len(final):
-        return len(points) - len(final)
-    nearest = final[final["step"].searchsorted(points["step"]).clip(max=len(final) - 1)]
-    # As bits, NaN equals NaN.
+def count_missing(points: Array, series: Array) -> int:
+    """Counts the points whose step and value a series lacks. Both are a tag's rows."""
+    if not (len(points) and len(series)):
+        return len(points)
+    last_at_step = series["step"].searchsorted(points["step"], side="right") - 1
+    nearest = series[last_at_step]
     is_same = nearest["value"].view("i8") == points["value"].view("i8")
     return len(points) - int((is_same & (nearest["step"] == points["step"])).sum())
 
 
-def _is_undercut(steps: Array, counts: Array) -> Array:
-    """Tells for each item whether a later one, among `counts`, has the same or a lower step."""
-    places = np.flatnonzero(counts)
+def _rises(numbers: Array) -> bool:
+    return bool(np.count_nonzero(numbers[1:] > numbers[:-1]) >= len(numbers) - 1)
+
+
+def _interleave(points: Array, markers: Array | int, is_point: Array) -> Array:
+    column = np.empty(len(is_point), points.dtype)
+    column[is_point], column[~is_point] = points, markers
+    return column
+
+
+def _is_gone_over(items: _Items) -> Array:
+    """Tells which items a later one goes back over. Neighbours at one step of a file are a unit."""
+    is_point = items.rows != _MARKER
+    starts_unit = np.ones(len(is_point), bool)
+    starts_unit[1:] = ~(
+        (items.steps[1:] == items.steps[:-1])
+        & (items.files[1:] == items.files[:-1])
+        & is_point[1:]
+        & is_point[:-1]
+    )
+    steps = items.steps[starts_unit]
+    is_undercut = np.zeros(len(steps), bool)
+    is_undercut[:-1] = np.minimum.accumulate(steps[::-1])[::-1][1:] <= steps[:-1]
+    unit_of_each: Array = np.cumsum(starts_unit) - 1
+    return is_undercut[unit_of_each]
+
+
+def _is_undercut(steps: Array, is_marker: Array) -> Array:
+    """Tells for each item whether a later marker has the same or a lower step."""
+    places = np.flatnonzero(is_marker)
     is_undercut = np.zeros(len(steps), bool)
     if len(places):
         lowest = np.minimum.accumulate(steps[places][::-1])[::-1]
-        # The items from one that counts up to the next all see the same ones after them.
+        # The items from one marker up to the next all see the same markers after them.
         later = np.repeat(lowest, np.diff(places, prepend=0))
         is_undercut[: places[-1]] = later <= steps[: places[-1]]
     return is_undercut
 
 
-def _in_order(files: list[FileData], key: Key) -> Array:
-    """Returns a tag's points and the run's markers, as they happened and without copies."""
-    by_file, first_row, ours_until = {}, 0, -np.inf
-    for number, file in enumerate(files):
-        items = by_file[file.name] = _items(file, key, first_row)
-        first_row += len(items) - len(file.markers)
-        # Within a file order decides, and so it does from one of our files to the next.
-        floor, is_ours = -np.inf, filenames.is_ours(file.name)
-        if is_ours:
-            floor = max(ours_until, _floor_after_a_clock_change(file, files, by_file))
-        items["order"] = np.fmax.accumulate(np.fmax(items["time"], floor))
-        items["file"] = number
-        if is_ours:
-            ours_until = items["order"].max(initial=floor)
-    # Of a point and its copy, keep the one in our own file, or else in the longer one.
-    ranked = sorted(files, key=lambda file: (not filenames.is_ours(file.name), -file.position))
-    items = _without_copies(np.concatenate([by_file[file.name] for file in ranked]))
-    return items[np.lexsort((items["file"], items["order"]))] if len(files) > 1 else items
+def _last_marker_times(items: _Items) -> Array:
+    """Returns the bits of the time of the marker before each point in its file, or else 0."""
+    is_marker = items.rows == _MARKER
+    last = np.maximum.accumulate(np.where(is_marker, np.arange(len(is_marker)), 0))
+    applies = is_marker[last] & (items.files[last] == items.files) & ~is_marker
+    return np.where(applies, items.times[last], 0).view("i8")
 
 
-def _floor_after_a_clock_change(
-    file: FileData, files: list[FileData], by_file: dict[str, Array]
-) -> float:
+def _floor_after_a_clock_change(file: FileData, ends: dict[str, tuple[FileData, float]]) -> float:
     """Returns the earliest time for our file's points, if the clock went back before it."""
-    stem = filenames.counted_on_from(file.name)
-    if stem not in by_file:
-        return -np.inf
-    other = next(file for file in files if file.name == stem)
+    other, end = ends.get(filenames.counted_on_from(file.name) or "", (file, -np.inf))
     went_back = (file.started_at or 0) < (other.started_at or 0)
-    return float(by_file[stem]["order"].max(initial=-np.inf)) if went_back else -np.inf
-
-
-def _items(file: FileData, key: Key, first_row: int) -> Array:
-    columns = file.columns.get(key)
-    rows = np.empty(0, SCALAR_ROW) if columns is None else columns.rows()
-    items = np.zeros(len(rows), _ITEM)
-    for field in ("step", "time", "value"):
-        items[field] = rows[field]
-    items["row"] = np.arange(first_row, first_row + len(rows))
-    if not file.markers:
-        return items
-    places = (0,) * len(file.markers) if columns is None else columns.marker_places
-    markers = np.zeros(len(places), _ITEM)
-    markers["step"], markers["time"] = zip(*file.markers, strict=True)
-    markers["row"] = _MARKER
-    items["era"][places[0] :] = np.repeat(markers["time"], np.diff([*places, len(rows)]))
-    return np.insert(items, places, markers)
-
-
-def _without_copies(items: Array) -> Array:
-    """Drops duplicates from copied files. A point logged again after a restart is kept."""
-    is_marker = items["row"] == _MARKER
-    steps = items["step"][~is_marker]
-    if (steps[1:] > steps[:-1]).all() and not is_marker.any():
-        return items
-    fields = [items[name].view("i8") for name in ("era", "value", "time", "step")] + [is_marker]
-    order = np.lexsort(fields)
-    is_same = np.logical_and.reduce([field[order][1:] == field[order][:-1] for field in fields])
-    starts = np.maximum.accumulate(np.where(is_same, 0, np.arange(1, len(order))))
-    later = items[order[1:]]
-    is_other_file = later["file"] != items["file"][order[starts]]
-    # Within a file, one event may well go 1, 0, 1. A copy there is older than what came before it.
-    is_replayed = (later["time"] < later["order"]) & (later["row"] != _MARKER)
-    return np.delete(items, order[1:][is_same & (is_other_file | is_replayed)])
+    return end if went_back else -np.inf

@@ -158,7 +158,7 @@ class Logs:
         data, listings = self._run(run), []
         for tag, held in sorted(data.kinds.items()):
             for kind in held:
-                steps, hidden = data.rows((tag, kind))["step"], data.history((tag, kind)).hidden
+                steps, hidden = data.rows((tag, kind))["step"], data.hidden((tag, kind))
                 listings.append(Listing(tag, kind.name, len(steps), int(steps[-1]), hidden))
         return listings
 
@@ -175,7 +175,7 @@ class Logs:
             curves[name] = Curve(
                 **vars(data.series(stored)),
                 folder=folder,
-                hidden=data.history((stored, ScalarKind)).hidden,
+                hidden=data.hidden((stored, ScalarKind)),
                 status=tree.inherited_status(name, folder),
                 hparams=tree.inherited_hparams(folder),
                 has_changed_hparams=tree.has_changed_hparams(folder),
@@ -183,13 +183,15 @@ class Logs:
         return curves
 
     def hidden(self, run: str, tag: str) -> int:
-        """Counts the points that were dropped from a series because a step went back or repeated.
+        """Counts the points that were dropped from a series because a step went back.
 
-        Copies, a value that was logged again at its step, and points that a restart marker
-        superseded do not count. `read` has the options that bring the others back.
+        Those of earlier attempts count. Copies, a value that was logged again at its step, and
+        points that a restart marker superseded do not. `read` has options that bring them back.
         """
-        data, key = self._find(run, tag, None)
-        return data.history(key).hidden
+        data = self._run(run)
+        kinds = {tag: held for attempt in data.attempts() for tag, held in attempt.kinds.items()}
+        stored = find(tag, kinds, names.sanitize, "tag", f" in run {run!r}")
+        return data.hidden((stored, kinds[stored][0]))
 
     def points(self, run: str, tag: str, kind: str) -> Iterator[Point[Any]]:
         """Yields a tag's points of any kind, holding few in memory at a time."""
@@ -307,6 +309,11 @@ class Logs:
 
     def _find(self, run: str, tag: str, kind: type[Kind] | None) -> tuple[RunData, Key]:
         data = self._run(run)
+        if tag not in data.kinds and any(tag in earlier.kinds for earlier in data.attempts()):
+            raise errors.NotFoundError(
+                f"Run {run!r} was started again, and only an earlier attempt logged {tag!r}. Read "
+                "with raw=True or by_file=True to get those points."
+            )
         stored = find(tag, data.kinds, names.sanitize, "tag", f" in run {run!r}")
         warn_if_shared(tag, stored, data.kinds)
         held = data.kinds[stored]
@@ -343,11 +350,11 @@ def read(
         logdir: A folder, one event file, or a URL.
         runs: A glob over run names, or several. An exact name matches too.
         tags: The same for tags. Naming them saves time and memory.
-        raw: Whether to keep every point, in file order. By default a series is the run's final
-            history: a restart marker drops what it supersedes, a step that goes back drops
-            that tag's later points, and a repeated step keeps its last value.
-        merge: Whether a step that goes back drops nothing. The points are sorted by step, and a
-            repeated step keeps its last value. Restart markers still count.
+        raw: Whether to keep every point, in file order. By default a series is the history of
+            the run's latest attempt: a restart marker drops what it supersedes, and a step that
+            goes back drops that tag's later points. Points that share a step in a file all stay.
+        merge: Whether a step that goes back drops nothing, and so begins no new attempt. The
+            points are sorted by step, and each step keeps its last. Restart markers still count.
         by_file: Whether each event file is a run of its own, named `FOLDER/file=N`. A folder's
             files are numbered from 0, in the order of their first wall times.
         progress: Called now and then with the bytes read so far, and their total.

@@ -23,9 +23,10 @@ def fetch(
     storage: Storage, run: RunData, key: Key, kind: type[Kind]
 ) -> Iterator[tuple[int, float, Any]]:
     """Yields each point's step, wall time and value as a kind decodes it, few at a time."""
-    counts = [len(file.columns.get(key, ())) for file in run.files]
+    files = run.files_with(key)
+    counts = [len(file.columns.get(key, ())) for file in files]
     numbers, kept = np.repeat(np.arange(len(counts)), counts), run.history(key).kept
-    paths = [run.files[number].path for number in (numbers if kept is None else numbers[kept])]
+    paths = [files[number].path for number in (numbers if kept is None else numbers[kept])]
     points = list(zip(paths, run.rows(key).tolist(), strict=True))
     return _decoded(storage, points, kind)
 

@@ -19,7 +19,16 @@ from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.status import STATUS_TAG, StatusKind
 from scoped_summary.kinds.text import TextKind
-from scoped_summary.reader.columns import FileData, Key, Marker, Status, row_type
+from scoped_summary.reader.columns import (
+    HEAD_POINTS,
+    SCALAR_ROW,
+    Columns,
+    FileData,
+    Key,
+    Marker,
+    Status,
+    row_type,
+)
 from scoped_summary.reader.layouts import WALL_TIME_KEY, Found, LayoutMatcher
 from scoped_summary.values.arrays import Array
 
@@ -63,18 +72,24 @@ class Parser:
             rest.parse(part, left[start:stop].tolist())
 
         pieces: dict[Key, list[tuple[Array, Array]]] = collections.defaultdict(list)
+        keeps_samples = any(part.file.samples is not None for part in parts)
         for tag, records, rows in found:
-            if self._is_chosen(tag):
-                pieces[tag, ScalarKind].append((records, rows))
-            else:
+            if not self._is_chosen(tag):
                 self.skipped_scalars.add(tag)
+            if keeps_samples or self._is_chosen(tag):
+                pieces[tag, ScalarKind].append((records, rows))
         self.skipped_scalars |= rest.skipped_scalars
         for key, (numbers, listed) in rest.points.items():
             pieces[key].append((np.array(numbers), np.array(listed, row_type(key[1]))))
         # In the order first seen, which decides the kind that a tag of two is listed under.
         joined = sorted(map(_join, pieces.items()), key=lambda each: each[1][0])
         for key, records, rows in joined:
+            if not self._is_chosen(key[0]):
+                _store_sample(key[0], records, rows, parts, borders)
+                continue
             _store(key, records, rows, parts, borders)
+            if len(pieces[key]) > 1 or key in rest.points:
+                _note_repeats(key, records, parts, borders)
         for part, record, marker in rest.markers:
             _place_marker(part, record, marker, joined)
 
@@ -142,6 +157,8 @@ class _Rest:
         event, is_sound = self._event, True
         if event.session_log.status == SessionLog.START:
             self.markers.append((part, record, Marker(event.step, event.wall_time)))
+        elif event.session_log.status == SessionLog.CHECKPOINT:
+            part.file.checkpoints.append((event.step, event.wall_time, event.session_log.msg))
         for place, value in enumerate(event.summary.value):
             try:
                 self._add_value(part, record, offset, place, value)
@@ -168,9 +185,11 @@ class _Rest:
         if kind is TextKind and tag in hparams.TEXT_TAGS:
             file.hparam_texts[tag] = str(TextKind.decode(value)[0])
         if not self._is_chosen(tag):
-            if kind is ScalarKind:
-                self.skipped_scalars.add(tag)
-            return
+            if kind is not ScalarKind:
+                return
+            self.skipped_scalars.add(tag)
+            if file.samples is None:
+                return
         row: tuple[Any, ...] = self._event.step, self._event.wall_time
         if kind is ScalarKind:
             row += (ScalarKind.decode(value)[0],)
@@ -220,6 +239,29 @@ def _store(key: Key, records: Array, rows: Array, parts: list[Part], borders: li
     bounds = cuts.tolist()
     for index in np.flatnonzero(np.diff(cuts)).tolist():
         parts[index].file.columns_for(key).extend(data[bounds[index] : bounds[index + 1]])
+
+
+def _store_sample(
+    tag: str, records: Array, rows: Array, parts: list[Part], borders: list[int]
+) -> None:
+    """Keeps a scalar's first points and its last, in the files that want samples."""
+    bounds = records.searchsorted(borders).tolist()
+    data, size = rows.view(np.uint8).data, rows.itemsize
+    for part, start, stop in zip(parts, bounds, bounds[1:], strict=False):
+        if part.file.samples is not None and stop > start:
+            earlier = part.file.samples.get(tag)
+            both = b"".join([earlier.data if earlier else b"", data[start * size : stop * size]])
+            sample = part.file.samples[tag] = Columns(SCALAR_ROW, 0)
+            sample.extend(both[:-size][: HEAD_POINTS * size] + both[-size:])
+
+
+def _note_repeats(key: Key, records: Array, parts: list[Part], borders: list[int]) -> None:
+    """Marks the files in which one event holds a tag twice."""
+    repeated = records[1:][records[1:] == records[:-1]]
+    if len(repeated):
+        for index in np.unique(np.searchsorted(borders, repeated, side="right") - 1):
+            if key not in parts[index].file.repeated_in_an_event:
+                parts[index].file.repeated_in_an_event += (key,)
 
 
 def _place_marker(

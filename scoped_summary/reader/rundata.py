@@ -1,5 +1,6 @@
 """One run's files, and what they say together."""
 
+import math
 from collections.abc import Callable
 
 from scoped_summary import names
@@ -10,8 +11,9 @@ from scoped_summary.kinds.hparams import HParams
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.reader import history
+from scoped_summary.reader.attempts import Attempts
 from scoped_summary.reader.columns import FileData, Key, Series
-from scoped_summary.reader.history import History, Mode
+from scoped_summary.reader.history import History, Mode, Timeline
 from scoped_summary.values.arrays import Array
 
 # TensorFlow's profiler makes this beside a live file, only so that the folder counts as a run.
@@ -19,26 +21,46 @@ _PLACEHOLDER_SUFFIX = ".profile-empty"
 
 
 class RunData:
-    """A view of a run's files. Another is made whenever one of them changes.
+    """A view of one attempt of a run. Another is made whenever one of its files changes.
+
+    Args:
+        attempts: The files of each attempt up to this one, in the order of `sort_files`.
+        mode: How to treat a step that goes back.
 
     Attributes:
-        files: In the order of `sort_files`.
+        files: This attempt's.
     """
 
-    def __init__(self, files: list[FileData], mode: Mode) -> None:
-        self.files = _without_renamed_copies(files) if len(files) > 1 else files
+    def __init__(self, attempts: Attempts, mode: Mode) -> None:
+        self.files = attempts[-1]
+        self._attempts = attempts
         self._mode = mode
+        self._timeline = Timeline(self.files)
+        self._borrowed = _written_meanwhile(attempts) if len(attempts) > 1 else {}
         self._histories: dict[Key, History] = {}
         self._kinds: dict[str, list[type[Kind]]] | None = None
+        self._earlier: list[RunData] | None = None
+
+    @property
+    def attempt_count(self) -> int:
+        """How many attempts there were, with this one."""
+        return len(self._attempts)
+
+    def attempts(self) -> list["RunData"]:
+        """Returns the earlier attempts and this one, oldest first."""
+        if self._earlier is None:
+            counts = range(1, len(self._attempts))
+            self._earlier = [RunData(self._attempts[:count], self._mode) for count in counts]
+        return [*self._earlier, self]
 
     @property
     def kinds(self) -> dict[str, list[type[Kind]]]:
         """The kinds of each tag that has points, in the order first seen. A sound tag has one."""
         if self._kinds is None:
             kinds: dict[str, list[type[Kind]]] = {}
-            has_markers = any(file.markers for file in self.files)
-            for key in dict.fromkeys(key for file in self.files for key in file.columns):
-                if not has_markers or (kept := self.history(key).kept) is None or len(kept):
+            keys = dict.fromkeys(key for file in self.files for key in file.columns)
+            for key in (*keys, *self._borrowed):
+                if not self._timeline.has_markers or self._has_points(key):
                     kinds.setdefault(key[0], []).append(key[1])
             self._kinds = kinds
         return self._kinds
@@ -47,18 +69,21 @@ class RunData:
         """Tells whether a tag has scalar points."""
         return ScalarKind in self.kinds.get(tag, ())
 
-    def history(self, key: Key) -> History:
-        """Returns which of a tag's points make its series."""
+    def files_with(self, key: Key) -> list[FileData]:
+        """Returns the files that a tag's `history` counts its places in."""
+        return self._borrowed.get(key, self._timeline).files
+
+    def history(self, key: Key, rows: Array | None = None) -> History:
+        """Returns which of a tag's points make its series, given `all_rows` if they are at hand."""
         if key not in self._histories:
-            self._histories[key] = history.resolve(self.files, key, self._mode)
+            timeline = self._borrowed.get(key, self._timeline)
+            self._histories[key] = timeline.resolve(key, self._mode, rows)
         return self._histories[key]
 
     def rows(self, key: Key) -> Array:
         """Returns the points of a tag that are not hidden."""
-        rows = history.all_rows(self.files, key)
-        if key not in self._histories:
-            self._histories[key] = history.resolve(self.files, key, self._mode, rows)
-        if (kept := self._histories[key].kept) is not None:
+        rows = history.all_rows(self.files_with(key), key)
+        if (kept := self.history(key, rows).kept) is not None:
             rows = rows[kept]
             rows.flags.writeable = False
         return rows
@@ -68,28 +93,16 @@ class RunData:
         rows = self.rows((tag, ScalarKind))
         return Series(rows["step"], rows["value"], rows["time"])
 
-    def problems(self, locate: Callable[[str], str]) -> list[Problem]:
-        """Returns the damage. A truncated last record counts only if a later file exists."""
-        found: list[Problem] = []
-        for number, file in enumerate(self.files):
-            if not (file.damage or file.is_torn):
-                continue
-            stretches = list(file.damage)
-            if file.is_torn and file.info and any(map(_takes_over(file), self.files[number + 1 :])):
-                stretches.append((file.position, file.info.size - file.position))
-            found += (Problem(locate(file.path), *each) for each in _joined(sorted(stretches)))
-        return found
-
     def hparam_sets(self) -> list[HParams]:
         """Returns each set of hyperparameters that was logged, oldest first, repeats included."""
-        return [hparam_set for file in self._by_start() for hparam_set in file.hparam_sets]
+        return [hparam_set for file in self._files_so_far() for hparam_set in file.hparam_sets]
 
     def has_changed_hparams(self) -> bool:
         """Tells whether the hyperparameters changed. Adding keys within one file does not count."""
-        if len(self.files) == 1 and len(self.files[0].hparam_sets) < 2:
+        if len(self.hparam_sets()) < 2:
             return False
         found = set()
-        for file in self.files:
+        for file in self._files_so_far():
             # As text, NaN is NaN.
             sets = [frozenset(map(repr, hparam_set.items())) for hparam_set in file.hparam_sets]
             found |= {each for each in sets if not each < sets[-1]}
@@ -97,7 +110,7 @@ class RunData:
 
     def hparams_in_text(self) -> HParams:
         """Returns the latest hyperparameters that another tool logged as text, if any."""
-        texts = (each for file in reversed(self._by_start()) for each in file.hparam_texts.items())
+        texts = (each for file in self._files_so_far()[::-1] for each in file.hparam_texts.items())
         return next(filter(None, (hparams.from_text(*text) for text in texts)), {})
 
     def status(self, logged_until: float = 0.0) -> str | None:
@@ -106,7 +119,7 @@ class RunData:
         Args:
             logged_until: The last wall time of the run that this folder describes, if another.
         """
-        file = next((each for each in reversed(self._by_start()) if each.last_offset >= 0), None)
+        file = next((each for each in by_start(self.files)[::-1] if each.last_offset >= 0), None)
         if file is None or file.status is None or _went_on(file):
             return None
         if file.status.is_ours or file.status.name != "done":
@@ -121,37 +134,86 @@ class RunData:
 
     def last_time(self) -> float:
         """Returns the wall time of the last summary, whether its tag was chosen or not."""
-        return max(file.last_time for file in self.files)
+        return max((file.last_time for file in self.files), default=0.0)
 
     def has_only_hparams(self) -> bool:
         """Tells whether nothing follows the hyperparameters and their status."""
         return all(file.status and file.last_offset == file.status.offset for file in self.files)
 
-    def hidden(self, tag: str) -> int:
-        """Counts the points that a tag's series leave out."""
-        return sum(self.history((tag, kind)).hidden for kind in self.kinds[tag])
+    def hidden(self, key: Key) -> int:
+        """Counts the points that a tag's series leaves out, those of earlier attempts included."""
+        count = self.history(key).hidden
+        if len(self._attempts) == 1 or key in self._borrowed:
+            return count
+        series = self.rows(key)
+        for earlier in self.attempts()[:-1]:
+            if key not in earlier._borrowed:
+                count += earlier.history(key).hidden
+                count += history.count_missing(earlier.rows(key), series)
+        return count
 
     def hidden_with_options(self, tag: str) -> dict[str, int]:
         """Counts the points of a tag that each option of `read` would still hide."""
-        keys = [(tag, kind) for kind in self.kinds[tag]]
-        parts = [(file, key) for file in self.files for key in keys if key in file.columns]
+        key = tag, self.kinds[tag][0]
+        everything = sort_files(self._files_so_far())
         return {
-            "by_file": sum(history.resolve([file], key, self._mode).hidden for file, key in parts),
-            "merge": sum(history.resolve(self.files, key, Mode.MERGED).hidden for key in keys),
+            "by_file": sum(file.history(key).hidden for file in self.each_file()),
+            "merge": Timeline(everything).resolve(key, Mode.MERGED).hidden,
         }
 
-    def _by_start(self) -> list[FileData]:
-        if len(self.files) == 1:
-            return self.files
-        # An early copy of a file starts with it, and ends before it.
-        by_time = sorted(self.files, key=lambda file: (file.started_at or 0, file.position))
-        return _with_ours_by_name(by_time)
+    def merged(self) -> "RunData":
+        """Returns this attempt as `merge=True` reads it."""
+        return RunData(self._attempts, Mode.MERGED)
+
+    def each_file(self) -> list["RunData"]:
+        """Returns each file of this and the earlier attempts, as `by_file=True` reads it."""
+        return [RunData([[file]], self._mode) for file in self._files_so_far()]
+
+    def _has_points(self, key: Key) -> bool:
+        kept = self.history(key).kept
+        return kept is None or len(kept) > 0
+
+    def _files_so_far(self) -> list[FileData]:
+        return [file for files in self._attempts for file in by_start(files)]
+
+
+def problems(files: list[FileData], locate: Callable[[str], str]) -> list[Problem]:
+    """Returns a run's damage. A truncated last record counts only if a later file exists."""
+    damage: list[Problem] = []
+    for number, file in enumerate(files):
+        if not (file.damage or file.is_torn):
+            continue
+        stretches = list(file.damage)
+        if file.is_torn and file.info and any(map(_takes_over(file), files[number + 1 :])):
+            stretches.append((file.position, file.info.size - file.position))
+        damage += (Problem(locate(file.path), *each) for each in _joined(sorted(stretches)))
+    return damage
+
+
+def by_start(files: list[FileData]) -> list[FileData]:
+    """Returns a run's files in the order in which they were started."""
+    if len(files) == 1:
+        return files
+    if all(file.is_ours for file in files):
+        return sort_files(files)
+    starts = {file.name: file.started_at or 0 for file in files}
+
+    def start(file: FileData) -> tuple[float, float]:
+        # One of ours follows the file that it was named after, even if the clock went back.
+        earlier = starts.get(filenames.counted_on_from(file.name) or "", 0)
+        if earlier > starts[file.name]:
+            return earlier, math.inf
+        return starts[file.name], file.position  # An early copy starts with its file.
+
+    return _with_ours_by_name(sorted(files, key=start))
 
 
 def sort_files(files: list[FileData]) -> list[FileData]:
     """Returns a run's files in the order of their names, with `.2` before `.10`."""
     if len(files) == 1:
         return files
+    if all(file.is_ours for file in files):
+        return sorted(files, key=lambda file: file.name)
     return _with_ours_by_name(sorted(files, key=lambda file: names.natural_key(file.name)))
 
 
@@ -163,8 +225,24 @@ def _went_on(file: FileData) -> bool:
     return status.is_ours or file.last_step > status.step
 
 
-def _without_renamed_copies(files: list[FileData]) -> list[FileData]:
+def _written_meanwhile(attempts: Attempts) -> dict[Key, Timeline]:
+    """Returns the tags that the last attempt lacks, and that another process logged beside it.
+
+    Every rank of a distributed training may log the loss into one folder, while only the first
+    logs the validation.
+    """
+    own = [columns for file in attempts[-1] for columns in file.scalars().values()]
+    started_at = min((columns.rows()["time"][0] for columns in own), default=math.inf)
+    beside = [file for files in attempts[:-1] for file in files if file.last_time > started_at]
+    own_keys = {key for file in attempts[-1] for key in file.columns}
+    keys = [key for file in beside for key in file.columns if key not in own_keys]
+    return dict.fromkeys(keys, Timeline(beside))
+
+
+def without_renamed_copies(files: list[FileData]) -> list[FileData]:
     """Drops renamed copies of our files, such as `old_events…`, which would sort last."""
+    if all(file.name.startswith("events") for file in files):
+        return files
     whole = {file.name: file.position for file in files if not file.damage}
     originals = ((file, filenames.original_of(file.name)) for file in files)
     return [file for file, name in originals if whole.get(name or "", -1) < file.position]
@@ -173,8 +251,8 @@ def _without_renamed_copies(files: list[FileData]) -> list[FileData]:
 def _with_ours_by_name(files: list[FileData]) -> list[FileData]:
     if len(files) == 1:
         return files
-    ours = iter(sorted((f for f in files if filenames.is_ours(f.name)), key=lambda f: f.name))
-    return [next(ours) if filenames.is_ours(file.name) else file for file in files]
+    ours = iter(sorted((f for f in files if f.is_ours), key=lambda f: f.name))
+    return [next(ours) if file.is_ours else file for file in files]
 
 
 def _takes_over(file: FileData) -> Callable[[FileData], bool]:

@@ -149,6 +149,12 @@ class RunTree:
 
     def explain_missing(self, tag: str, split: str | None) -> NotFoundError:
         """Returns the error for a scalar that no run has, with the nearest tags or splits."""
+        for run in filter(self.loader.listed.__contains__, self.owners(split).values()):
+            if any(earlier.has_scalar(tag) for earlier in self.loader.run(run).attempts()):
+                return NotFoundError(
+                    f"Run {run!r} was started again, and only an earlier attempt logged {tag!r}. "
+                    "Wait for the new attempt to log it, or read by file."
+                )
         owners = self.owners(None)
         if elsewhere := [self.without_file(run)[0] for run in owners if self.find(run, tag)]:
             splits = set(map(posixpath.basename, elsewhere))

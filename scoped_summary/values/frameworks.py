@@ -196,7 +196,9 @@ def _for(module: Any, arrays: list[Any], *beside: Any) -> list[Any]:
         # Python's floats are float64, which Apple's devices refuse.
         is_narrow = not any(tensor.dtype == module.float64 for tensor in tensors)
         moved = (array if owner(array) else _to_torch(module, array, is_narrow) for array in arrays)
-        return [each.to(device, non_blocking=True) for each in moved]
+        # Only CUDA stages a copy from the host. Elsewhere the source could be freed before it ends.
+        is_staged = module.device(device).type == "cuda"
+        return [each.to(device, non_blocking=is_staged) for each in moved]
     if module.__name__ == "tensorflow" and len({module.as_dtype(a.dtype) for a in arrays}) > 1:
         return [module.cast(array, module.float64) for array in arrays]
     return arrays
@@ -206,7 +208,7 @@ def _to_torch(torch: Any, array: Any, is_narrow: bool = False) -> Any:
     """Converts a NumPy array to a tensor. bfloat16 and the like become float32."""
     is_cast = array.dtype.kind == "V" or (is_narrow and array.dtype.kind == "f")
     with np.errstate(over="ignore"):
-        return torch.as_tensor(np.array(array, np.float32 if is_cast else None))
+        return torch.as_tensor(np.array(array, np.float32 if is_cast else None), device="cpu")
 
 
 def _unwrapped(value: Any) -> Any:

@@ -1,7 +1,8 @@
 """Tells outboxes when the process forks or ends, without any signal handler.
 
-What is pending is written before a fork and at exit, and a child starts empty. It holds the
-outboxes weakly. `lock` guards that table, and the states of runs.
+What is pending is written before a fork, at exit, and before a pool's worker sends a result. A
+child starts empty. It holds the outboxes weakly.
+`lock` guards that table, and the states of runs.
 """
 
 import concurrent.futures.thread  # noqa: F401 - its exit hook must be registered before ours.
@@ -23,6 +24,9 @@ class Member(Protocol):
 
     def finish(self) -> None:
         """Writes what is left, and reports a failure without raising."""
+
+    def catch_up(self) -> object:
+        """Writes what is pending, without raising."""
 
     def hand_over(self) -> object:
         """Writes what is pending, before a child may log later steps."""
@@ -48,8 +52,9 @@ def watch_for_exit() -> None:
     """Makes sure that this process will tell the members before it ends."""
     global _exit_hook
     # multiprocessing's children skip atexit, but every process runs these finalizers.
-    if not (_exit_hook and _exit_hook.still_active()):
+    if not ((_exit_hook and _exit_hook.still_active()) or is_exiting()):
         _exit_hook = multiprocessing.util.Finalize(None, _finish_all, exitpriority=0)
+        _write_before_each_result()
 
 
 def is_exiting() -> bool:
@@ -80,6 +85,27 @@ def interrupts_deferred() -> Iterator[None]:
         frame.f_trace = raise_it
         frame.f_trace_opcodes = True
         sys.settrace(lambda *_: None)
+
+
+def _write_before_each_result() -> None:
+    """Has a `multiprocessing.Pool`'s worker write what a task logged before it reports the task.
+
+    Leaving `with Pool()` ends the workers with SIGTERM. A handler for that would have to wait for
+    any call into C to return, and a pool has no public hook between its tasks.
+    """
+    process = vars(multiprocessing.current_process())
+    pool_worker = getattr(sys.modules.get("multiprocessing.pool"), "worker", None)
+    if pool_worker is None or process.get("_target") is not pool_worker:
+        return
+    results = process["_args"][1]._writer
+    send = results.send_bytes
+
+    def send_when_written(*arguments: Any) -> None:
+        for member in _members.values():
+            member.catch_up()
+        send(*arguments)
+
+    results.send_bytes = send_when_written
 
 
 def _finish_all() -> None:

@@ -30,6 +30,9 @@ _ENTRY_BYTES = 192
 _SHARE_SPENT_WAITING = 0.9
 _LONGEST_PERIOD_SECS = 1e6
 _RETRY_SECS = 1.0
+# On a disk, a burst is written this often. Opening a file has a cost, so many runs wait longer.
+_BURST_SECS = 0.08
+_BURST_SECS_PER_RUN = 0.002
 
 # Timeouts, in seconds without an answer from the storage: until a warning; for a logging call, a
 # fork or a finalizer; at exit; and for `flush` and `close`.
@@ -60,7 +63,9 @@ class Outbox:
     ) -> None:
         self.storage = storage
         self._suffix = suffix
-        self._period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
+        self._longest_period = min(flush_secs * _SHARE_SPENT_WAITING, _LONGEST_PERIOD_SECS)
+        # Whoever asks for more than the default wants fewer writes, as on a mounted bucket.
+        self._is_prompt = storage.is_local and flush_secs <= storage.flush_secs
         self._queues: WeakTable[EventQueue] = WeakTable()
         self._follows = follows
         self._has_warned_of_loss = False
@@ -95,6 +100,8 @@ class Outbox:
 
     def announce(self, queue: EventQueue) -> None:
         """Ensures that what was just put in a queue gets written."""
+        if not self._dirty:
+            lifecycle.watch_for_exit()
         self._dirty[queue] = None
         if not self._worker.is_awake():
             self._worker.wake()
@@ -188,7 +195,16 @@ class Outbox:
         # When the storage last answered, while it is being written to.
         self._answered_at: float | None = None
         self._has_warned_of_stall = False
-        self._worker = Worker(self._period, self._write_on_time, lambda: bool(self._dirty))
+        self._runs_in_last_write = 0
+        self._worker = Worker(
+            self._period, self._write_on_time, lambda: bool(self._dirty), is_prompt=self._is_prompt
+        )
+
+    def _period(self) -> float:
+        if not self._is_prompt:
+            return self._longest_period
+        runs = max(self._runs_in_last_write, len(self._dirty))
+        return min(max(_BURST_SECS, runs * _BURST_SECS_PER_RUN), self._longest_period)
 
     def _run(self, job: Callable[[], object], timeout: float, *, is_last: bool = False) -> bool:
         """Has the worker run a job. Tells whether it did, before the storage stalled too long."""
@@ -236,6 +252,7 @@ class Outbox:
             self._write_healthy()
 
     def _write_dirty(self) -> None:
+        self._runs_in_last_write = len(self._dirty)
         self._write(self._dirty)
         self.room, self._queued_in_stall = self.storage.batch_bytes, 0
         self._retry_at = time.monotonic() + _RETRY_SECS if self._failures else 0.0

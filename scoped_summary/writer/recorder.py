@@ -6,6 +6,8 @@ whole events to the queue. It holds the run's tags, its queue, and caches of enc
 
 import enum
 import functools
+import os
+import sys
 import time
 from collections.abc import Sequence
 
@@ -15,6 +17,7 @@ from scoped_summary.events.protos import Event, Summary
 from scoped_summary.kinds import kind_of, scalar
 from scoped_summary.kinds.hparams import HParams, HParamsKind
 from scoped_summary.kinds.kind import Inputs, Place, Subject
+from scoped_summary.kinds.status import StatusKind
 from scoped_summary.scopes.nest import Field
 from scoped_summary.values import arguments
 from scoped_summary.values.arrays import Array
@@ -33,6 +36,11 @@ class State(enum.Enum):
     CLOSED = enum.auto()
 
 
+def status_after_error() -> str:
+    """Returns the status of a run that an exception has ended. Optuna prunes by raising one."""
+    return "pruned" if type(sys.exc_info()[1]).__name__ == "TrialPruned" else "failed"
+
+
 class Recorder:
     """Encodes, tags and queues what is logged to one folder. Any thread may call it.
 
@@ -46,11 +54,12 @@ class Recorder:
         known_scalars: The encoded start of each scalar name that needs no more checks.
         state: Only the `Registry` changes it.
         echoes: Whether scalars are repeated through absl logging.
+        trainer_pid: The process in which a trainer has begun, until a status is logged.
     """
 
     __slots__ = (
         *("__weakref__", "_described", "_hparams", "_notified", "_stacks"),
-        *("echoes", "folder", "known_scalars", "queue", "splits", "state", "tags"),
+        *("echoes", "folder", "known_scalars", "queue", "splits", "state", "tags", "trainer_pid"),
     )
 
     def __init__(self, folder: str, queue: EventQueue, tags: TagTable, *, echoes: bool) -> None:
@@ -61,6 +70,7 @@ class Recorder:
         self.known_scalars: dict[str, bytes] = {}
         self.state = State.IDLE
         self.echoes = echoes
+        self.trainer_pid: int | None = None
         self._described: set[str] = set()
         self._notified: set[tuple[str, str]] = set()
         self._stacks: dict[int, tuple[Sequence[Field], list[str], list[bytes]]] = {}
@@ -166,6 +176,17 @@ class Recorder:
         self._hparams = None
         self.log_hparams(merged)
         return before is not None
+
+    def log_status(self, status: str) -> None:
+        """Logs how the run ended."""
+        values = StatusKind().encode({"value": status}, self.subject("status"))
+        self.trainer_pid = None
+        self.log_event(Event(wall_time=time.time(), summary={"value": values}))
+
+    def log_failure_if_training(self) -> None:
+        """Logs a status for a trainer that never reported its end."""
+        if self.trainer_pid and self.trainer_pid == os.getpid():
+            self.log_status(status_after_error())
 
     def subject(self, label: str) -> Subject:
         """Returns the subject for a summary, which warns of each thing once."""

@@ -25,7 +25,7 @@ from scoped_summary.writer import echo, lifecycle
 from scoped_summary.writer.outbox import Outbox
 from scoped_summary.writer.recorder import Recorder, State
 from scoped_summary.writer.restarts import Restarts
-from scoped_summary.writer.tag_table import FrozenTags, TagTable
+from scoped_summary.writer.tag_table import FrozenTags, SharedTags, TagTable
 from scoped_summary.writer.weak_table import WeakTable
 
 _MOST_SHARED = 64
@@ -67,6 +67,7 @@ class Registry:
         self.outbox = Outbox(storage, settings.flush_secs, follows, settings.filename_suffix)
         self.is_closed = False
         self._restarts = Restarts(self.outbox)
+        self._tags = SharedTags()
         self._open: dict[str, Recorder] = {}
         self._recorders: WeakTable[Recorder] = WeakTable()
         self._handles: WeakTable[Any] = WeakTable()
@@ -111,6 +112,11 @@ class Registry:
         """See `Run.resume`."""
         self._restarts.resume(self._family(recorder), step)
 
+    def start_new_files(self, recorder: Recorder) -> None:
+        """Has a run and its splits go on in new files, so that a new start can be told apart."""
+        for queue in self.outbox.queues_of(self._folders(recorder)):
+            queue.appender.wants_new_file = True
+
     def open_run(self, recorder: Recorder) -> None:
         """Allows logging to a run."""
         if recorder.state is not State.OPEN:
@@ -123,6 +129,7 @@ class Registry:
 
     def close_run(self, recorder: Recorder) -> None:
         """Closes a run, lets go of it and its splits, and syncs them."""
+        recorder.log_failure_if_training()
         with lifecycle.lock:
             for folder in self._folders(recorder)[1:]:
                 if split := self._open.get(folder):
@@ -141,6 +148,8 @@ class Registry:
 
     def close(self) -> None:
         """Closes every run, then writes and syncs them."""
+        for recorder in list(self._open.values()):
+            recorder.log_failure_if_training()
         with lifecycle.lock:
             self.is_closed = True
             for recorder in self._recorders.values():
@@ -159,7 +168,7 @@ class Registry:
         with lifecycle.lock:
             if (recorder := self._recorders.get(folder)) is None:
                 memory, settings = self._memories.get(folder, _Memory()), self.settings
-                tags = TagTable(folder or ".", memory.tags, sanitizes=settings.sanitize)
+                tags = TagTable(folder or ".", self._tags, memory.tags, sanitizes=settings.sanitize)
                 queue = self.outbox.queue_for(folder)
                 recorder = Recorder(folder, queue, tags, echoes=settings.echo)
                 recorder.splits = dict.fromkeys(memory.splits)

@@ -19,7 +19,6 @@ from scoped_summary.kinds.layout import LayoutKind
 from scoped_summary.kinds.mesh import MeshKind
 from scoped_summary.kinds.pr_curve import DEFAULT_THRESHOLDS, PrCurveKind
 from scoped_summary.kinds.scalar import ScalarKind, pack_float32
-from scoped_summary.kinds.status import StatusKind
 from scoped_summary.kinds.tensor import TensorKind
 from scoped_summary.kinds.text import TextKind
 from scoped_summary.kinds.video import VideoKind
@@ -46,8 +45,8 @@ class Run(FileWriterMethods):
 
     Every kind takes the same four arguments:
 
-    * `name` becomes the tag, through `sanitize`. Two names never share a tag: the later one
-      gets `_1`, with a warning. A tag keeps its kind.
+    * `name` becomes the tag, through `sanitize`. Two names never share a tag in a writer's
+      runs: the later one gets `_1`, with a warning. A tag keeps its kind.
     * `step` is an integer of any type that fits int64.
     * `family` groups charts. The tag becomes `family/family/name`.
     * `description` is Markdown that TensorBoard shows. It uses the one on a tag's first value.
@@ -400,8 +399,10 @@ class Run(FileWriterMethods):
         Args:
             status: `"done"`, `"pruned"` or `"failed"`. Logging to the run again withdraws it.
         """
-        self._log(StatusKind(), "status", {"value": status}, 0)
+        if self._is_active():
+            self._recorder.log_status(status)
         self.close()
+        self._registry.start_new_files(self._recorder)
 
     def resume(self, step: Any) -> None:
         """Declares that what the run holds from `step` on is superseded.

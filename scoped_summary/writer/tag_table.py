@@ -1,5 +1,6 @@
 """Keeps one run's tags apart, and each to one kind."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +12,46 @@ from scoped_summary.scopes.nest import Field
 FrozenTags = tuple[tuple[Any, ...], ...]
 
 
+class SharedTags:
+    """Gives a name one tag in all of a writer's runs, in whatever order they log it."""
+
+    def __init__(self) -> None:
+        self._claims = names.Claims()
+        self._tags: dict[tuple[str, str], str] = {}
+
+    def claim(self, field: Field) -> tuple[str, bool]:
+        """Returns a field's tag, and whether this is the first time that its name came."""
+        name = unicodedata.normalize("NFC", field.spelling).strip("/")
+        suffix, key = field.kind.suffix, (field.kind.name, name)
+        owner = self._claims.owners.get(field.tag + suffix)
+        # A summary object numbers the names that collide in it, in the order of its own calls.
+        if key in self._tags and (
+            owner not in (None, name + suffix) or names.sanitize(name) != name
+        ):
+            return self._tags[key], False
+        tag, is_new = self._claims.claim(name + suffix, field.tag, suffix)
+        self._tags.setdefault(key, tag)
+        return tag, is_new
+
+
 class TagTable:
-    """The tags of one run. Each claim is one atomic `dict.setdefault`, so it needs no lock."""
+    """The tags of one run. Each claim is one atomic `dict.setdefault`, so it needs no lock.
 
-    __slots__ = ("_claims", "_kinds", "_run", "_sanitizes")
+    Args:
+        run: The run's name, for errors.
+        shared: The tags of all the writer's runs.
+        frozen: What an earlier table of this run held.
+        sanitizes: Whether the writer sanitizes names.
+    """
 
-    def __init__(self, run: str, frozen: FrozenTags | None = None, *, sanitizes: bool) -> None:
+    __slots__ = ("_claims", "_kinds", "_run", "_sanitizes", "_shared")
+
+    def __init__(
+        self, run: str, shared: SharedTags, frozen: FrozenTags | None = None, *, sanitizes: bool
+    ) -> None:
         self._sanitizes = sanitizes
         self._run = run
+        self._shared = shared
         *claims, kinds = frozen or ((), (), ())
         self._claims = names.Claims(*claims)
         self._kinds: dict[str, type[Kind]] = dict(kinds)
@@ -32,8 +65,11 @@ class TagTable:
         suffix = field.kind.suffix
         if field.unsanitized and not self._sanitizes:
             field = field._replace(tag=names.strip_slashes(field.unsanitized))
-        tag, is_new = self._claims.claim(field.spelling + suffix, field.tag, suffix)
-        if is_new and tag != field.tag:
+        if self._claims.owners.get(field.tag + suffix) == field.spelling + suffix:
+            return field.tag
+        wanted, is_new_to_writer = self._shared.claim(field)
+        tag, is_new = self._claims.claim(field.spelling + suffix, wanted, suffix)
+        if (is_new_to_writer and wanted != field.tag) or (is_new and tag != wanted):
             errors.warn(names.collision_message(field.spelling, field.tag, tag))
         return tag
 

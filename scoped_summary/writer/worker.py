@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from scoped_summary.writer import lifecycle, threads
+from scoped_summary.writer import threads
 from scoped_summary.writer.threads import Latch
 
 _POLL_SECS = 0.25
@@ -29,7 +29,8 @@ class Worker:
     """Runs jobs one at a time, on a thread that lives only while there is work.
 
     Args:
-        period: Seconds between runs of `routine`.
+        period: Gives the seconds until the next run of `routine`.
+        is_prompt: Whether `routine` also runs at once after a quiet spell.
         routine: What to do each period. Like any job, it must not raise.
         has_work: Whether `routine` has anything to do.
 
@@ -40,9 +41,15 @@ class Worker:
     """
 
     def __init__(
-        self, period: float, routine: Callable[[], None], has_work: Callable[[], bool]
+        self,
+        period: Callable[[], float],
+        routine: Callable[[], None],
+        has_work: Callable[[], bool],
+        *,
+        is_prompt: bool,
     ) -> None:
         self._period = period
+        self._is_prompt = is_prompt
         self._routine = routine
         self._has_work = has_work
         self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
@@ -55,8 +62,6 @@ class Worker:
         """Ensures that work which was just published gets done."""
         if self.is_awake():
             return
-        if not lifecycle.is_exiting():
-            lifecycle.watch_for_exit()
         started = Latch()
         if ended := threads.start(lambda: self._work(started)):
             self._ended = ended
@@ -109,7 +114,9 @@ class Worker:
             self._serving.release()
 
     def _serve_until_idle(self) -> None:
-        deadline = time.monotonic() + self._period
+        if self._is_prompt and self._requests.empty():
+            self._routine()
+        deadline = time.monotonic() + self._period()
         while True:
             try:
                 request = self._requests.get(timeout=max(0, deadline - time.monotonic()))
@@ -124,8 +131,9 @@ class Worker:
             if time.monotonic() >= deadline:
                 if not self._has_work():
                     return
-                deadline = time.monotonic() + self._period
+                started = time.monotonic()
                 self._routine()
+                deadline = started + self._period()
 
     def _serve_once(self) -> None:
         while not self._requests.empty():

@@ -32,8 +32,9 @@ class Writer:
     Args:
         logdir: A folder, or a URL such as `s3://bucket/search`.
         skip: Whether to ignore all calls and touch no disk, as on workers other than the chief.
-        flush_secs: The longest that data waits in memory. By default 1 second for a folder
-            and 30 for an object store.
+        flush_secs: The longest that data waits in memory. By default a folder gets it at once, or
+            within a tenth of a second in a burst, and an object store every 30 seconds. With
+            more than 1, a folder is written that seldom too.
         sanitize: Whether names go through `sanitize`. Otherwise only their leading and
             trailing slashes go.
         echo: Whether to repeat scalars through absl logging, one line for each call and run.

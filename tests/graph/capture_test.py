@@ -114,10 +114,24 @@ class CaptureTest(tf_support.GraphTestCase, testing.SummaryAssertions):
             self.assertEqual(found["alpha/image/0"].to_array().tolist(), [[[7, 7, 7, 9]]])
             self.assertEqual((found["deep"], found["bytes"]), ([[["a"]]], "\\xff"))
 
-    def test_what_gets_past_is_reported(self):
-        bound_early = v1.summary.scalar
-        with self.assertWarnsOnce("'leaked:0' got past"), ss.ScopedSummary().capture():
-            bound_early("leaked", 1)
+    def test_ops_that_join_the_collection_some_other_way_are_kept(self):
+        bound_early, summary = v1.summary.scalar, ss.ScopedSummary()
+        by_hand = v1.Summary(value=[{"tag": "by_hand", "simple_value": 2}]).SerializeToString()
+        with tf.name_scope("net"), summary.current_scope(), summary.capture():
+            bound_early("early", 1)
+            v1.add_to_collection(v1.GraphKeys.SUMMARIES, tf.constant(by_hand))
+            v1.add_to_collection(v1.GraphKeys.SUMMARIES, summary.scalar("own", 3))
+            inside = v1.summary.merge_all()
+        for merged in (inside, summary.merged()):
+            self.assertEqual(self.tags(merged), ["early", "by_hand", "own"])
+        self.assertEmpty(v1.get_collection(v1.GraphKeys.SUMMARIES))
+
+    def test_a_typed_name_keeps_a_prefix_that_equals_the_hidden_scope(self):
+        summary = ss.ScopedSummary()
+        with tf.name_scope("train"), summary.current_scope(), summary.capture():
+            v1.summary.scalar("train/loss", loss := tf.constant(1.0, name="loss"))
+            v1.summary.scalar(loss.op.name, loss)
+        self.assertEqual(self.tags(summary.merged()), ["train/loss", "loss"])
 
     def test_v2_arguments(self):
         summary = ss.ScopedSummary("net")

@@ -106,13 +106,6 @@ class HookTest(tf_support.TestCase):
                 session.run(self.train_op, {self.fed: number})
         self.assertEqual(support.steps(self.logdir / "round/a", "rare"), [10, 20])
 
-    def test_averaging_a_streaming_metric_is_not_silent(self):
-        self.build()
-        self.summaries[0].scalar("running", v1.metrics.mean(self.fed)[1])
-        hook = ss.SummaryHook(self.logdir, self.summaries)
-        with self.assertWarnsOnce("'running'.*running values"), self.session(hook) as session:
-            session.run(self.fed, {self.fed: 1})
-
     def test_fetches_with_keys_that_cannot_be_sorted(self):
         self.build()
         keys = enum.Enum("Keys", "TRAIN LOSS")

@@ -424,6 +424,26 @@ class DeclaringTest(tf_support.TestCase):
             if kernel.device_type in ("GPU", "DEFAULT")
         )
 
+    @parameterized.parameters(False, True)
+    def test_a_function_that_was_traced_before_and_is_shared(self, is_inner):
+        @tf.function
+        def shared(x):
+            tf.summary.scalar("x", x, step=0)
+
+        shared(tf.constant(0.0))
+        for number, skips in enumerate((True, False, False), start=1):
+            summary = ss.ScopedSummary(skip_summary=skips)
+
+            def step(x, summary=summary):
+                with summary.capture():
+                    shared(x)
+                return summary.collect()
+
+            run = tf.function(step) if is_inner else step
+            for value in (number, 10.0 * number):
+                found = testing.parse(run(tf.constant(float(value))))
+                self.assertEqual(found, {} if skips else {"x": value})
+
     @parameterized.parameters(None, *private.NAMES)
     def test_a_missing_private_name_costs_only_its_feature(self, key):
         renamed = {key: private.NAMES[key]._replace(path="renamed")} if key else {}
@@ -451,6 +471,12 @@ class DeclaringTest(tf_support.TestCase):
             found = testing.parse(step(tf.constant(1.0)))
             with tf.Graph().as_default():
                 summary.scalar("v1", 2)
+                v1.disable_control_flow_v2()
+                self.addCleanup(v1.enable_control_flow_v2)
+                with ss.ScopedSummary().capture():
+                    tf.while_loop(
+                        lambda n: n < 1, lambda n: (v1.summary.scalar("n", n), n + 1)[1], [0]
+                    )
                 self.assertEqual(testing.evaluate(summary), {"v1": 2})
         messages = [str(each.message) for each in caught if each.category is ss.SummaryWarning]
         self.assertContainsSubset(["plain", "net/mine"], found)

@@ -238,25 +238,38 @@ class GraphTest(tf_support.GraphTestCase):
         self.assertEqual(self.tags(summary.merged(only)), ["x/image/0", "x/image/1"])
 
     @parameterized.product(flow=["cond", "while_loop"], is_v2=[True, False])
-    def test_control_flow_gets_a_warning(self, flow, is_v2):
+    def test_plain_control_flow_is_recorded(self, flow, is_v2):
         if not is_v2:
             v1.disable_control_flow_v2()
             self.addCleanup(v1.enable_control_flow_v2)
-        summary = ss.ScopedSummary()
+        summary, turns = ss.ScopedSummary(), v1.placeholder(tf.int32, [])
 
-        def body(count=0):
+        def body(count=1):
             summary.scalar("inner", count)
             return tf.constant(1) + count
 
         if flow == "cond":
-            tf.cond(v1.placeholder(tf.bool, []), body, lambda: tf.constant(0))
+            tf.cond(turns > 0, body, lambda: tf.constant(0))
         else:
-            tf.while_loop(lambda count: count < 3, body, [0])
-        summary.scalar("outer", 1)
-        for gather in (summary.merge_all, summary.collect):
-            with self.assertWarnsOnce("inner'.*declare it outside"):
-                self.assertLen(gather(), 1)
-        self.assertEqual(self.tags(summary.merged("outer")), ["outer"])
+            tf.while_loop(lambda count: count < turns, body, [0])
+        merged = summary.merged()
+        self.assertEqual(tf_support.scalars_in(self.session.run(merged, {turns: 3})), {"inner": 1})
+        self.assertEmpty(self.tags(merged, {turns: 0}))
+
+    def test_a_v1_loops_condition_is_an_error_unless_it_was_captured(self):
+        v1.disable_control_flow_v2()
+        self.addCleanup(v1.enable_control_flow_v2)
+        own, capturing = ss.ScopedSummary(), ss.ScopedSummary()
+
+        def loop(declare):
+            tf.while_loop(lambda n: (declare("n", n), n < 3)[1], lambda n: n + 1, [0])
+
+        loop(own.scalar)
+        self.assertRaisesRegex(ValueError, "'n'.*in the loop's body", own.collect)
+        with capturing.capture():
+            loop(v1.summary.scalar)
+        with self.assertWarnsOnce("Left out 'n'"):
+            capturing.collect()
 
     def test_control_dependencies_do_not_leak_between_scopes(self):
         with tf.control_dependencies([v1.placeholder(tf.float32)]):

@@ -34,7 +34,7 @@ class HistoryTest(support.TestCase):
     def test_hidden_points_are_counted_and_can_be_had(self):
         steps = [0, 1, 2, 3, 1, 1]
         self.write(1, *(point(step, number, number) for number, step in enumerate(steps)))
-        self.assertEqual(self.shown(), ([0, 1], 4))
+        self.assertEqual(self.shown(), ([0, 1, 1], 3))
         self.assertEqual(self.shown(merge=True), ([0, 1, 2, 3], 2))
         self.assertEqual(self.shown(raw=True), (steps, 0))
         merged = ss.read(self.logdir, merge=True).scalars(".", "loss")

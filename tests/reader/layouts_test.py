@@ -59,17 +59,21 @@ def make_records(layouts, seed):
 
 
 def parsed(records, *, raw):
-    found = {}
+    found, last_steps = {}, {}
     for event in (event_pb2.Event.FromString(record[12:-4]) for record in records):
-        going_back = {value.tag for value in event.summary.value if not value.HasField("histo")}
-        for tag in () if raw else list(found) if event.HasField("session_log") else going_back:
-            found[tag] = [point for point in found.get(tag, []) if point[0] < event.step]
+        if event.HasField("session_log") and not raw:
+            found = {tag: [p for p in points if p[0] < event.step] for tag, points in found.items()}
         for value in event.summary.value:
             if not value.HasField("histo"):
                 is_simple = value.HasField("simple_value")
                 number = value.simple_value if is_simple else tensor_util.make_ndarray(value.tensor)
-                points = [p for p in found.get(value.tag, []) if raw or p[0] < event.step]
+                points = found.get(value.tag, [])
+                if not (raw or last_steps.get(value.tag) == event.step):
+                    points = [p for p in points if p[0] < event.step]
                 found[value.tag] = [*points, (event.step, event.wall_time, str(float(number)))]
+                last_steps[value.tag] = event.step
+        if event.HasField("session_log"):
+            last_steps.clear()
     return {tag: points for tag, points in found.items() if points}
 
 

@@ -42,7 +42,9 @@ class ReadTest(support.TestCase, testing.SummaryAssertions):
         for tag in {tag for tag, _, _ in points}:
             sent, final = [point[1:] for point in points if point[0] == tag], []
             for point in sent:
-                final = [earlier for earlier in final if earlier[0] < point[0]] + [point]
+                if not final or final[-1][0] != point[0]:
+                    final = [earlier for earlier in final if earlier[0] < point[0]]
+                final.append(point)
             for raw, expected in ((True, sent), (False, final)):
                 series = ss.read(folder, tags=tag if is_filtered else None, raw=raw).scalars(
                     ".", tag

@@ -328,5 +328,16 @@ class ShardingTest(support.TestCase):
         self.assertRegex(str(support.events(self.logdir)), "wide.*across hosts.*process_allgather")
 
 
+class DefaultDeviceTest(support.TestCase):
+    def test_host_values_stay_on_the_host_under_another_default_device(self):
+        torch = support.require("torch")
+        summary, value = ss.ArraySummary(), torch.tensor(2.0)
+        with torch.device("meta"):
+            summary.scalar("tensor", value)
+            summary.scalar("number", 3.0)
+            collected = summary.collect()
+        self.assertEqual(ss.testing.parse(collected), {"tensor": 2, "number": 3})
+
+
 if __name__ == "__main__":
     absltest.main()

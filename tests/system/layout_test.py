@@ -7,14 +7,14 @@ from tests import support
 
 PACKAGE = support.ROOT / "scoped_summary"
 LAYERS = [
-    {"names", "errors"},
+    {"names", "errors", "splits"},
     {"events"},
     {"values"},
     {"kinds"},
     {"scopes"},
     {"writer", "reader"},
     {"graph"},
-    {"analysis"},
+    {"analysis", "training"},
     {"loop", "stats", "testing", "keras", "torch", "adanet"},
     {"lightning"},
     {"report"},

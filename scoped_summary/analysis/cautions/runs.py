@@ -94,7 +94,13 @@ def unfinished(selection: Selection) -> list[str]:
 def about_hidden(tree: RunTree, sources: Iterable[Source]) -> Iterator[Caution]:
     """Yields a caution for the points that some series leave out."""
     counts = {
-        source: n for source in sources if (n := tree.loader.run(source.run).hidden(source.tag))
+        source: n
+        for source in sources
+        if (
+            n := tree.loader.run(source.run).hidden(
+                (source.tag, tree.loader.run(source.run).kinds[source.tag][0])
+            )
+        )
     }
     if not counts:
         return

@@ -117,7 +117,7 @@ def _rereading(selection: Selection) -> Reading | None:
     votes: collections.Counter[str] = collections.Counter()
     for curve in curves:
         data, tag = loader.run(curve.sources[0].run), curve.sources[0].tag
-        if hidden := data.hidden(tag):
+        if hidden := data.hidden((tag, data.kinds[tag][0])):
             left = data.hidden_with_options(tag)
             shares_steps = len(data.files) == 1 and left["merge"] == hidden
             votes["by_file"] += not left["by_file"] and hidden >= len(curve)

@@ -1,0 +1,52 @@
+"""Makes one point of a stretch of session runs that evaluate."""
+
+from scoped_summary.graph.groups import Group
+from scoped_summary.graph.sessions import Request
+from scoped_summary.scopes import nest
+from scoped_summary.scopes.combining import Totals
+
+
+class Evaluation:
+    """The batches that a hook has seen since the session last trained.
+
+    Attributes:
+        step: The global step at which it began.
+        groups: Those that have given it a value.
+        complete: The groups that need no more batches.
+        metrics: The latest values of each group of streaming metrics.
+    """
+
+    def __init__(self, step: int) -> None:
+        self.step = step
+        self.groups: set[Group] = set()
+        self.complete: set[Group] = set()
+        self.metrics: dict[Group, nest.Nest] = {}
+        self._totals = Totals(keeps_first=True)
+        # The last batch waits, because the next run may show it to be a training batch.
+        self._last: tuple[Request, dict[Group, nest.Nest]] | None = None
+
+    def add(self, request: Request, values: dict[Group, nest.Nest]) -> None:
+        """Adds the values that one run gave."""
+        self._add_last()
+        self._last = request, values
+
+    def drop_batch_of(self, training: Request) -> None:
+        """Forgets the last batch if a training run goes on to train on it."""
+        if self._last and self._last[0].has_batch_of(training):
+            self._last = None
+
+    def result(self) -> list[object]:
+        """Returns the parts of the point, each for `Writer.write`."""
+        self._add_last()
+        return [self._totals.result(), *self.metrics.values()]
+
+    def _add_last(self) -> None:
+        if self._last is None:
+            return
+        (_, values), self._last = self._last, None
+        self.groups.update(values)
+        for group, collected in values.items():
+            if group.metrics:
+                self.metrics[group] = collected
+            elif self._totals.add(nest.unpack(collected)):
+                self.complete.add(group)
