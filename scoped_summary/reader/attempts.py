@@ -123,9 +123,12 @@ def _restart_in(
     # No gap is wider than the whole span, which rules out most files at little cost.
     if not any(0 < last - first >= first for first, last in map(Columns.span, shared.values())):
         return None
+    openings = {tag: _opening(columns) for tag, columns in shared.items()}
+    if all(opening.step > opening.interval for opening in openings.values()):
+        return None
     restarting, resuming = [], []
-    for tag, columns in shared.items():
-        opening, before = _opening(columns), _steps_before(columns, earlier[tag], markers)
+    for tag, opening in openings.items():
+        before = _steps_before(shared[tag], earlier[tag], markers)
         if not (opening.interval and len(before)):
             continue
         if opening.step > opening.interval:
@@ -143,8 +146,9 @@ def _restart_in(
 def _opening(columns: Columns) -> _Opening:
     head = columns.head()
     step, last = columns.span()
-    interval = int(np.diff(head["step"]).max(initial=0)) or max(last - step, 0)
-    return _Opening(step, head["time"][0], head["time"][min(1, len(head) - 1)], interval)
+    steps, times = head["step"], head["time"]
+    interval = int((steps[1:] - steps[:-1]).max(initial=0)) or max(last - step, 0)
+    return _Opening(step, times.item(0), times.item(min(1, len(head) - 1)), interval)
 
 
 def _steps_before(columns: Columns, earlier: Iterable[Columns], markers: list[Marker]) -> Array:

@@ -25,15 +25,27 @@ class History(NamedTuple):
 
     Attributes:
         kept: Its places in what `all_rows` returns, or `None` for all in that order.
-        hidden: How many points are left out, other than copies, repeats of a value at its
-            step, and what a marker superseded.
+        left_out: The places of the others, but for copies and what a marker superseded.
     """
 
     kept: Array | None
-    hidden: int
+    left_out: Array
+
+    def hidden(self, rows: Array) -> int:
+        """Counts the points left out of `all_rows`, other than repeats of a value at its step."""
+        return count_missing(rows[self.left_out], self.series(rows))
+
+    def series(self, rows: Array) -> Array:
+        """Returns the points of `all_rows` that are kept."""
+        if self.kept is None:
+            return rows
+        # As plain bytes, NumPy copies rows many times faster.
+        kept: Array = rows.view(f"V{rows.itemsize}").take(self.kept).view(rows.dtype)
+        kept.flags.writeable = False
+        return kept
 
 
-_EVERYTHING = History(None, 0)
+_EVERYTHING = History(None, np.empty(0, np.intp))
 
 
 class _Items(NamedTuple):
@@ -88,25 +100,29 @@ class Timeline:
             return _EVERYTHING
         if rows is None:
             rows = all_rows(self.files, key)
-        if not self.has_markers and _rises(rows["step"]):
-            times = rows["time"]
-            if self._is_ordered or (times[1:] >= times[:-1]).all():
+        steps, times = rows["step"], rows["time"]
+        if not self.has_markers:
+            if _rises(steps) and (self._is_ordered or (times[1:] >= times[:-1]).all()):
                 return _EVERYTHING
+            # Most resumed runs need no sorting, and have no two points in a row at one step.
+            if mode is Mode.FINAL and _rises(times) and (steps[1:] != steps[:-1]).all():
+                is_dropped = _is_followed_by_lower(steps)
+                return History((~is_dropped).nonzero()[0], is_dropped.nonzero()[0])
 
         items = self._as_they_happened(self._items(key, rows), key)
         is_point = items.rows != _MARKER
-        current = np.flatnonzero(is_point & ~_is_undercut(items.steps, ~is_point))
+        is_current = is_point & ~_is_undercut(items.steps, ~is_point)
         if mode is Mode.FINAL:
-            final = np.flatnonzero(is_point & ~_is_gone_over(items))
+            final = (is_point & ~_is_gone_over(items)).nonzero()[0]
         else:
             # From the end, so that the first of each step is its last.
-            _, lasts = np.unique(items.steps[current][::-1], return_index=True)
-            final = current[::-1][lasts]
+            backwards = is_current.nonzero()[0][::-1]
+            final = backwards[np.unique(items.steps[backwards], return_index=True)[1]]
         kept = items.rows[final]
         if len(kept) == len(rows) and _rises(kept):
             return _EVERYTHING
-        left_out = np.setdiff1d(current, final, assume_unique=True)
-        return History(kept, count_missing(rows[items.rows[left_out]], rows[kept]))
+        is_current[final] = False
+        return History(kept, items.rows[is_current])
 
     def _items(self, key: Key, rows: Array) -> _Items:
         """Returns a tag's points with the markers among them, file after file."""
@@ -218,11 +234,15 @@ def _is_gone_over(items: _Items) -> Array:
         & is_point[1:]
         & is_point[:-1]
     )
-    steps = items.steps[starts_unit]
-    is_undercut = np.zeros(len(steps), bool)
-    is_undercut[:-1] = np.minimum.accumulate(steps[::-1])[::-1][1:] <= steps[:-1]
     unit_of_each: Array = np.cumsum(starts_unit) - 1
-    return is_undercut[unit_of_each]
+    return _is_followed_by_lower(items.steps[starts_unit])[unit_of_each]
+
+
+def _is_followed_by_lower(steps: Array) -> Array:
+    """Tells for each step whether a later one is the same or lower."""
+    is_followed = np.zeros(len(steps), bool)
+    is_followed[:-1] = np.minimum.accumulate(steps[::-1])[::-1][1:] <= steps[:-1]
+    return is_followed
 
 
 def _is_undercut(steps: Array, is_marker: Array) -> Array:

@@ -83,10 +83,7 @@ class RunData:
     def rows(self, key: Key) -> Array:
         """Returns the points of a tag that are not hidden."""
         rows = history.all_rows(self.files_with(key), key)
-        if (kept := self.history(key, rows).kept) is not None:
-            rows = rows[kept]
-            rows.flags.writeable = False
-        return rows
+        return self.history(key, rows).series(rows)
 
     def series(self, tag: str) -> Series:
         """Returns a scalar's points."""
@@ -140,15 +137,21 @@ class RunData:
         """Tells whether nothing follows the hyperparameters and their status."""
         return all(file.status and file.last_offset == file.status.offset for file in self.files)
 
+    def hidden_in_attempt(self, key: Key) -> int:
+        """Counts the points that a tag's series leaves out, because a step went back."""
+        if not len(self.history(key).left_out):
+            return 0
+        return self.history(key).hidden(history.all_rows(self.files_with(key), key))
+
     def hidden(self, key: Key) -> int:
         """Counts the points that a tag's series leaves out, those of earlier attempts included."""
-        count = self.history(key).hidden
+        count = self.hidden_in_attempt(key)
         if len(self._attempts) == 1 or key in self._borrowed:
             return count
         series = self.rows(key)
         for earlier in self.attempts()[:-1]:
             if key not in earlier._borrowed:
-                count += earlier.history(key).hidden
+                count += earlier.hidden_in_attempt(key)
                 count += history.count_missing(earlier.rows(key), series)
         return count
 
@@ -157,8 +160,8 @@ class RunData:
         key = tag, self.kinds[tag][0]
         everything = sort_files(self._files_so_far())
         return {
-            "by_file": sum(file.history(key).hidden for file in self.each_file()),
-            "merge": Timeline(everything).resolve(key, Mode.MERGED).hidden,
+            "by_file": sum(file.hidden_in_attempt(key) for file in self.each_file()),
+            "merge": RunData([everything], Mode.MERGED).hidden_in_attempt(key),
         }
 
     def merged(self) -> "RunData":
