@@ -59,7 +59,7 @@ $(BIN)/python:
 
 .venv-oldest/.installed: setup.cfg
 	$(PYTHON) -m venv .venv-oldest
-	$(PYTHON) tools/requirements.py --lowest plot pandas remote > .venv-oldest/wanted.txt
+	$(PYTHON) tools/requirements.py --lowest pandas remote > .venv-oldest/wanted.txt
 	.venv-oldest/bin/python -m pip install -q -r .venv-oldest/wanted.txt \
 		hypothesis joblib pytest pytest-xdist "scikit-learn<1.6" tf-slim \
 		gin-config gym==0.23.0 tensorflow-hub==0.15.0 tensorflow-probability==0.23.0
@@ -69,7 +69,7 @@ $(BIN)/python:
 
 .venv-newest/.installed: setup.cfg
 	$(NEWEST_PYTHON) -m venv .venv-newest
-	$(PYTHON) tools/requirements.py --without tensorflow plot pandas remote > .venv-newest/wanted.txt
+	$(PYTHON) tools/requirements.py --without tensorflow pandas remote > .venv-newest/wanted.txt
 	.venv-newest/bin/python -m pip install -q -r .venv-newest/wanted.txt \
 		hypothesis joblib pytest pytest-xdist
 	touch $@

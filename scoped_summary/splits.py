@@ -47,6 +47,12 @@ def is_held_out(split: str) -> bool:
     return any(name and name.is_held_out for name in map(parse, split.split("/")))
 
 
+def is_training(split: str) -> bool:
+    """Tells whether a split is named for the training data."""
+    name = parse(split)
+    return name is not None and not name.is_held_out
+
+
 def preference(split: str) -> tuple[int, str]:
     """A sort key that puts validation first, then testing, other names, and training last."""
     order = (*HELD_OUT, None, *TRAINING, "")

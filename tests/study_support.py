@@ -12,7 +12,6 @@ from tensorboard.plugins.hparams import summary_v2
 
 import scoped_summary as ss
 from scoped_summary.analysis import advice
-from scoped_summary.analysis.deciding.outcome import basis_of
 from scoped_summary.cli.main import main
 from scoped_summary.cli.spelling import as_flags
 from tests import support
@@ -66,14 +65,14 @@ class TestCase(support.TestCase):
             return {key: arguments.pop(key) for key in names if key in arguments}
 
         logs = ss.read(self.logdir, **taken(advice.READ_ONLY))
-        study = ss.Study(logs, **taken((*advice.STUDY_ONLY, "over", "ignore", "where")))
+        study = ss.Study(logs, **taken((*advice.STUDY_ONLY, "over", "ignore", "where", "saved")))
         return ss.compare(study, tag, **{"mode": "min", **arguments})
 
     def groups(self, tag="loss", **arguments):
         return {c.name: c.runs for c in self.compare(tag, **arguments).candidates}
 
     def kinds(self, verdict):
-        return [caution.kind for caution in basis_of(verdict).cautions]
+        return [caution.kind for caution in verdict.checks]
 
     def command(self, *arguments, status=0):
         out, self.errors = io.StringIO(), io.StringIO()

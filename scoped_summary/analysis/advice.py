@@ -12,7 +12,7 @@ Arguments = Mapping[str, object]
 Spelling = Callable[[Arguments], str]
 
 READ_ONLY = ("merge", "raw", "by_file")
-STUDY_ONLY = ("runs", "exclude", "names", "rename", "across", "reruns", "axis", "scales")
+STUDY_ONLY = ("runs", "exclude", "names", "rename", "across", "reruns", "axis", "scales", "words")
 
 
 class Remedy(NamedTuple):
@@ -31,12 +31,14 @@ class Caution(NamedTuple):
         cause: What was found, in whole sentences.
         runs: The runs that it is about.
         remedies: The arguments that deal with it, the likeliest first.
+        withholds: Whether no winner may be named until it is dealt with.
     """
 
     kind: str
     cause: str
     runs: Sequence[str] = ()
     remedies: Sequence[Remedy] = ()
+    withholds: bool = False
 
     def worded(self, spell: Spelling) -> str:
         """Returns the cause and the remedies as text."""
@@ -83,8 +85,10 @@ def literal(value: object) -> str:
         return ""
     if isinstance(value, os.PathLike):
         return literal(os.fspath(value))
-    if isinstance(value, re.Pattern) and value == re.compile(value.pattern):
-        return literal(value.pattern)
+    if isinstance(pattern := getattr(value, "pattern", None), str) and (
+        not isinstance(value, re.Pattern) or value == re.compile(pattern)
+    ):
+        return literal(pattern)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):  # NumPy's repr names it.
         return repr(int(value) if isinstance(value, numbers.Integral) else float(value))
     if isinstance(value, str):

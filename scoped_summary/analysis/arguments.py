@@ -4,11 +4,12 @@ A field's metadata is what argparse needs for its flag, so the command has no li
 """
 
 import dataclasses
+import decimal
 import math
 import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from scoped_summary import names
 from scoped_summary.analysis.advice import Remedy, UsageError, bad_argument
@@ -16,6 +17,12 @@ from scoped_summary.reader import Series
 from scoped_summary.values.arguments import to_count, to_step
 
 _Declared = TypeVar("_Declared", bound="Declared")
+
+Mode = Literal["min", "max"]
+By = Literal["last", "best", "mean"] | Callable[[Series], float]
+Statistic = Literal["mean", "iqm"]
+Method = Literal["stepwise", "welch"]
+Reruns = Literal["latest", "longest", "join"]
 
 SEVERAL: dict[str, Any] = {"action": "extend", "nargs": "+"}
 
@@ -44,12 +51,18 @@ class Declared:
     @classmethod
     def argument_names(cls) -> list[str]:
         """Returns the arguments' names."""
-        return [field.name for field in dataclasses.fields(cls)]
+        return [field.name for field in dataclasses.fields(cls) if field.init]
 
     def given(self) -> dict[str, Any]:
         """Returns the arguments that differ from their defaults."""
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
-        return {field.name: value for field, value in values if value != field.default}
+        return {
+            field.name: value for field, value in values if field.init and value != field.default
+        }
+
+    def changed(self: _Declared, arguments: Mapping[str, Any]) -> _Declared:
+        """Returns an instance in which some arguments have other values."""
+        return self.of(self.given() | dict(arguments))
 
     def _check_choices(self) -> None:
         for field in dataclasses.fields(self):
@@ -66,7 +79,12 @@ class Declared:
 
 @dataclasses.dataclass
 class Layout(Declared):
-    """The arguments of `Study`, which say what a logdir's folders mean."""
+    """The arguments of `Study`, which say what a logdir's folders mean.
+
+    Attributes:
+        has_no_repeats: Whether `over` was `False`.
+        has_one_task: Whether `across` was `False`.
+    """
 
     runs: Any = argument(None, "only these runs", metavar="GLOB", **SEVERAL)
     exclude: Any = argument(None, "leave out these runs", metavar="GLOB", **SEVERAL)
@@ -76,7 +94,14 @@ class Layout(Declared):
     names: str | None = argument(
         None, "how runs' names read, such as '{env}__{method}__{seed}__*'", metavar="TEMPLATE"
     )
-    ignore: str | re.Pattern[str] | None = argument(
+    words: Mapping[str, Sequence[str]] | None = argument(
+        None,
+        "a field whose value is the one of these words that a run's name holds",
+        metavar=("FIELD", "WORD"),
+        action="append",
+        nargs="+",
+    )
+    ignore: Any = argument(
         None, "parts of names that tell nothing, such as a time", metavar="REGEX"
     )
     rename: Mapping[str, str] | None = argument(
@@ -86,7 +111,7 @@ class Layout(Declared):
         (), "join runs that differ only in this, such as seed", metavar="NAME", **SEVERAL
     )
     across: str | None = argument(None, "the field that names the task", metavar="NAME")
-    reruns: str | None = argument(
+    reruns: Reruns | None = argument(
         None, "what counts when a repeat was run again", choices=("latest", "longest", "join")
     )
     axis: str | None = argument(
@@ -100,32 +125,46 @@ class Layout(Declared):
         action="append",
         nargs=3,
     )
+    has_no_repeats: bool = dataclasses.field(default=False, init=False)
+    has_one_task: bool = dataclasses.field(default=False, init=False)
 
     def __post_init__(self) -> None:
         self._check_choices()
         self.runs, self.exclude = names.glob_list(self.runs), names.glob_list(self.exclude)
+        given: dict[str, object] = vars(self)
+        self.has_no_repeats, self.has_one_task = given["over"] is False, given["across"] is False
         self.over = _name_list(self.over, "over")
+        if self.has_one_task:
+            self.across = None
         for name in ("names", "across", "axis"):
             if (value := getattr(self, name)) is not None and not (
                 value and isinstance(value, str)
             ):
-                raise TypeError(f"{name} takes a string that is not empty, but got {value!r:.60}.")
-        for name in ("where", "rename", "scales"):
+                raise _bad_name(name, f"takes a string that is not empty, but got {value!r:.60}")
+        for name in ("where", "rename", "scales", "words"):
             if not isinstance(value := getattr(self, name), Mapping | None):
                 raise TypeError(f"{name} takes a mapping, but got {value!r:.60}.")
             setattr(self, name, dict(value) if value else None)
         if not all(new and isinstance(new, str) for new in (self.rename or {}).values()):
             raise bad_argument("rename", "needs a new name for each old one")
+        if self.words:
+            self.words = {key: _word_list(key, words) for key, words in self.words.items()}
         if self.across in self.over:
             raise UsageError(
                 f"{self.across!r} cannot name both the repeats and the tasks. Drop one."
             )
         self._check_scales()
         try:
-            self.ignored = None if self.ignore is None else re.compile(self.ignore)
+            is_compiled = self.ignore is None or hasattr(self.ignore, "finditer")
+            self.ignored = self.ignore if is_compiled else re.compile(self.ignore)
         except re.error as error:
             problem = f"takes a regular expression, and {self.ignore!r} is not one: {error}"
             raise bad_argument("ignore", problem) from None
+
+    def given(self) -> dict[str, Any]:
+        """Returns the arguments that differ from their defaults."""
+        absent = {"over": self.has_no_repeats, "across": self.has_one_task}
+        return super().given() | {name: False for name, is_absent in absent.items() if is_absent}
 
     @property
     def joins_runs(self) -> bool:
@@ -161,11 +200,11 @@ class Question(Declared):
     """The arguments of `compare`, which say what to compare and how."""
 
     tag: str
-    mode: str | None = argument(
+    mode: Mode | None = argument(
         None, switches={"min": "lower is better", "max": "higher is better"}
     )
     split: str | None = argument(None, "use this sub-folder of each run", metavar="S")
-    by: str | Callable[[Series], float] = argument(
+    by: By = argument(
         "last",
         switches={
             "best": "take each run's best value, not its last",
@@ -186,7 +225,7 @@ class Question(Declared):
     show_split: str | None = argument(
         None, "take those from this sub-folder; '.' is the run's own", metavar="S"
     )
-    statistic: str = argument(
+    statistic: Statistic = argument(
         "mean", "how to sum up a candidate's runs; default: mean", choices=("mean", "iqm")
     )
     baseline: str | None = argument(None, "compare the others with this candidate", metavar="NAME")
@@ -202,13 +241,18 @@ class Question(Declared):
         metavar="VALUE",
         type="number",
     )
-    method: str = argument("stepwise", "the rule; default: stepwise", choices=("stepwise", "welch"))
+    method: Method = argument(
+        "stepwise", "the rule; default: stepwise", choices=("stepwise", "welch")
+    )
     paired: bool = argument(False, "test by equal seeds or folds", action="store_true")
     confidence: float = argument(0.95, "default: 0.95", metavar="P", type=float)
 
     def __post_init__(self) -> None:
         names.check_name(self.tag, "tag")
         self._check_choices()
+        for name in ("split", "show_split", "baseline"):
+            if getattr(self, name) == "":
+                raise bad_argument(name, "takes a name, but got an empty one")
         self.window, self.looks = to_count(self.window, "window"), to_count(self.looks, "looks")
         self.show = _name_list(self.show, "show")
         if not (isinstance(self.at, str) and self.at == "common"):
@@ -280,5 +324,31 @@ def _name_list(given: Any, name: str) -> tuple[str, ...]:
     is_several = isinstance(given, Iterable) and not isinstance(given, str)
     listed = tuple(given) if is_several else (given,) if given else ()
     if not all(isinstance(item, str) and item for item in listed):
-        raise TypeError(f"{name} takes a name or a list of them, but got {given!r:.60}.")
+        raise _bad_name(name, f"takes a name or a list of them, but got {given!r:.60}")
     return tuple(dict.fromkeys(listed))
+
+
+def _word_list(field: str, given: Any) -> list[str]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str)
+    words = list(dict.fromkeys(map(str, given if is_several else [given])))
+    if not (field and isinstance(field, str) and words and all(words)):
+        raise bad_argument("words", f"takes a field and its words, but {field!r} got {given!r:.60}")
+    return words
+
+
+class _BadNameError(UsageError, TypeError):
+    """An argument is no name. From a command line, that can only mean an empty one."""
+
+
+def _bad_name(name: str, problem: str) -> _BadNameError:
+    return _BadNameError("", Remedy({name: ...}, problem, lead=""))
+
+
+def to_number(text: str) -> int | float | str | None:
+    """Parses a number, also as 1e6 or 1,000,000. Other text is returned as it is."""
+    try:
+        plain = text if text.startswith("0,") else re.sub(r"(?<=\d),(?=\d{3})", "", text)
+        number = decimal.Decimal(plain)
+        return int(number) if abs(number) < 2**63 and number == int(number) else float(number)
+    except (ArithmeticError, ValueError):
+        return None if text.lower() == "none" else text

@@ -3,22 +3,24 @@
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from scoped_summary import errors
-from scoped_summary.analysis import cautions, studies
+from scoped_summary.analysis import answering, checks, studies
 from scoped_summary.analysis.advice import bad_argument, in_python
-from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding import rule
+from scoped_summary.analysis.requests import given_arguments, tells_given
 from scoped_summary.analysis.studies import Study
 from scoped_summary.analysis.study.curves import in_order
+from scoped_summary.analysis.study.table import full_name
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.reader.logs import Logs
 from scoped_summary.values.arrays import Array
 
-KINDS = ("interval", "std", "sem", "range")
+BandKind = Literal["interval", "std", "sem", "range"]
+BAND_KINDS = get_args(BandKind)
 
 _MOST_STEPS = 10_000
 
@@ -29,7 +31,7 @@ class Band:
 
     Attributes:
         steps: The union of the runs' steps, or of their places on the study's axis. Beyond 10,000
-            it is thinned, but for each run's ends.
+            it is thinned, but for each run's ends. If each run has one point, the last of those.
         mean: The mean of the runs that span the step, which are interpolated onto it. It is not
             finite where one of them is not.
         low: The lower end of the band, which by default is Student's t interval of that mean.
@@ -45,47 +47,52 @@ class Band:
     count: Array
 
 
+@tells_given
 def bands(
     logs: Study | Logs | Logdir,
-    tag: str,
+    tag: str | None = None,
     *,
     split: str | None = None,
-    over: str | Sequence[str] | None = None,
+    over: str | Sequence[str] | Literal[False] | None = None,
     ignore: str | re.Pattern[str] | None = None,
     where: Mapping[str, Any] | None = None,
     confidence: float = 0.95,
-    band: str = "interval",
+    band: BandKind = "interval",
 ) -> dict[str, Band]:
     """Returns each candidate's mean curve and band, by name, or with `across` by "task/name".
 
     `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs'
     `"range"`. The other arguments are those of `compare`.
     """
-    given = dict(locals())
-    question = Question.of(given)
-    if band not in KINDS:
+    given = given_arguments()
+    if band not in BAND_KINDS:
         raise bad_argument("band", f"must be 'interval', 'std', 'sem' or 'range', but got {band!r}")
-    selection = studies.select(studies.open_study(logs, given, question), question)
-    for caution in cautions.about_curves(selection):
+    opened, request = studies.open_request(logs, given)
+    table, level = answering.table_for(opened, request), request.question().confidence
+    for caution in checks.check_curves(table):
         errors.warn(caution.worded(in_python))
-    found = {}
-    for group in selection.groups:
-        curves = [
-            (curve.positions, curve.values) for curve in selection.curves_of([group]).values()
-        ]
-        found[group.full_name] = band_of(curves, confidence, band)
-    return found
+    return {
+        full_name(runs): band_of(
+            [(run.curve.positions, run.curve.values) for run in runs], level, band
+        )
+        for runs in table.groups
+    }
 
 
 def band_of(
     curves: Sequence[tuple[Array, Array]],
     confidence: float,
-    kind: str = "interval",
+    kind: BandKind = "interval",
     most_steps: int | None = _MOST_STEPS,
 ) -> Band:
     """Returns the mean curve and band of several runs, each given as x and y values."""
     curves = [in_order(*curve) for curve in curves]
-    steps = np.unique(np.concatenate([own for own, _ in curves]))
+    if all(len(own) == 1 for own, _ in curves):  # Final scores, each at its run's own last step.
+        last = max(own for own, _ in curves)
+        curves = [(last, values) for _, values in curves]
+    first = curves[0][0]
+    is_aligned = all(np.array_equal(own, first) for own, _ in curves)
+    steps = first if is_aligned else np.unique(np.concatenate([own for own, _ in curves]))
     if most_steps and len(steps) > most_steps and len(curves) > 1:
         thinned = steps[np.linspace(0, len(steps) - 1, most_steps).astype(int)]
         steps = np.unique(np.concatenate([thinned, *(own[[0, -1]] for own, _ in curves)]))
@@ -95,7 +102,11 @@ def band_of(
     with np.errstate(all="ignore"):
         for own, values in curves:
             span = slice(steps.searchsorted(own[0]), steps.searchsorted(own[-1], "right"))
-            found = np.interp(steps[span] - own[0], own - own[0], values)
+            found = (
+                values
+                if is_aligned and len(own) == len(steps)
+                else np.interp(steps[span] - own[0], own - own[0], values)
+            )
             count[span] += 1
             change = found - mean[span]
             mean[span] += change / count[span]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scoped_summary import names
 from scoped_summary.analysis.advice import Caution
-from scoped_summary.analysis.cautions import runs as run_cautions
+from scoped_summary.analysis.checks import restarts, runs
 from scoped_summary.reader import Problem
 from scoped_summary.reader.logs import Logs, tree_of
 from scoped_summary.reader.tree import Source
@@ -26,7 +26,7 @@ class FailedOverlay(NamedTuple):
 
 
 class Hidden(NamedTuple):
-    """A series that leaves points out, because its steps go back or repeat."""
+    """A series that leaves points out, because its steps go back."""
 
     run: str
     tag: str
@@ -34,7 +34,7 @@ class Hidden(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """All that `check` found. `changed_hparams` lists runs, and `passed_over` files."""
+    """All that `check` found. The last ones list runs, series, files and folders."""
 
     damage: list[Problem]
     mixed_kinds: list[MixedKinds]
@@ -42,16 +42,18 @@ class Findings(NamedTuple):
     changed_hparams: list[str]
     hidden: list[Hidden]
     passed_over: list[str]
+    unreadable: list[str]
 
 
-def check(logs: Logs) -> Findings:
+def check_logs(logs: Logs) -> Findings:
     """Looks for what would lose points, break TensorBoard or split a chart."""
     changed = [run for run in logs.runs if len(logs.hparam_sets(run)) > 1]
     mixed, apart = _mixed_kinds(logs), _failed_overlays(logs)
-    return Findings(logs.problems, mixed, apart, changed, hidden(logs), logs.passed_over)
+    hidden, unreadable = hidden_series(logs), runs.unlisted(tree_of(logs))
+    return Findings(logs.problems, mixed, apart, changed, hidden, logs.passed_over, unreadable)
 
 
-def hidden(logs: Logs) -> list[Hidden]:
+def hidden_series(logs: Logs) -> list[Hidden]:
     """Returns the series that leave points out."""
     listed = ((run, each) for run in logs.runs for each in logs.contents(run))
     return [Hidden(run, each.tag, each.hidden) for run, each in listed if each.hidden]
@@ -59,7 +61,7 @@ def hidden(logs: Logs) -> list[Hidden]:
 
 def about_hidden(logs: Logs, series: Iterable[Hidden]) -> Iterator[Caution]:
     """Yields the warning for hidden points, with the option that brings them back."""
-    return run_cautions.about_hidden(tree_of(logs), (Source(run, tag) for run, tag, _ in series))
+    return restarts.about_hidden_points(tree_of(logs), (Source(run, tag) for run, tag, _ in series))
 
 
 def _mixed_kinds(logs: Logs) -> list[MixedKinds]:

@@ -13,6 +13,7 @@ _GAP = "…"
 _WORD = re.compile(r"[^/_,\s]+[/_,\s]*|[/_,\s]+")
 _MOST_WORDS_TRIED = 40
 _EXAMPLES, _LONGEST_EXAMPLES, _LONGEST_QUOTED = 3, 150, 160
+_LONGEST_LISTED, _WIDEST_NAME = 30, 40
 # Scalars are stored as float32, so their means can differ by rounding alone in later digits.
 MEASURED_DIGITS, _EXACT_DIGITS, _TYPED_DIGITS = 7, 17, 6
 
@@ -29,12 +30,23 @@ def quoted(item: object) -> str:
 
 def some(items: Iterable[object], most: int = _EXAMPLES) -> str:
     """Formats a few items for a message, as in "'a', 'b' and 3 more"."""
-    listed = list(items)
-    texts = list(map(quoted, listed[: most + 1]))
-    if len(listed) > most + 1:
+    every = list(items)
+    texts = list(map(quoted, every[: most + 1]))
+    if len(every) > most + 1:
         kept = 1 if most == _EXAMPLES and sum(map(len, texts[:most])) > _LONGEST_EXAMPLES else most
-        texts[kept:] = [f"{len(listed) - kept:,} more"]
+        texts[kept:] = [f"{len(every) - kept:,} more"]
     return joined(texts)
+
+
+def listed(words: Sequence[str], most: int = 4) -> str:
+    """Formats a few words without quotes, as in "a, b, c, … z"."""
+    texts = [
+        clipped(shown(word), _LONGEST_LISTED)
+        for word in (*words[: most - 1], *words[most - 1 :][-1:])
+    ]
+    if len(words) > most:
+        texts[-1] = f"{_GAP} {texts[-1]}"
+    return ", ".join(texts)
 
 
 def joined(texts: Sequence[str]) -> str:
@@ -108,7 +120,10 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
     """Shortens names to a width by cutting their common parts, and keeps them distinct."""
     labels = {name: shown(name) for name in names}
     if len(labels) > 1 and max(map(cell_len, labels.values())) > width:
-        labels = dict(zip(labels, _without_words(list(labels.values()), width), strict=True))
+        whole = list(labels.values())
+        labels = dict(
+            zip(labels, _last_folders(whole, width) or _without_words(whole, width), strict=True)
+        )
     cut = {name: clipped(label, width) for name, label in labels.items()}
     repeats = collections.Counter(cut.values())
     for number, (name, label) in enumerate(cut.items(), start=1):
@@ -117,11 +132,28 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
     return [cut[name] for name in names]
 
 
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Returns what to call candidates in every sentence, table and chart, where that is shorter."""
+    pairs = zip(names, shortened(names, _WIDEST_NAME), strict=True)
+    return {name: short for name, short in pairs if short != name}
+
+
 def endings(keys: Sequence[str], width: int) -> list[str]:
     """Fits nested keys into a width by their last parts, if those tell them apart."""
     texts = list(map(shown, keys))
     tails = [t if cell_len(t) <= width else _ending(_WORD.findall(t), width) for t in texts]
     return tails if _are_distinct(tails) else shortened(keys, width)
+
+
+def _last_folders(labels: list[str], width: int) -> list[str] | None:
+    """Returns the last folder of each name, if that tells them apart and is more than a number."""
+    lasts = [label.rpartition("/")[2] for label in labels]
+    is_telling = len({re.sub(r"\d+", "", last) for last in lasts}) > 1
+    return (
+        lasts
+        if is_telling and _are_distinct(lasts) and max(map(cell_len, lasts)) <= width
+        else None
+    )
 
 
 def _without_words(labels: list[str], width: int) -> list[str]:

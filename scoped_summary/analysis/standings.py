@@ -7,45 +7,59 @@ from collections.abc import Callable, Sequence
 from scoped_summary.analysis import labels
 from scoped_summary.analysis.advice import UsageError
 from scoped_summary.analysis.deciding import rule
-from scoped_summary.analysis.deciding.outcome import Candidate, Outcome, basis_of, has_repeats
-from scoped_summary.analysis.study import fields, grouping, roster
-from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis.deciding.outcome import Candidate, Outcome
+from scoped_summary.analysis.study import fields, placing
+from scoped_summary.analysis.study.table import RunTable
 from scoped_summary.analysis.tables import Table
 from scoped_summary.kinds.hparams import HParams
 
-NAME_COLUMN = 2
+NAME_HEADING = "candidate"
 BEST_FEW = 10
 
-_LONGEST_WHOLE_NAME = 40
+_MOST_SETTINGS, _WIDEST_SETTING = 8, 24
+
+# The settings to list, each with a value for every candidate that has it.
+Settings = dict[str, dict[str, fields.Value]]
 
 
-def table(outcome: Outcome, top: int | None = None) -> Table:
-    """Returns a table of the top candidates. A `*` marks those that could be best."""
-    candidates, basis = outcome.candidates[:top], basis_of(outcome)
-    is_tested, spell = has_repeats(outcome), speller([c.mean for c in candidates])
-    rows = [
-        [
-            place,
-            "*" * is_starred(outcome, c),
-            labels.shown(c.name),
-            str(len(c.values)),
-            spell(c.mean),
-        ]
-        for place, c in zip(outcome.places(), candidates, strict=False)
-    ]
-    found = Table(["#", "", "candidate", "n", _heading(outcome)], rows, {0, 3, 4})
+def table(outcome: Outcome, top: int | None = None, settings: Settings | None = None) -> Table:
+    """Returns the table of the top candidates. To add a column to every form of it, add it here.
+
+    Args:
+        outcome: The verdict on one task, or over all.
+        top: How many rows it has.
+        settings: What `asked_settings` returned, in place of the settings that differ.
+    """
+    candidates, is_tested = outcome.candidates[:top], outcome.has_repeats
+    spell = speller(
+        [c.finite_mean if c.diverged else c.mean for c in candidates], least=4 if is_tested else 6
+    )
+    rows = Table(["#"], [[place] for place in outcome.places()[:top]], {0})
+    if is_tested:
+        rows = rows.with_column("", ("*" if is_starred(outcome, c) else "" for c in candidates))
+    rows = rows.with_column(
+        NAME_HEADING, (labels.shown(outcome.short_name(c.name)) for c in candidates)
+    )
+    if is_tested:
+        rows = rows.with_column("n", map(_count, candidates), right=True)
+    rows = rows.with_column(heading(outcome), (_value(c, spell) for c in candidates), right=True)
+
     interval = f"{100 * outcome.confidence:g}% interval"
-    if basis.baseline:
-        found = _with_differences(found, outcome, candidates, interval)
+    if outcome.baseline:
+        rows = _with_differences(rows, outcome, [c.name for c in candidates], interval)
     elif is_tested:
-        found = found.with_column(interval, (_interval(c.low, c.high, spell) for c in candidates))
-    return _with_shown(found, outcome, candidates)
+        rows = rows.with_column(interval, (_interval(c.low, c.high, spell) for c in candidates))
+    if not (is_tested or outcome.tasks):
+        rows = _with_other_ends(rows, candidates, spell)
+    rows = _with_shown(rows, outcome, [c.name for c in candidates])
+    if settings is None:
+        settings = dict(list(varying_settings(outcome).items())[:_MOST_SETTINGS])
+    return _with_settings(rows, candidates, settings)
 
 
 def is_starred(outcome: Outcome, candidate: Candidate) -> bool:
     """Tells whether to mark a candidate. A single run is never ruled out, which is no merit."""
-    basis = basis_of(outcome)
-    is_promising = basis.leader is not None and candidate.name in basis.promising
+    is_promising = outcome.leader is not None and candidate.name in outcome.promising
     return candidate.could_be_best and (len(candidate.values) > 1 or is_promising)
 
 
@@ -61,28 +75,48 @@ def shown_headings(outcome: Outcome) -> dict[str, str]:
     headings = {}
     for tag in outcome.candidates[0].shown if outcome.candidates else ():
         notes = [] if outcome.show_split in (None, ".") else [outcome.show_split or ""]
-        notes += ["logged later"] if tag in basis_of(outcome).shown_later else []
+        notes += ["logged later"] if tag in outcome.shown_later else []
         headings[tag] = f"{tag} ({', '.join(notes)})" if notes else tag
     return headings
 
 
-def for_paper(outcome: Outcome) -> Table:
-    """Returns mean ± standard deviation, with a column for each task. Bold could be best."""
-    columns = {labels.shown(task): own for task, own in outcome.tasks.items()}
+def for_paper(outcome: Outcome, settings: Settings | None = None) -> Table:
+    """Returns mean ± standard deviation, with columns for each task. Bold could be best."""
+    order = outcome.all_names()
+    rows = Table([NAME_HEADING], [[labels.shown(outcome.short_name(name))] for name in order])
+    parts = {labels.shown(task): own for task, own in outcome.tasks.items()}
     if outcome.candidates:
-        heading = "all tasks (scaled)" if columns else _heading(outcome)
-        columns[heading + " " * (heading in columns)] = outcome
-    order = all_names(outcome)
-    found, bold = Table(["candidate"], [[labels.shown(name)] for name in order]), set()
-    for heading, own in columns.items():
+        title = "all tasks (scaled)" if parts else heading(outcome)
+        parts[f"{title} " if title in parts else title] = outcome
+    counts = [
+        [_count(c) for own in parts.values() for c in own.candidates if c.name == name]
+        for name in order
+    ]
+    if any(own.has_repeats for own in parts.values()):
+        cells = (labels.joined(list(dict.fromkeys(own))).replace(" and ", ", ") for own in counts)
+        rows = rows.with_column("n", cells, right=True)
+    bold = set()
+    for title, own in parts.items():
         by_name = {candidate.name: candidate for candidate in own.candidates}
         texts = _spread_texts([(c.mean, c.std) for c in by_name.values()])
-        cells = dict(zip(by_name, texts, strict=True))
+        spelled = dict(zip(by_name, texts, strict=True))
         for row, name in enumerate(order):
             if name in by_name and is_starred(own, by_name[name]):
-                bold.add((row, len(found.headings)))
-        found = found.with_column(heading, (cells.get(name, "-") for name in order), right=True)
-    return _with_shown(found, outcome, outcome.candidates)._replace(bold=bold)
+                bold.add((row, len(rows.headings)))
+        rows = rows.with_column(title, (spelled.get(name, "-") for name in order), right=True)
+        rows = _with_shown(rows, own, order, f"{title}: " if own is not outcome else "")
+    if outcome.baseline:
+        rows = _with_differences(rows, outcome, order, f"{100 * outcome.confidence:g}% interval")
+    for key, values in (settings or {}).items():
+        rows = rows.with_column(labels.shown(key), _setting_cells(values, order))
+    return rows._replace(bold=bold)
+
+
+def heading(outcome: Outcome) -> str:
+    """Returns what a verdict's values are, with their split."""
+    notes = filter(None, (outcome.split, "IQM" if outcome.is_trimmed else None))
+    note = ", ".join(notes)
+    return labels.shown((outcome.measure or outcome.tag) + (f" ({note})" if note else ""))
 
 
 def speller(values: Sequence[float], least: int = 4) -> Callable[[float], str]:
@@ -91,90 +125,142 @@ def speller(values: Sequence[float], least: int = 4) -> Callable[[float], str]:
     return lambda value: labels.number(value, digits)
 
 
-def all_names(outcome: Outcome) -> list[str]:
-    """Returns the candidates of all tasks, those that are ranked over all of them first."""
-    return list(
-        {c.name: None for own in (outcome, *outcome.tasks.values()) for c in own.candidates}
-    )
+def varying_settings(outcome: Outcome, *, unless_named: bool = True) -> Settings:
+    """Returns the settings that the candidates differ in, those that matter most first.
+
+    With `unless_named`, it leaves out any that their short names spell.
+    """
+    candidates = {
+        c.name: c for own in (*outcome.tasks.values(), outcome) for c in own.candidates
+    }.values()
+    by_effect = [key for name in outcome.effects for key in name.split(", ")]
+    keys = fields.differing_keys([candidate.settings for candidate in candidates])
+    keys.sort(key=lambda key: by_effect.index(key) if key in by_effect else len(by_effect))
+    if unless_named:
+        keys = [
+            key
+            for key in keys
+            if not all(_spells(outcome.short_name(c.name), key, c.settings) for c in candidates)
+        ]
+    return {key: {c.name: c.settings[key] for c in candidates if key in c.settings} for key in keys}
 
 
-def fields_of(selection: Selection, candidate: Candidate) -> HParams:
-    """Returns the fields that all of a candidate's runs share."""
-    return grouping.shared([selection.members[run].fields for run in candidate.runs])
+def asked_settings(runs: RunTable, asked: Sequence[str] | None) -> Settings | None:
+    """Returns the fields that a user asked to see, perhaps with commas between them.
 
-
-def settings_of(selection: Selection, candidate: Candidate) -> HParams:
-    """Returns the settings that all of a candidate's runs share."""
-    return grouping.shared([selection.members[run].run.settings for run in candidate.runs])
-
-
-def setting_keys(
-    selection: Selection, candidates: Sequence[Candidate], asked: Sequence[str] | None
-) -> list[str]:
-    """Returns the fields that were asked for, perhaps with commas, or the settings that differ."""
+    Raises:
+        ValueError: If no run has one.
+    """
     if not asked:
-        return fields.differing_keys([settings_of(selection, c) for c in candidates])
-    known = {key for member in selection.members.values() for key in member.fields}
+        return None
+    known = {key for run in runs.runs for key in run.fields}
     wanted = [key for given in asked for key in ([given] if given in known else given.split(","))]
     if unknown := [key for key in wanted if key not in known]:
-        others = roster.fields_of(selection.members.values())
+        others = placing.describe_fields(runs.runs, runs.layout)
         raise UsageError(f"No run has the field {labels.some(unknown)}. {others}")
-    return wanted
+    shared = {own[0].candidate: fields.shared([run.fields for run in own]) for own in runs.groups}
+    return {key: {name: own[key] for name, own in shared.items() if key in own} for key in wanted}
 
 
-def setting_columns(
-    selection: Selection,
-    candidates: Sequence[Candidate],
-    asked: Sequence[str] | None,
-    top: int,
-    *,
-    unless_named: bool = True,
-) -> dict[str, list[str]]:
-    """Returns a column of cells for each field in `setting_keys`, for the top candidates.
-
-    Unless they were asked for, `unless_named` leaves out the settings that the names spell.
-    """
-    shared, columns = [fields_of(selection, c) for c in candidates[:top]], {}
-    for key in setting_keys(selection, candidates, asked):
-        pairs = list(zip(candidates, shared, strict=False))
-        if asked or not unless_named or not all(_spells(c.name, key, own) for c, own in pairs):
-            values = (own.get(key, "-") for own in shared)
-            columns[key] = labels.settings(
-                [v if isinstance(v, str) else fields.canonical(v) for v in values]
-            )
-    return columns
+def omitted_settings(outcome: Outcome) -> list[str]:
+    """Returns the settings that differ, and that `table` has no column for."""
+    return list(varying_settings(outcome))[_MOST_SETTINGS:]
 
 
 def _spells(name: str, key: str, known: HParams) -> bool:
-    """Tells whether a name is short enough to be shown whole, and has a field as `key=value`."""
-    if key not in known or len(name) > _LONGEST_WHOLE_NAME:
+    """Tells whether a name has a field as `key=value`."""
+    if key not in known:
         return False
-    in_name = (field.value for field in fields.in_name(name) if field.key == key)
-    is_listed = f", {key}={fields.canonical(known[key])}, " in f", {name}, "
-    return is_listed or any(fields.is_equal(known[key], value) for value in in_name)
+    if f", {key}={fields.canonical(known[key])}, " in f", {name}, " or str(
+        known[key]
+    ) in name.split("/"):
+        return True
+    return any(
+        field.key == key and fields.is_equal(known[key], field.value)
+        for field in fields.in_name(name)
+    )
 
 
-def _with_shown(found: Table, outcome: Outcome, candidates: Sequence[Candidate]) -> Table:
-    """Adds a column of mean ± standard deviation for each shown tag."""
-    for tag, heading in shown_headings(outcome).items():
-        samples = (c.shown_values.get(tag, [c.shown[tag]]) for c in candidates)
-        cells = _spread_texts([rule.summarize(sample)[:2] for sample in samples])
-        found = found.with_column(heading, cells, right=True)
-    return found
+def _count(candidate: Candidate) -> str:
+    """Formats the number of runs. A search's own run stands apart, since it is not tested."""
+    count = len(candidate.values)
+    return f"1+{count - 1}" if candidate.search_run else str(count)
 
 
-def _with_differences(
-    found: Table, outcome: Outcome, candidates: Sequence[Candidate], interval: str
+def _value(candidate: Candidate, spell: Callable[[float], str]) -> str:
+    if (
+        candidate.diverged
+        and not math.isfinite(candidate.mean)
+        and math.isfinite(candidate.finite_mean)
+    ):
+        return f"{spell(candidate.finite_mean)} ({candidate.diverged} diverged)"
+    return spell(candidate.mean)
+
+
+def _with_other_ends(
+    rows: Table, candidates: Sequence[Candidate], spell: Callable[[float], str]
 ) -> Table:
-    own = [outcome.differences.get(candidate.name) for candidate in candidates]
-    spell = speller([difference.value for difference in own if difference], least=3)
+    """Adds each single run's step, and its best and last values where the deciding one is neither."""
+    rows = rows.with_column(
+        "step", (f"{candidate.steps[0]:,}" for candidate in candidates), right=True
+    )
+    for name in ("best", "last"):
+        values = [getattr(candidate, name) for candidate in candidates]
+        cells, means = list(map(spell, values)), [spell(c.mean) for c in candidates]
+        if cells != means and not all(map(math.isnan, values)):
+            rows = rows.with_column(name, cells, right=True)
+    return rows
+
+
+def _with_settings(rows: Table, candidates: Sequence[Candidate], settings: Settings) -> Table:
+    keys, names = list(settings), [candidate.name for candidate in candidates]
+    for key, title in zip(keys, labels.endings(keys, _WIDEST_SETTING), strict=True):
+        rows = rows.with_column(
+            title, labels.shortened(_setting_cells(settings[key], names), _WIDEST_SETTING)
+        )
+    return rows
+
+
+def _setting_cells(values: dict[str, fields.Value], names: Sequence[str]) -> list[str]:
+    own = (values.get(name, "-") for name in names)
+    return labels.settings(
+        [each if isinstance(each, str) else fields.canonical(each) for each in own]
+    )
+
+
+def _with_shown(rows: Table, outcome: Outcome, names: Sequence[str], prefix: str = "") -> Table:
+    """Adds a column of mean ± standard deviation for each shown tag."""
+    wanted = set(names)
+    candidates = [candidate for candidate in outcome.candidates if candidate.name in wanted]
+    for tag, title in shown_headings(outcome).items():
+        samples = (c.shown_values.get(tag, [c.shown[tag]]) for c in candidates)
+        texts = _spread_texts([rule.summarize(sample)[:2] for sample in samples])
+        cells = {candidate.name: text for candidate, text in zip(candidates, texts, strict=True)}
+        rows = rows.with_column(
+            prefix + title, (cells.get(name, "-") for name in names), right=True
+        )
+    return rows
+
+
+def _with_differences(rows: Table, outcome: Outcome, names: Sequence[str], interval: str) -> Table:
+    differences = [outcome.differences.get(name) for name in names]
+    spell = speller([each.value for each in differences if each], least=3)
 
     def signed(value: float) -> str:
-        return "+" * (value > 0) + spell(value) if math.isfinite(value) else "-"
+        if not math.isfinite(value):
+            return "-"
+        return f"+{spell(value)}" if value > 0 else spell(value)
 
-    found = found.with_column("difference", (signed(d.value) if d else "" for d in own), right=True)
-    found = found.with_column(interval, (_interval(d.low, d.high, spell) if d else "" for d in own))
-    return found.with_column("outcome", (d.outcome if d else "baseline" for d in own))
+    rows = rows.with_column(
+        "difference", (signed(d.value) if d else "" for d in differences), right=True
+    )
+    rows = rows.with_column(
+        interval, (_interval(d.low, d.high, spell) if d else "" for d in differences)
+    )
+    outcomes = {outcome.baseline: "baseline"} | {
+        name: d.outcome for name, d in outcome.differences.items()
+    }
+    return rows.with_column("outcome", (outcomes.get(name, "-") for name in names))
 
 
 def _interval(low: float, high: float, spell: Callable[[float], str]) -> str:
@@ -182,11 +268,6 @@ def _interval(low: float, high: float, spell: Callable[[float], str]) -> str:
         return "-"
     spell = speller([low, high]) if spell(low) == spell(high) else spell
     return f"{spell(low)} to {spell(high)}"
-
-
-def _heading(outcome: Outcome) -> str:
-    basis = basis_of(outcome)
-    return (basis.measure or outcome.tag) + " (IQM)" * basis.is_trimmed
 
 
 def _spread_texts(pairs: Sequence[tuple[float, float]]) -> list[str]:

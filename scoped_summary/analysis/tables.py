@@ -1,7 +1,7 @@
 """Tables as plain text, Markdown or LaTeX. Names from logs stay text in all of them."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -68,6 +68,19 @@ class Table(NamedTuple):
             {places[column] for column in self.right if column in places},
             {(row, places[column]) for row, column in self.bold if column in places},
         )
+
+    def width(self) -> int:
+        """Returns how many characters a row takes as plain text."""
+        return sum(self.widths()) + len(GAP) * (len(self.headings) - 1)
+
+    def divided(self, repeated: int, fits: Callable[["Table"], bool]) -> list["Table"]:
+        """Divides the columns among as few tables as fit. Each further one starts with `repeated`."""
+        parts = [list(range(repeated + 2))[: len(self.headings)]]
+        for column in range(repeated + 2, len(self.headings)):
+            if not fits(self.only([*parts[-1], column])):
+                parts.append([repeated])
+            parts[-1].append(column)
+        return list(map(self.only, parts))
 
     def __str__(self) -> str:
         widths, lines = self.widths(), []

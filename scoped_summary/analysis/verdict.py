@@ -2,12 +2,14 @@
 
 import dataclasses
 import html
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from scoped_summary import errors
-from scoped_summary.analysis import labels, sentences, standings, tables
-from scoped_summary.analysis.deciding.outcome import Candidate, Difference, Outcome, basis_of
+from scoped_summary.analysis import documents, labels, sentences, standings, tables
+from scoped_summary.analysis.advice import Caution, in_python
+from scoped_summary.analysis.deciding.outcome import Candidate, Difference, Outcome
 from scoped_summary.analysis.tables import Table
 from scoped_summary.names import printable
 
@@ -24,7 +26,8 @@ class Verdict(Outcome):
     Attributes:
         tag: The scalar that decided.
         confidence: That of the intervals and the tests.
-        candidates: Best mean first. NaN is last, and ties go by name. With tasks, the candidates
+        candidates: Best mean first, and ties by name. One that diverged is last, unless it wins.
+            After a search, the confirmed ones come before the trials. With tasks, the candidates
             that have them all, with their scaled values; or none, if there are not two such.
         cautions: A sentence for each thing that could make this answer mislead.
         unfinished: The runs that have no status while others have one.
@@ -34,6 +37,11 @@ class Verdict(Outcome):
         is_settled: Whether there is a winner, or `regret` is within the margin. With a baseline,
             whether no difference is unclear.
         more: How many further repeats to run of each candidate. It is empty once settled.
+        regret_after: The `regret` to expect once `more` has been run and `looks` is doubled, if
+            the means and spreads stay.
+        effects: For each setting, how its values do among candidates that differ in it alone.
+            Each is a `value`, its mean `gap` behind the best of such sets, the `wins` among
+            them and the number of `sets`. The setting that matters most comes first.
         differences: With a baseline, how each other candidate compares with it.
         tasks: With `across`, the verdict on each task.
 
@@ -63,6 +71,14 @@ class Verdict(Outcome):
         """Returns the candidates as text. A `*` marks those that could be best."""
         return standings.table(self)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Returns all that the verdict says, in JSON's types.
+
+        It has the attributes, with `winner` as a name or `None`, and `sentence` and `advice`. A
+        number that is not finite becomes `None`.
+        """
+        return documents.document(self, in_python)
+
     def shown_headings(self) -> list[str]:
         """Returns what to call each of the `shown` values."""
         return list(standings.shown_headings(self).values())
@@ -91,7 +107,7 @@ class Verdict(Outcome):
                 row: dict[str, Any] = {"task": task} if self.tasks else {}
                 row |= {"name": candidate.name, "n": len(candidate.values)}
                 row |= {key: getattr(candidate, key) for key in _STATISTICS}
-                if basis_of(verdict).baseline:
+                if verdict.baseline:
                     difference = verdict.differences.get(candidate.name) or (None,) * 5
                     keys = (f"difference/{key}" for key in Difference._fields)
                     row |= zip(keys, difference, strict=True)
@@ -121,11 +137,16 @@ class Verdict(Outcome):
         return "".join(grid(b) if isinstance(b, Table) else cells("p", [b]) for b in blocks)
 
     def _blocks(self) -> Iterator[Table | str]:
+        if self.saved_from:
+            yield f"Using the saved study in {self.saved_from}."
         for section in sections(self):
-            yield from [section.heading] if section.heading else ()
-            yield from [standings.table(section.verdict, section.top)] if section.top else ()
+            if section.heading:
+                yield section.heading
+            if section.top:
+                yield standings.table(section.verdict, section.top)
             yield from section.lines
-            yield from [""] if section.verdict is not self else ()
+            if section.verdict is not self:
+                yield ""
         yield from (f"Caution: {caution}" for caution in self.cautions)
         yield self.advice
 
@@ -149,16 +170,58 @@ class Section:
 
 def sections(verdict: Verdict, top: int | None = None) -> Iterator[Section]:
     """Yields a section for each task, and then the one for the whole verdict."""
-    across = basis_of(verdict).across
-    headed = [(f"{across} = {labels.shown(task)}", own) for task, own in verdict.tasks.items()]
-    for heading, own in (
-        *headed,
-        ("All tasks" if headed and verdict.candidates else None, verdict),
-    ):
-        count = len(own.candidates[: top or standings.usual_length(own)])
-        lines = []
-        if not top and count < len(own.candidates):
-            lines.append(f"These are the best {count} of {len(own.candidates):,} candidates.")
-        if own.tasks and own.candidates:
-            lines.append(sentences.scales_note(own))
-        yield Section(heading, own, count, [*lines, own.sentence])
+    for task, own in verdict.tasks.items():
+        yield _section(f"{verdict.across} = {labels.shown(task)}", own, top, has_effects=False)
+    heading = "All tasks" if verdict.tasks and verdict.candidates else None
+    yield _section(heading, verdict, top, has_effects=True)
+
+
+def verdict_of(outcome: Outcome, short_names: Mapping[str, str] | None = None) -> Verdict:
+    """Returns an outcome as a verdict, in which each candidate has one short name."""
+    if short_names is None:
+        short_names = labels.short_names(outcome.all_names())
+    tasks = {task: verdict_of(own, short_names) for task, own in outcome.tasks.items()}
+    return Verdict(**vars(outcome) | {"tasks": tasks, "short_names": short_names})
+
+
+def with_checks(
+    verdict: Verdict,
+    checks: Sequence[Caution],
+    unfinished: list[str],
+    saved_from: str | None = None,
+) -> Verdict:
+    """Attaches cautions to a verdict. Each task gets those about its own runs, or about all."""
+    tasks = {}
+    for task, own in verdict.tasks.items():
+        runs = {run for candidate in own.candidates for run in candidate.runs}
+        about_task = [each for each in checks if each.withholds or not runs.isdisjoint(each.runs)]
+        tasks[task] = with_checks(own, about_task, [run for run in unfinished if run in runs])
+    cautions = [caution.worded(in_python) for caution in checks]
+    verdict = dataclasses.replace(
+        verdict,
+        checks=checks,
+        cautions=cautions,
+        unfinished=unfinished,
+        tasks=tasks,
+        saved_from=saved_from,
+    )
+    if not verdict.obstacle:
+        return verdict
+    return dataclasses.replace(
+        verdict, is_settled=False, more={}, regret=math.nan, regret_after=math.nan
+    )
+
+
+def _section(
+    heading: str | None, verdict: Verdict, top: int | None, *, has_effects: bool
+) -> Section:
+    count = len(verdict.candidates[: top or standings.usual_length(verdict)])
+    lines = []
+    if not top and count < len(verdict.candidates):
+        lines.append(f"These are the best {count} of {len(verdict.candidates):,} candidates.")
+    if has_effects and verdict.effects:
+        lines.append("Which setting matters, in sets of candidates that differ in it alone:")
+        lines += (f"- {line}" for line in sentences.effects(verdict))
+    if verdict.tasks and verdict.candidates:
+        lines.append(sentences.scales_note(verdict))
+    return Section(heading, verdict, count, [*lines, verdict.sentence])

@@ -3,13 +3,11 @@
 import argparse
 import contextlib
 import pathlib
-import urllib.parse
 
-from scoped_summary import names
-from scoped_summary.analysis import aggregation, cautions, labels, studies
-from scoped_summary.analysis.advice import Remedy, UsageError, bad_argument
-from scoped_summary.analysis.aggregation import Aggregate
+from scoped_summary import analysis, names
+from scoped_summary.analysis import Aggregate, Question, Remedy, UsageError, bad_argument, labels
 from scoped_summary.cli import loading, output
+from scoped_summary.events.filenames import MEANS_MARKER
 from scoped_summary.reader.logs import read
 from scoped_summary.report import outputs
 from scoped_summary.writer.writer import draft_writer
@@ -19,21 +17,25 @@ _LONGEST_FOLDER_BYTES = 200
 
 def run(args: argparse.Namespace) -> int:
     """Writes a logdir with a run for each candidate."""
-    question, layout = loading.question(args), loading.layout(args)
-    if layout.axis or loading.options(args).time:
+    request = loading.request(args)
+    # The saved question's split would leave out the other splits' means.
+    asked = {name: getattr(args, name) for name in ("split", "confidence") if name in args}
+    request, layout = request._replace(asked=asked), request.layout
+    if layout.axis:
         raise bad_argument("axis", "is not for aggregate, because event files hold steps. Drop it")
     if not layout.is_grouped:
         raise UsageError("Say which runs to join.", Remedy({"over": "seed"}, "or the like"))
     with contextlib.suppress(FileNotFoundError), loading.quietly():
         if read(args.output, tags=[]).runs:
             raise ValueError(f"{args.output} holds logs already. Pass -o a new folder.")
-    selection = studies.select(loading.load_study(args, args.tags), question, any_tag=True)
-    aggregates = aggregation.aggregate(selection, question.confidence)
+    aggregates, cautions = analysis.aggregate(loading.load(args, request, args.tags), request)
+    loading.tell_of_saved(request)
+    confidence = Question.of({"tag": "*"} | asked).confidence
     with outputs.folder(args.output) as draft:
-        _write(aggregates, draft, f"Means and {100 * question.confidence:g}% intervals")
+        _write(aggregates, draft, f"Means and {100 * confidence:g}% intervals")
+        (draft / MEANS_MARKER).write_text("These are means over runs, and no runs themselves.\n")
     print(names.printable(f"Wrote {len(aggregates):,} candidate(s) to {args.output}."))
-    sources = [source for aggregate in aggregates for source in aggregate.sources]
-    output.print_cautions(cautions.about_aggregates(selection, question, sources))
+    output.print_cautions(cautions)
     return 0
 
 
@@ -65,14 +67,13 @@ def _write(aggregates: list[Aggregate], logdir: pathlib.Path, heading: str) -> N
             for tag in tags
         }
         runs[0].layout({heading: charts})
-        if columns := aggregation.dashboard_columns(aggregates, sorted(metrics)):
+        if columns := analysis.dashboard_columns(aggregates, sorted(metrics)):
             runs[0].add_summary(columns, 0)
 
 
 def _folder(name: str) -> str:
     """Returns a scope that `Writer.run` takes. A name made of hyperparameters may hold anything."""
-    # The writer escapes what is escaped in a folder's name already.
-    parts = names.printable(urllib.parse.unquote(name)).replace("tfevents", "tf_events").split("/")
+    parts = names.printable(name).replace("tfevents", "tf_events").split("/")
     return "/".join(
         "__"
         if part == ".."

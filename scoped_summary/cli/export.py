@@ -9,11 +9,11 @@ import pathlib
 import re
 import sys
 
-from scoped_summary import names
-from scoped_summary.analysis import findings
+from scoped_summary import analysis, names
 from scoped_summary.cli import loading, output
 from scoped_summary.reader.logs import Logs
 from scoped_summary.report import outputs
+from scoped_summary.values import secrets
 
 _COLUMNS = ("run", "tag", "step", "wall_time", "value")
 _SAVED_FILE = re.compile(r"-?\d+(_\d+)?\.(bin|gif|jpg|png|wav)", re.I)
@@ -32,12 +32,13 @@ def run(args: argparse.Namespace) -> int:
     saved = scalars + (_of_kinds(logs, "image", "audio") if args.media is not None else [])
     tags = {(name, tag) for name, tag, _ in saved}
     output.print_cautions(
-        findings.about_hidden(logs, (each for each in findings.hidden(logs) if each[:2] in tags))
+        analysis.about_hidden(
+            logs, (each for each in analysis.hidden_series(logs) if each[:2] in tags)
+        )
     )
 
     described = {name: _hparams(logs, name) if args.hparams else {} for name in logs.runs}
     keys = sorted({key for hparams in described.values() for key in hparams})
-    output.use_utf8()
     table = csv.writer(sys.stdout, lineterminator="\n")
     if args.format == "csv":
         table.writerow(map(output.csv_cell, (*_COLUMNS, *keys)))
@@ -61,7 +62,7 @@ def _hparams(logs: Logs, run: str) -> dict[str, object]:
         f"hparams/{key}" if key in _COLUMNS else key: (
             output.json_number(value) if isinstance(value, float) else value
         )
-        for key, value in logs.hparams(run, inherit=True).items()
+        for key, value in secrets.masked(logs.hparams(run, inherit=True)).items()
     }
 
 

@@ -1,29 +1,31 @@
 """The command line."""
 
 import argparse
-import decimal
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from scoped_summary import __version__
-from scoped_summary.analysis.arguments import SEVERAL, Layout, Question
+from scoped_summary.analysis import SEVERAL, Layout, Question, to_number
 from scoped_summary.cli.output import complain
-from scoped_summary.cli.spelling import DECLARED, flag_of
+from scoped_summary.cli.spelling import DECLARED, DENIALS, flag_of, for_shell
 from scoped_summary.report.options import RANKING_ARGUMENTS
 
 MISTAKE = 2
 
-# The flags that each release added. An abbreviation keeps meaning the flag that came first.
-_RELEASES = (
-    "best format help json log max media min output runs smooth split tags top",
-    "at columns confidence hparams ignore merge over paired raw show show-split time watch where "
-    "window ylim",
-)
 _CURVES = ("smooth", "log", "ylim", "band")
+_READING = {
+    "merge": "a step that goes back hides nothing",
+    "raw": "keep every point, in file order",
+    "by_file": "take each event file for a run",
+}
+_DENIED = {
+    "over": "no runs are repeats of one another",
+    "across": "all runs did the same task",
+    "saved": "ignore the logdir's saved study",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,23 +38,21 @@ class _Parser(argparse.ArgumentParser):
         complain(f"{message}. See '{self.prog} --help'.")
         sys.exit(MISTAKE)
 
-    def _get_option_tuples(self, option_string: str) -> Any:
-        found = super()._get_option_tuples(option_string)
-        by_release = ([f for f in found if f[1][2:] in added.split()] for added in _RELEASES)
-        return next(filter(None, by_release), found)
-
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parses a command line, or ends the process with one line about the mistake."""
     top = parser()
     args, extras = top.parse_known_args(argv)
+    # Before Python 3.12, argparse gives up on an optional positional that comes after a flag.
+    if getattr(args, "tag", "") is None and len(extras) == 1 and not extras[0].startswith("-"):
+        args.tag = extras.pop()
     words = [args.logdir, *filter(None, [getattr(args, "tag", None)]), *extras]
     if extras and len(folders := list(filter(os.path.isdir, words))) > 1:
         parent = os.path.commonpath(list(map(os.path.abspath, folders)))
         runs = [os.path.relpath(folder, parent) + end for folder in folders for end in ("", "/*")]
         top.error(
             "A command reads one logdir. Pass their parent, "
-            f"{shlex.quote(os.path.relpath(parent))}, and add --runs {shlex.join(runs)}"
+            f"{for_shell([os.path.relpath(parent)])}, and add --runs {for_shell(runs)}"
         )
     if extras:
         top.error(f"unrecognized arguments: {' '.join(extras)}")
@@ -73,23 +73,27 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument("logdir", metavar="LOGDIR", help="a folder, an event file or a URL")
         reading = sub.add_argument_group("reading")
         _add_declared(reading, ["runs"])
-        reading.add_argument(
-            "--merge", action="store_true", help="a step that goes back hides nothing"
-        )
-        reading.add_argument("--raw", action="store_true", help="keep every point, in file order")
-        reading.add_argument(
-            "--by-file", action="store_true", help="take each event file for a run"
-        )
+        for option, purpose in _READING.items():
+            reading.add_argument(
+                flag_of(option), action="store_true", default=argparse.SUPPRESS, help=purpose
+            )
         return sub
 
-    _add_study(add("study", "study", "show what the folders seem to mean, and suggest a command"))
+    asking = add("study", "study", "show what the logs say, and ask what they cannot")
+    _add_question(asking, Question.argument_names())
+    asking.add_argument(
+        "--save", action="store_true", help="save the study, so that no command needs its flags"
+    )
+    asking.add_argument(
+        "--decline", metavar="SCALAR", help="offer other scalars than these", **SEVERAL
+    )
     ls = add("ls", "listing", "list runs, tags, kinds, points and last steps")
 
     ranking = add("rank", "rank", "say which candidate won by a scalar, and what to do next")
     _add_question(ranking, Question.argument_names())
     _add_declared(ranking, ["top", "columns"])
     ranking.add_argument(
-        "--format", choices=("table", "markdown", "csv", "latex"), help="default: table"
+        "--format", choices=("table", "markdown", "csv", "latex", "json"), help="default: table"
     )
     ranking.add_argument(
         "--watch",
@@ -104,7 +108,7 @@ def parser() -> argparse.ArgumentParser:
     plotting.add_argument(
         "-o", "--output", metavar="FILE", required=True, help=".pdf, .png or .svg"
     )
-    _add_question(plotting, ["mode", "split", *RANKING_ARGUMENTS, "confidence"], needs_mode=False)
+    _add_question(plotting, ["mode", "split", *RANKING_ARGUMENTS, "confidence"])
     _add_declared(plotting.add_argument_group("the figure"), ["top", *_CURVES, "size"])
 
     reporting = add("report", "report", "save the verdict and its charts as one page")
@@ -129,28 +133,37 @@ def parser() -> argparse.ArgumentParser:
 
     for sub in (ls, joining, exporting, checking):
         sub.add_argument("--tags", metavar="GLOB", help="only these tags", **SEVERAL)
-    for sub in (ls, ranking, checking):
+    for sub in (asking, ls, ranking, checking):
         sub.add_argument("--json", action="store_true", help="print JSON")
     return top
 
 
 def _add_study(sub: argparse.ArgumentParser) -> None:
     own = [name for name in Layout.argument_names() if name != "runs"]
-    _add_declared(sub.add_argument_group("the study"), [*own, "time"])
+    group = sub.add_argument_group("the study")
+    _add_declared(group, [*own, "time"])
+    group.add_argument(
+        "--saved",
+        metavar="FILE",
+        default=argparse.SUPPRESS,
+        help="a saved study; default: LOGDIR/scoped-summary.yaml",
+    )
+    for name, purpose in _DENIED.items():
+        group.add_argument(DENIALS[name], dest=f"denies_{name}", action="store_true", help=purpose)
 
 
-def _add_question(
-    sub: argparse.ArgumentParser, names: Iterable[str], *, needs_mode: bool = True
-) -> None:
-    sub.add_argument("tag", metavar="TAG", help="a scalar, which may hold fields: 'reward_{env}'")
-    own = [name for name in names if name != "tag"]
-    _add_declared(sub.add_argument_group("the question"), own, required=["mode"] * needs_mode)
+def _add_question(sub: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    sub.add_argument(
+        "tag",
+        metavar="TAG",
+        nargs="?",
+        help="a scalar, which may hold fields: 'reward_{env}'; default: the saved study's",
+    )
+    _add_declared(sub.add_argument_group("the question"), [name for name in names if name != "tag"])
     _add_study(sub)
 
 
-def _add_declared(
-    group: argparse._ActionsContainer, names: Iterable[str], required: Sequence[str] = ()
-) -> None:
+def _add_declared(group: argparse._ActionsContainer, names: Iterable[str]) -> None:
     """Adds flags for some of the library's arguments, which keep their own defaults."""
     for name in names:
         flag: dict[str, Any] = {
@@ -160,14 +173,14 @@ def _add_declared(
         }
         flag.pop("flag", None)
         if switches := flag.pop("switches", None):
-            either = group.add_mutually_exclusive_group(required=name in required)
+            either = group.add_mutually_exclusive_group()
             for value, summary in switches.items():
                 either.add_argument(
                     f"--{value}", action="store_const", const=value, **flag | {"help": summary}
                 )
             continue
         if isinstance(kind := flag.get("type"), str):
-            flag["type"] = {"count": _count, "number": _number}[kind]
+            flag["type"] = {"count": _count, "number": to_number}[kind]
         group.add_argument(flag_of(name), **flag)
 
 
@@ -175,14 +188,3 @@ def _count(text: str) -> int:
     if not text.strip().isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number, at least 1, but got {text!r}")
     return int(text)
-
-
-def _number(text: str) -> int | float | str | None:
-    """Parses a number, also as 1e6 or 1,000,000. Other text is returned as it is."""
-    try:
-        number = decimal.Decimal(
-            re.sub(r"(?<=\d),(?=\d{3})", "", text) if text[:2] != "0," else text
-        )
-        return int(number) if abs(number) < 2**63 and number == int(number) else float(number)
-    except (ArithmeticError, ValueError):
-        return None if text.lower() == "none" else text

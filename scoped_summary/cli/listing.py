@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from scoped_summary.analysis import findings
+from scoped_summary import analysis
 from scoped_summary.cli import loading, output
 
 _COLUMNS = ("run", "tag", "kind", "points", "last_step")
@@ -31,5 +31,5 @@ def run(args: argparse.Namespace) -> int:
             [key.replace("_", " ") for key in columns], table, right=(3, 4, 5), names=(0, 1)
         )
     if has_hidden:
-        output.print_cautions(findings.about_hidden(logs, findings.hidden(logs)))
+        output.print_cautions(analysis.about_hidden(logs, analysis.hidden_series(logs)))
     return 0

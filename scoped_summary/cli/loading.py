@@ -9,24 +9,72 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from scoped_summary.analysis import studies
-from scoped_summary.analysis.advice import bad_argument
-from scoped_summary.analysis.arguments import Layout, Question
-from scoped_summary.analysis.study import fields
-from scoped_summary.analysis.study.roster import Roster
-from scoped_summary.analysis.study.selection import Selection
+from scoped_summary import analysis
+from scoped_summary.analysis import (
+    OPERATORS,
+    READ_ONLY,
+    Condition,
+    Layout,
+    Question,
+    Request,
+    bad_argument,
+    canonical,
+)
 from scoped_summary.cli import output
+from scoped_summary.cli.spelling import DENIALS
 from scoped_summary.errors import damage_message
 from scoped_summary.reader.logs import Logs, read
 from scoped_summary.report.options import Options
 
 _QUIET_SECS = 0.5
-_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(fields.OPERATORS)}|==?)\s*(.*)", re.S)
+_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(OPERATORS)}|==?)\s*(.*)", re.S)
 
 
-def question(args: argparse.Namespace) -> Question:
-    """Returns the `Question` that the flags describe."""
-    return Question.of({"tag": "*"} | vars(args))
+def given(args: argparse.Namespace) -> dict[str, Any]:
+    """Returns the arguments that the flags give, as the library takes them."""
+    flags = vars(args)
+    known = (*Question.argument_names(), *Layout.argument_names(), *READ_ONLY, "saved")
+    arguments = {name: flags[name] for name in known if name in flags}
+    if arguments.get("tag") is None:
+        arguments.pop("tag", None)
+    if "where" in arguments:
+        arguments["where"] = _conditions(flags["where"])
+    if "rename" in arguments:
+        arguments["rename"] = dict(flags["rename"])
+    if "scales" in arguments:
+        arguments["scales"] = {task: tuple(map(canonical, ends)) for task, *ends in flags["scales"]}
+    if "words" in arguments:
+        arguments["words"] = {}
+        for field, *words in flags["words"]:
+            arguments["words"].setdefault(field, []).extend(words)
+    for name, flag in DENIALS.items():
+        if flags.get(f"denies_{name}") and arguments.setdefault(name, False) is not False:
+            raise bad_argument(name, f"cannot go with {flag}. Drop one")
+    if flags.get("time") and arguments.setdefault("axis", "time") != "time":
+        raise bad_argument("axis", "cannot go with --time. Drop one")
+    if arguments.get("saved") == "":
+        raise bad_argument("saved", "takes a file, but got an empty name")
+    return arguments
+
+
+def request(args: argparse.Namespace) -> Request:
+    """Returns what the flags and the saved study ask together."""
+    return analysis.request_for(args.logdir, given(args))
+
+
+def open_request(args: argparse.Namespace, *, all_tags: bool = False) -> tuple[Logs, Request]:
+    """Returns the request, and the logs with the tags that it needs or with all."""
+    asked = request(args)
+    tags = asked.tags_to_read()
+    logs = load(args, asked, None if all_tags else tags)
+    tell_of_saved(asked)
+    return logs, asked
+
+
+def tell_of_saved(asked: Request) -> None:
+    """Says that a saved study takes part, if one does."""
+    if asked.saved_from:
+        output.complain(f"Using the saved study in {asked.saved_from}.")
 
 
 def options(args: argparse.Namespace) -> Options:
@@ -34,75 +82,53 @@ def options(args: argparse.Namespace) -> Options:
     return Options.of(vars(args))
 
 
-def layout(args: argparse.Namespace) -> Layout:
-    """Returns the `Layout` that the flags describe."""
-    given = vars(args)
-    rename, scales = given.get("rename", ()), given.get("scales", ())
-    return Layout.of(
-        given
-        | {
-            "where": _conditions(given.get("where", ())),
-            "rename": dict(rename),
-            "scales": {task: tuple(map(fields.canonical, ends)) for task, *ends in scales},
-        }
-    )
-
-
-def read_logs(args: argparse.Namespace, runs: list[str] | None, tags: list[str] | None) -> Logs:
-    """Reads the logdir as the flags ask."""
-    with _progress_bar() as progress, quietly():
-        modes = {"raw": args.raw, "merge": args.merge, "by_file": args.by_file}
-        return read(args.logdir, runs=runs, tags=tags, progress=progress, **modes)
-
-
-def load(
+def read_logs(
     args: argparse.Namespace,
     runs: list[str] | None,
     tags: list[str] | None,
-    *,
-    warn_of_damage: bool = True,
+    reading: dict[str, Any],
 ) -> Logs:
-    """Reads the chosen runs, and raises if there are none."""
-    logs = read_logs(args, runs, tags)
+    """Reads the logdir, with a progress bar if that takes long."""
+    with _progress_bar() as progress, quietly():
+        return read(args.logdir, runs=runs, tags=tags, progress=progress, **reading)
+
+
+def load(args: argparse.Namespace, asked: Request, tags: list[str] | None) -> Logs:
+    """Reads a request's runs, and raises if there are none."""
+    logs = read_logs(args, asked.layout.runs_to_read, tags, asked.reading)
+    _check(args, logs, asked.layout.runs, warn_of_damage=True)
+    return logs
+
+
+def load_tags(args: argparse.Namespace, *, warn_of_damage: bool = True) -> Logs:
+    """Returns what `--runs` and `--tags` choose, and refuses `--tags` that choose nothing."""
+    runs = getattr(args, "runs", None)
+    logs = read_logs(
+        args, runs, args.tags, {option: True for option in READ_ONLY if option in args}
+    )
+    _check(args, logs, runs, warn_of_damage=warn_of_damage)
+    if args.tags and not (logs.problems or any(map(logs.tags, logs.runs))):
+        raise ValueError(f"No tag matches {' '.join(args.tags)}. 'scoped-summary ls' lists them.")
+    return logs
+
+
+def _check(
+    args: argparse.Namespace, logs: Logs, runs: list[str] | None, *, warn_of_damage: bool
+) -> None:
     if lookalikes := logs.passed_over:
         output.complain(
             f"Passed over {len(lookalikes):,} file(s) that only look like event files, or are "
             f"compressed, such as {lookalikes[0]}."
         )
     if not logs.runs:
-        message = f"{args.logdir} has no event files"
-        if runs:
-            message += (
-                f" in runs that match {' '.join(args.runs)}. 'scoped-summary ls' lists the runs"
-            )
-        raise ValueError(f"{message}.")
+        chosen = (
+            f" in runs that match {' '.join(runs)}. 'scoped-summary ls' lists the runs"
+            if runs
+            else ""
+        )
+        raise ValueError(f"{args.logdir} has no event files{chosen}.")
     if warn_of_damage and (problems := logs.problems):
         output.complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
-    return logs
-
-
-def load_tags(args: argparse.Namespace, *, warn_of_damage: bool = True) -> Logs:
-    """Returns what `--runs` and `--tags` choose, and refuses `--tags` that choose nothing."""
-    logs = load(args, getattr(args, "runs", None), args.tags, warn_of_damage=warn_of_damage)
-    if args.tags and not (logs.problems or any(map(logs.tags, logs.runs))):
-        raise ValueError(f"No tag matches {' '.join(args.tags)}. 'scoped-summary ls' lists them.")
-    return logs
-
-
-def load_study(
-    args: argparse.Namespace, tags: list[str] | None, pictured: Question | None = None
-) -> Roster:
-    """Returns the study that the flags describe, with some tags or all."""
-    meaning = layout(args)
-    logs = load(args, meaning.runs_to_read, tags)
-    return options(args).applied_to(studies.roster_for(logs, meaning), pictured)
-
-
-def select(args: argparse.Namespace, asked: Question, *, all_tags: bool = False) -> Selection:
-    """Reads the logs that a question needs, and returns its selection of runs."""
-    tags = None if all_tags else studies.tags_to_read(layout(args), asked)
-    pictured = asked if args.command in ("plot", "report") else None
-    return studies.select(load_study(args, tags, pictured), asked)
 
 
 def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
@@ -113,7 +139,7 @@ def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
                 "where", f"takes KEY=VALUE, or <, <=, >, >= or != for the =, but got {text!r}"
             )
         key, sign, value = parts.groups()
-        if sign[0] in "<>" and isinstance(fields.canonical(value), str):
+        if sign[0] in "<>" and isinstance(canonical(value), str):
             raise bad_argument("where", f"needs a number after {sign}, but got {text!r}")
         found.setdefault(key, []).append((sign, value))
     for key, tests in found.items():
@@ -122,7 +148,7 @@ def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
                 "where", f"takes one KEY=VALUE for each key, but got more for {key!r}"
             )
     return {
-        key: tests[0][1] if tests[0][0][0] == "=" else fields.Condition(tests)
+        key: tests[0][1] if tests[0][0][0] == "=" else Condition(tests)
         for key, tests in found.items()
     }
 

@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 
-from scoped_summary.analysis.advice import UsageError
+from scoped_summary.analysis import UsageError
 from scoped_summary.cli import flags
 from scoped_summary.cli.output import complain
 from scoped_summary.cli.spelling import as_flags
@@ -17,17 +17,17 @@ from scoped_summary.errors import NotFoundError, SummaryWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command. Returns 0, or 1 if `check` found damage, or 2 for a mistake."""
-    for name in (
-        "stdout",
-        "stderr",
-    ):  # One that was closed before we started is like a closed pipe.
+    """Runs the command. Returns 0, or 1 if `check` found something unreadable, or 2 for a mistake."""
+    # One that was closed before we started is like a closed pipe.
+    for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     args = flags.parse(argv)
     args.argv = sys.argv[1:] if argv is None else list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A program that reads a pipe expects UTF-8, whatever the locale or the code page.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with _warnings_as_lines():
             # Each command loads only its own code, so that `rank` starts quickly.

@@ -1,7 +1,6 @@
 """Prints tables, JSON and complaints. Names from logs stay text in all of them."""
 
 import contextlib
-import io
 import json
 import math
 import os
@@ -12,9 +11,7 @@ import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from scoped_summary.analysis import labels
-from scoped_summary.analysis.advice import Caution
-from scoped_summary.analysis.tables import GAP, Table
+from scoped_summary.analysis import Caution, Table, canonical, labels
 from scoped_summary.cli.spelling import as_flags
 from scoped_summary.names import printable
 
@@ -60,7 +57,7 @@ def fitted(table: Table, names: Sequence[int]) -> Table:
     if not is_for_screen():
         return table
     widths = table.widths()
-    excess = sum(widths) + len(GAP) * (len(widths) - 1) - terminal_width()
+    excess = table.width() - terminal_width()
     of_cells = table._replace(headings=[""] * len(widths)).widths()
     least = [_NARROWEST if i in names else max(_NARROWEST, of_cells[i]) for i in range(len(widths))]
     wanted = list(widths)
@@ -98,7 +95,7 @@ def json_number(number: float) -> float | str:
 
 def csv_cell(cell: object) -> object:
     """Keeps a spreadsheet from running text as a formula."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or not isinstance(canonical(cell), str):
         return cell
     return ("'" if _FORMULA.match(cell) else "") + printable(cell)
 
@@ -106,12 +103,6 @@ def csv_cell(cell: object) -> object:
 def is_for_screen() -> bool:
     """Tells whether a person reads the output, so that it should fit their terminal."""
     return sys.stdout.isatty() or "COLUMNS" in os.environ
-
-
-def use_utf8() -> None:
-    """Makes standard output UTF-8, whatever the locale, for data that a program will read."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _strict(item: Any) -> Any:

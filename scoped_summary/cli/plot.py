@@ -7,6 +7,7 @@ import warnings
 
 from scoped_summary.cli import loading, output
 from scoped_summary.report import outputs, plotting
+from scoped_summary.report.subject import Subject
 
 _FORMATS = ("pdf", "png", "svg")
 
@@ -16,8 +17,8 @@ def run(args: argparse.Namespace) -> int:
     extension = os.path.splitext(args.output)[1].lower().lstrip(".")
     if extension not in _FORMATS:
         raise ValueError(f"--output must end in .pdf, .png or .svg, but got {args.output!r}.")
-    question, options = loading.question(args), loading.options(args)
-    figure, cautions = plotting.figure(loading.select(args, question), question, options)
+    options = loading.options(args)
+    figure, cautions = plotting.figure(Subject.of(*loading.open_request(args)), options)
     with warnings.catch_warnings(record=True) as caught:
         figure.savefig(drawn := io.BytesIO(), format=extension, dpi=300 if options.size else 150)
     outputs.save(args.output, drawn.getvalue())

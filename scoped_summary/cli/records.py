@@ -2,76 +2,69 @@
 
 import csv
 import sys
-from collections.abc import Sequence
 from typing import Any
 
-from scoped_summary.analysis import standings
-from scoped_summary.analysis.deciding.outcome import Difference, basis_of
-from scoped_summary.analysis.study.selection import Selection
-from scoped_summary.analysis.verdict import Verdict
+from scoped_summary.analysis import Comparison, Difference, standings
 from scoped_summary.cli import output
+from scoped_summary.report.options import Options
 
 _STATISTICS = ("mean", "std", "low", "high", "could_be_best")
-_NEXT_STEP = ("regret", "is_settled")
 
 
-def records(verdict: Verdict, top: int | None, *, is_grouped: bool) -> list[dict[str, Any]]:
+def records(comparison: Comparison, top: int | None) -> list[dict[str, Any]]:
     """Returns a row for each candidate of each task, and then of the whole verdict."""
-    rows = []
+    verdict, rows = comparison.verdict, []
     for task, own in (*verdict.tasks.items(), (None, verdict)):
         winner = own.winner
         for rank, candidate in enumerate(own.candidates[:top], start=1):
             row: dict[str, Any] = {"task": task} if verdict.tasks else {}
             row |= {"rank": rank, "run": candidate.name, "value": candidate.mean}
             row |= {"step": max(candidate.steps), "hparams": candidate.hparams}
-            if is_grouped:
+            if _has_statistics(comparison):
                 row |= {
                     key: getattr(candidate, key) for key in ("name", "runs", "values", *_STATISTICS)
                 }
                 row |= {"n": len(candidate.values), "winner": candidate is winner}
-                row |= {key: getattr(own, key) for key in _NEXT_STEP}
+                row |= {"regret": own.regret, "is_settled": own.is_settled}
                 row["more"] = own.more.get(candidate.name, 0)
-                row |= {"shown_values": candidate.shown_values} if candidate.shown else {}
-            if basis_of(own).baseline:
+                if candidate.shown:
+                    row["shown_values"] = candidate.shown_values
+            if own.baseline:
                 row["difference"] = own.differences.get(candidate.name)
-            rows.append(row | ({"shown": candidate.shown} if candidate.shown else {}))
+            if candidate.shown:
+                row["shown"] = candidate.shown
+            rows.append(row)
     return rows
 
 
-def print_csv(
-    selection: Selection,
-    verdict: Verdict,
-    top: int | None,
-    asked: Sequence[str] | None,
-    *,
-    is_grouped: bool,
-) -> None:
+def print_csv(comparison: Comparison, options: Options) -> None:
     """Prints the rows' numbers, with a column for each shown tag and each setting."""
-    rows, verdicts = (
-        records(verdict, top, is_grouped=is_grouped),
-        (*verdict.tasks.values(), verdict),
+    verdict, rows = comparison.verdict, records(comparison, options.top)
+    columns = ["task"] if verdict.tasks else []
+    columns += (
+        ["rank", "name", "n", *_STATISTICS]
+        if _has_statistics(comparison)
+        else ["rank", "run", "value", "step"]
     )
-    columns = (
-        ["rank", "name", "n", *_STATISTICS] if is_grouped else ["rank", "run", "value", "step"]
-    )
-    columns = ["task", *columns] if verdict.tasks else columns
     differences = Difference._fields if any("difference" in row for row in rows) else ()
     shown = list(rows[0].get("shown", ()))
-    everyone = [candidate for own in verdicts for candidate in own.candidates]
-    keys = standings.setting_keys(selection, everyone, asked)
-    output.use_utf8()
-    table = csv.writer(sys.stdout, lineterminator="\n")
+    settings = standings.asked_settings(comparison.table, options.columns)
+    settings = settings or standings.varying_settings(verdict, unless_named=False)
     headings = [
         *columns,
         *(f"difference/{key}" for key in differences),
         *(f"shown/{tag}" for tag in shown),
+        *(f"hparams/{key}" if key in columns else key for key in settings),
     ]
-    headings += [f"hparams/{key}" if key in columns else key for key in keys]
+    table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(map(output.csv_cell, headings))
-    for row, candidate in zip(
-        rows, (c for own in verdicts for c in own.candidates[:top]), strict=True
-    ):
+    for row in rows:
         cells = [*map(row.get, columns), *(row.get("difference") or [None] * len(differences))]
         cells += map(row.get("shown", {}).get, shown)
-        cells += map(standings.fields_of(selection, candidate).get, keys)
+        cells += (values.get(row["run"]) for values in settings.values())
         table.writerow(map(output.csv_cell, cells))
+
+
+def _has_statistics(comparison: Comparison) -> bool:
+    """Tells whether rows could have several runs. The columns must not change as runs are added."""
+    return comparison.layout.is_grouped or comparison.question.baseline is not None

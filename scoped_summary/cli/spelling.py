@@ -1,21 +1,24 @@
 """Spells arguments as the flags that give them."""
 
 import dataclasses
+import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from scoped_summary.analysis.advice import Arguments
-from scoped_summary.analysis.arguments import Layout, Question
-from scoped_summary.analysis.study.fields import Condition
+from scoped_summary.analysis import Arguments, Condition, Layout, Question
 from scoped_summary.report.options import Options
 
 DECLARED = {
     field.name: field
     for owner in (Layout, Question, Options)
     for field in dataclasses.fields(owner)
+    if field.init
 }
+# The flags that set an argument to False.
+DENIALS = {"over": "--no-repeats", "across": "--one-task", "saved": "--no-saved"}
 
 
 def flag_of(name: str) -> str:
@@ -26,23 +29,52 @@ def flag_of(name: str) -> str:
 
 def as_flags(arguments: Arguments) -> str:
     """Formats arguments as flags that can be pasted into a shell."""
-    dropped = [flag_of(name) for name, value in arguments.items() if _is_off(name, value)]
-    words = (word for name, value in arguments.items() for word in _words(name, value))
-    spelled = " ".join(map(shlex.quote, words))
+    dropped = " ".join(flag_of(name) for name, value in arguments.items() if _is_off(name, value))
+    spelled = for_shell([word for name, value in arguments.items() for word in _words(name, value)])
     if not dropped:
         return spelled
-    return f"{spelled} without {' '.join(dropped)}" if spelled else f"no {' '.join(dropped)}"
+    return f"{spelled} without {dropped}" if spelled else f"no {dropped}"
+
+
+def command_words(command: str, logdir: str, arguments: Arguments) -> list[str]:
+    """Returns the words of a command line, after the program's name. `tag` is a positional."""
+    positionals = [logdir, *filter(None, [str(arguments.get("tag") or "")])]
+    flags = [
+        word for name, value in arguments.items() if name != "tag" for word in _words(name, value)
+    ]
+    if any(word.startswith("-") for word in positionals):
+        return [command, *flags, "--", *positionals]
+    return [command, *positionals, *flags]
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Returns a whole command that can be pasted into a shell."""
+    return for_shell(["scoped-summary", *words])
+
+
+def for_shell(words: Sequence[str], system: str = os.name) -> str:
+    """Quotes words for this system's shell."""
+    if system != "nt":
+        return shlex.join(words)
+    # Both cmd and PowerShell take double quotes, and act on more characters than a space.
+    is_plain = re.compile(r"[\w./\\:=+-]+").fullmatch
+    quoted = (word if is_plain(word) else subprocess.list2cmdline([f" {word}"]) for word in words)
+    return " ".join(re.sub(r'^" ', '"', word) for word in quoted)
 
 
 def _is_off(name: str, value: object) -> bool:
-    return value is False or value == [] or (value is None and name != "ideal")
+    if value is False:
+        return name not in DENIALS
+    return value in ([], ()) or (value is None and name != "ideal")
 
 
 def _words(name: str, value: Any) -> Iterator[str]:
     flag = flag_of(name)
     if _is_off(name, value):
         return
-    if value is ... or value is True:
+    if value is False:
+        yield DENIALS[name]
+    elif value is ... or value is True:
         yield flag
     elif name in DECLARED and "switches" in DECLARED[name].metadata:
         yield f"--{value}"
@@ -55,7 +87,8 @@ def _words(name: str, value: Any) -> Iterator[str]:
         for key, item in value.items():
             yield from (flag, key, *map(str, [item] if isinstance(item, str) else item))
     else:
-        items = list(map(str, value if isinstance(value, list | tuple) else [value]))
+        several = value if isinstance(value, list | tuple) else [getattr(value, "pattern", value)]
+        items = list(map(str, several))
         # argparse would take such a value for a flag.
         if any(re.match(r"-[^\d.]", item) for item in items):
             yield from (f"{flag}={item}" for item in items)

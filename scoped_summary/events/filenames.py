@@ -7,8 +7,12 @@ from collections.abc import Collection, Iterable
 
 ARCHIVE_SUFFIXES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst")
 
-# Lightning, Ray Tune, ultralytics and Hydra write these.
-_SIDE_FILES = ("/hparams.yaml", "/params.json", "/args.yaml", "/.hydra/config.yaml")
+# `aggregate` leaves this in its output, so that its means are never taken for runs.
+MEANS_MARKER = ".scoped-summary-means"
+
+_SIDE_FILE = re.compile(
+    r"(config|configuration|params|hparams|args|flags|opt|options|settings)\.(json|yaml|yml)", re.I
+)
 _LOOKALIKE_SUFFIXES = (
     *(".crc", ".md5", ".sha1", ".sha256", ".sha512", ".dvc", ".metadata", ".csv"),
     *("Zone.Identifier", *ARCHIVE_SUFFIXES),
@@ -29,12 +33,16 @@ def is_event_file(name: str) -> bool:
 
 def is_side_file(path: str) -> bool:
     """Tells whether a file holds the settings of the runs in and beneath its folder."""
-    return f"/{path}".endswith(_SIDE_FILES)
+    name = path.rpartition("/")[2]
+    return name == MEANS_MARKER or bool(_SIDE_FILE.fullmatch(name))
 
 
 def described_folder(side_file: str) -> str:
     """Returns the run folder that a settings file belongs to. The logdir itself is `"."`."""
-    return side_file.removesuffix(".hydra/config.yaml").rpartition("/")[0] or "."
+    folder = side_file.rpartition("/")[0]
+    above, _, name = folder.rpartition("/")
+    is_a_tools_own = name.startswith(".") or name.endswith(".d")  # Such as .hydra and tfruns.d.
+    return (above if is_a_tools_own else folder) or "."
 
 
 def is_read(path: str) -> bool:

@@ -36,7 +36,8 @@ HPARAMS_TAG = "_hparams_/session_start_info"
 # The dashboard has no null, so writers log this text for `None`.
 NULL = "None"
 _TABLE_TAG = "hyperparameters/text_summary"
-TEXT_TAGS = ("args/text_summary", _TABLE_TAG)
+MODEL_CONFIG_TAG = "model_config/text_summary"
+TEXT_TAGS = ("args/text_summary", _TABLE_TAG, MODEL_CONFIG_TAG)
 
 _COLUMN_TYPES = {bool: api_pb2.DATA_TYPE_BOOL, str: api_pb2.DATA_TYPE_STRING}
 _MAX_EXACT_INT = 2**53
@@ -106,6 +107,12 @@ def experiment(
     return Summary.Value(tag="_hparams_/experiment", metadata=HParamsKind.metadata(content))
 
 
+def metrics_in(value: Summary.Value) -> list[str]:
+    """Returns the tags that a record of the dashboard's columns names as metrics."""
+    data = HParamsPluginData.FromString(value.metadata.plugin_data.content)
+    return [metric.name.tag for metric in data.experiment.metric_infos]
+
+
 def whole_as_int(number: float) -> int | float:
     """Returns a whole number as an `int`, if a float holds it exactly."""
     return int(number) if abs(number) <= _MAX_EXACT_INT and number == int(number) else number
@@ -114,6 +121,8 @@ def whole_as_int(number: float) -> int | float:
 def from_text(tag: str, text: str) -> HParams:
     """Parses settings that transformers or CleanRL logged as text. Other text gives none."""
     with contextlib.suppress(RecursionError, TypeError, ValueError):
+        if tag == MODEL_CONFIG_TAG:
+            return from_mapping({"model_config": json.loads(text)})
         if tag != _TABLE_TAG:
             return from_mapping(json.loads(text))
         heading, _, *rows = text.splitlines()

@@ -122,6 +122,7 @@ class FileData:
         markers: Its restart markers.
         checkpoints: The step, wall time and message of each checkpoint that it records.
         hparam_sets: Its sets of hyperparameters.
+        declared_metrics: The time and the tags of each list of metrics that came with those.
         hparam_texts: Text that may hold them, by tag.
         status: The last that it records.
         last_offset: Where its last record with a summary or a marker starts, or -1.
@@ -148,6 +149,7 @@ class FileData:
         self.markers: list[Marker] = []
         self.checkpoints: list[tuple[int, float, str]] = []
         self.hparam_sets: list[HParams] = []
+        self.declared_metrics: tuple[tuple[float, list[str]], ...] = ()
         self.hparam_texts: dict[str, str] = {}
         self.status: Status | None = None
         self.last_offset = -1

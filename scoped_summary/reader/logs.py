@@ -26,6 +26,7 @@ from scoped_summary.reader.loader import Loader, ReadArguments
 from scoped_summary.reader.lookup import find, warn_if_shared
 from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tree import RunTree, warn_of_changed_hparams
+from scoped_summary.values import secrets
 from scoped_summary.values.arrays import Array
 
 _Value = TypeVar("_Value")
@@ -173,7 +174,7 @@ class Logs:
         for name, (run, stored) in tree.sources(tag, split).items():
             data, folder = self._loader.run(run), tree.owner_of(run)
             curves[name] = Curve(
-                **vars(data.series(stored)),
+                **vars(data.measured(stored)),
                 folder=folder,
                 hidden=data.hidden((stored, ScalarKind)),
                 status=tree.inherited_status(name, folder),
@@ -273,6 +274,7 @@ class Logs:
 
         Its columns are `run`, `tag`, `step`, `wall_time` and `value`. With `hparams`, each of the
         runs' inherited hyperparameters is one too, as `hparams/step` if its name is taken.
+        Secrets among them are masked.
         """
         pd = errors.import_optional("pandas", "to_pandas")
         runs = {name: self._loader.run(name) for name in self._loader.chosen}
@@ -297,7 +299,9 @@ class Logs:
         )
         if not hparams:
             return table
-        described = pd.DataFrame(self._inherited(list(runs)), index=list(runs))
+        described = pd.DataFrame(
+            list(map(secrets.masked, self._inherited(list(runs)))), index=list(runs)
+        )
         described.columns = [f"hparams/{key}" if key in table else key for key in described]
         return table.join(described, on="run")
 

@@ -181,6 +181,8 @@ class _Rest:
             elif tag == STATUS_TAG:
                 (name,) = StatusKind.decode(value)
                 file.status = Status(name, offset, self._event.step, StatusKind.is_ours(value))
+            else:
+                file.declared_metrics += ((self._event.wall_time, hparams.metrics_in(value)),)
             return
         if kind is TextKind and tag in hparams.TEXT_TAGS:
             file.hparam_texts[tag] = str(TextKind.decode(value)[0])

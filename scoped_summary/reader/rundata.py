@@ -18,6 +18,7 @@ from scoped_summary.values.arrays import Array
 
 # TensorFlow's profiler makes this beside a live file, only so that the folder counts as a run.
 _PLACEHOLDER_SUFFIX = ".profile-empty"
+_SAME_CALL_SECS = 5.0
 
 
 class RunData:
@@ -90,6 +91,13 @@ class RunData:
         rows = self.rows((tag, ScalarKind))
         return Series(rows["step"], rows["value"], rows["time"])
 
+    def measured(self, tag: str) -> Series:
+        """Returns a scalar's points, without a first one that is only a placeholder."""
+        series = self.series(tag)
+        if len(series) > 1 and self._is_placeholder(tag, series.wall_times[0]):
+            return Series(series.steps[1:], series.values[1:], series.wall_times[1:])
+        return series
+
     def hparam_sets(self) -> list[HParams]:
         """Returns each set of hyperparameters that was logged, oldest first, repeats included."""
         return [hparam_set for file in self._files_so_far() for hparam_set in file.hparam_sets]
@@ -107,8 +115,11 @@ class RunData:
 
     def hparams_in_text(self) -> HParams:
         """Returns the latest hyperparameters that another tool logged as text, if any."""
-        texts = (each for file in self._files_so_far()[::-1] for each in file.hparam_texts.items())
-        return next(filter(None, (hparams.from_text(*text) for text in texts)), {})
+        texts = {
+            tag: text for file in self._files_so_far() for tag, text in file.hparam_texts.items()
+        }
+        parsed = [hparams.from_text(tag, text) for tag, text in texts.items()]
+        return {key: value for settings in parsed for key, value in settings.items()}
 
     def status(self, logged_until: float = 0.0) -> str | None:
         """Returns how the run ended, unless it went on afterwards.
@@ -155,15 +166,6 @@ class RunData:
                 count += history.count_missing(earlier.rows(key), series)
         return count
 
-    def hidden_with_options(self, tag: str) -> dict[str, int]:
-        """Counts the points of a tag that each option of `read` would still hide."""
-        key = tag, self.kinds[tag][0]
-        everything = sort_files(self._files_so_far())
-        return {
-            "by_file": sum(file.hidden_in_attempt(key) for file in self.each_file()),
-            "merge": RunData([everything], Mode.MERGED).hidden_in_attempt(key),
-        }
-
     def merged(self) -> "RunData":
         """Returns this attempt as `merge=True` reads it."""
         return RunData(self._attempts, Mode.MERGED)
@@ -171,6 +173,18 @@ class RunData:
     def each_file(self) -> list["RunData"]:
         """Returns each file of this and the earlier attempts, as `by_file=True` reads it."""
         return [RunData([[file]], self._mode) for file in self._files_so_far()]
+
+    def _is_placeholder(self, tag: str, wall_time: float) -> bool:
+        """Tells whether a point was written with the hyperparameters, to give its tag a column.
+
+        Lightning logs it just before them. PyTorch logs it just after, in a file of its own.
+        """
+        for file in self.files:
+            for declared_at, tags in file.declared_metrics:
+                columns = file.columns.get((tag, ScalarKind))
+                if tag in tags and columns and abs(wall_time - declared_at) < _SAME_CALL_SECS:
+                    return wall_time <= declared_at or len(columns) == 1
+        return False
 
     def _has_points(self, key: Key) -> bool:
         kept = self.history(key).kept

@@ -1,6 +1,7 @@
 """Side files: the settings that a trainer saves beside its events, as YAML or JSON.
 
-They are read as data. No YAML tag constructs an object, and an unknown one becomes text.
+They are read as data. No YAML tag constructs an object, a saved object gives its fields, and
+any other unknown one becomes text.
 """
 
 import functools
@@ -22,6 +23,8 @@ _MOST_VALUES = 100_000
 _MOST_EXPANDED_CHARACTERS = 10 * _MOST_BYTES
 # libyaml recurses in C, so a longer file has its depth checked first. A level takes a byte.
 _SHALLOW_BYTES = 2000
+_REFERENCE = re.compile(r"\$\{([\w.-]+)\}")
+_MOST_REFERENCES_IN_A_ROW, _LONGEST_INTERPOLATED = 8, 500
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = tuple(_STANDARD_TAG + name for name in ("bool", "float", "int", "null"))
 _TEXT_TAGS = tuple(_STANDARD_TAG + name for name in ("str", "timestamp", "value", "merge"))
@@ -29,14 +32,24 @@ _LIST_TAGS = tuple(_STANDARD_TAG + name for name in ("seq", "python/tuple"))
 
 
 class SideFiles:
-    """The settings files, such as `hparams.yaml`. Each is parsed on demand, and cached."""
+    """The settings files, such as `hparams.yaml`. Each is parsed on demand, and cached.
+
+    Attributes:
+        listed: The files.
+        folders_of_means: The folders that `aggregate` wrote.
+    """
 
     def __init__(self, storage: Storage, listed: list[FileInfo], earlier: "SideFiles | None"):
         self.listed = listed
         self._storage = storage
         self._by_folder: dict[str, list[FileInfo]] = {}
+        self.folders_of_means: set[str] = set()
         for info in listed:
-            self._by_folder.setdefault(filenames.described_folder(info.path), []).append(info)
+            folder = filenames.described_folder(info.path)
+            if info.path.endswith(filenames.MEANS_MARKER):
+                self.folders_of_means.add(folder)
+            else:
+                self._by_folder.setdefault(folder, []).append(info)
         known = earlier._parsed if earlier else {}
         self._parsed: dict[FileInfo, HParams] = {i: known[i] for i in listed if i in known}
 
@@ -60,10 +73,10 @@ class SideFiles:
             if not info.size:  # With no settings, the tools write {}.
                 raise ValueError("it is empty")
             data = self._storage.read(info.path, 0, info.size)
-            tree = json.loads(data) if info.path.endswith(".json") else _from_yaml(data)
+            tree = json.loads(data) if info.path.lower().endswith(".json") else _from_yaml(data)
             if not isinstance(tree, dict | None):
                 raise ValueError("it does not map names to values")
-            return dict(sorted(_flattened(tree or {}, "")))
+            return _interpolated(dict(sorted(_flattened(tree or {}, ""))))
         except (OSError, RecursionError, ValueError) as error:
             reason = " ".join(str(error).split())
             errors.warn(
@@ -84,6 +97,28 @@ def _flattened(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, bool | 
             yield prefix + key, hparams.whole_as_int(value)
         else:
             yield prefix + key, str(value)
+
+
+def _interpolated(settings: HParams) -> HParams:
+    """Fills in each `${key}` that names another of a file's keys, as Hydra would."""
+
+    def value_of(reference: re.Match[str]) -> bool | int | float | str:
+        return settings.get(reference[1].replace(".", "/"), reference[0])
+
+    for _ in range(_MOST_REFERENCES_IN_A_ROW):
+        waiting = [key for key, text in settings.items() if isinstance(text, str) and "${" in text]
+        for key in waiting:
+            text = str(settings[key])
+            if whole := _REFERENCE.fullmatch(text):
+                settings[key] = value_of(whole)
+            elif len(text) <= _LONGEST_INTERPOLATED:
+                filled = _REFERENCE.sub(
+                    lambda each: str(value_of(each))[: _LONGEST_INTERPOLATED + 1], text
+                )
+                settings[key] = filled if len(filled) <= _LONGEST_INTERPOLATED else text
+        if not waiting:
+            break
+    return settings
 
 
 def _from_yaml(data: bytes) -> Any:
@@ -150,7 +185,8 @@ class _Expansion:
             content = self.mapping(node, depth)
         elif node.id == "sequence":
             content = [self.of(item, depth + 1) for item in node.value]
-        if node.tag in (*_LIST_TAGS, f"{_STANDARD_TAG}map"):
+        is_object = node.id == "mapping" and node.tag.startswith(f"{_STANDARD_TAG}python/object")
+        if node.tag in (*_LIST_TAGS, f"{_STANDARD_TAG}map") or (is_object and content):
             return content
         return f"{node.tag.removeprefix(_STANDARD_TAG)} {content}".strip()
 

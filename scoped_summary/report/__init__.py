@@ -1,4 +1,4 @@
-"""Pictures, and a page to send. They need the `plot` extra, which is loaded when they are made."""
+"""Pictures, and a page to send."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

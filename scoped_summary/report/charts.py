@@ -25,7 +25,8 @@ CANVAS = 1000
 # One character's width, as a percentage of the narrowest chart's.
 _CHARACTER = 100 * 6.7 / 290
 _ROW_LABEL_WIDTH, _ROW_HEIGHT, _TOP, _BOTTOM = 41, 32, 10, 38
-_POINTS, _POINTS_OF_FAINT = 240, 50
+_POINTS, _POINTS_OF_RAW, _POINTS_OF_FAINT = 240, 160, 50
+_LONGEST_HOVER = 100
 
 
 class Dot(NamedTuple):
@@ -85,7 +86,13 @@ class Path(NamedTuple):
 
 @dataclasses.dataclass
 class Chart:
-    """One figure of the page. The marks lie between `left` and `right`, and `top` and `bottom`."""
+    """One figure. The marks lie between `left` and `right`, and `top` and `bottom`.
+
+    Attributes:
+        key: The candidates that its key names.
+        unnamed: How many more it draws faintly.
+        is_log: Whether its values' axis is logarithmic.
+    """
 
     title: str
     height: float
@@ -97,6 +104,9 @@ class Chart:
     paths: list[Path] = dataclasses.field(default_factory=list)
     marks: list[Mark] = dataclasses.field(default_factory=list)
     remarks: list[str] = dataclasses.field(default_factory=list)
+    key: list[str] = dataclasses.field(default_factory=list)
+    unnamed: int = 0
+    is_log: bool = False
 
     @property
     def bottom(self) -> float:
@@ -117,6 +127,11 @@ def css_of(style: Style | None) -> str:
     return "faint" if style is None else f"c{style.color} d{style.dashes}"
 
 
+def hover(name: str, value: float) -> str:
+    """Returns what pointing at a value shows."""
+    return f"{labels.clipped(labels.shown(name), _LONGEST_HOVER)}: {labels.number(value, 5)}"
+
+
 def rows(
     title: str,
     content: Sequence[Row],
@@ -126,19 +141,22 @@ def rows(
     guides: Sequence[float] = (),
 ) -> Chart:
     """Lays out rows of dots over one axis. `guides` are values to mark, the first strongly."""
-    chart = Chart(title, _ROW_HEIGHT * len(content) + _BOTTOM, top=0)
+    chart = Chart(title, _ROW_HEIGHT * len(content) + _BOTTOM, top=0, is_log=scale.log)
     _horizontal_axis(chart, scale, axis_label)
     for index, guide in enumerate(guides):
         x = chart.x(scale.fraction(guide))
         chart.segments.append(Segment(x, 0, x, chart.bottom, "guide dashed" if index else "guide"))
-    short = labels.shortened([row.label for row in content], _ROW_LABEL_WIDTH)
-    for number, (row, label) in enumerate(zip(content, short, strict=True)):
+    for number, row in enumerate(content):
         y = _ROW_HEIGHT * number + 22
-        chart.labels.append(Label(0.5, y - 9, label, "start"))
+        chart.labels.append(Label(0.5, y - 9, labels.clipped(row.label, _ROW_LABEL_WIDTH), "start"))
         chart.segments.append(Segment(0.5, y, chart.right, y, "grid"))
         if row.mean and math.isfinite(row.interval[0]):
             low, high = (chart.x(scale.fraction(end)) for end in row.interval)
             chart.segments.append(Segment(low, y, high, y, f"interval {css_of(row.mean.style)}"))
+            for x, end, arrow in zip((low, high), row.interval, ("left", "right"), strict=True):
+                if scale.excludes(end):
+                    title_of_end = f"{row.label}: the interval goes on to {labels.number(end)}"
+                    chart.marks.append(Mark(x, y, arrow, css_of(row.mean.style), title_of_end))
         for dot in (*row.dots[::-1], *filter(None, [row.mean])):
             fraction, shape = _placed(dot, scale, sign, ("left", "right"))
             if dot is not row.mean or shape == "dot" or not row.dots:
@@ -177,13 +195,14 @@ def scatter(
 def curves(
     title: str,
     lines: Sequence[Line],
+    of_runs: Sequence[Line],
     styles: Mapping[str, Style],
     scale: Scale,
     axis: tuple[str, int],
     limit: float | None = None,
     height: int = 210,
 ) -> Chart:
-    """Lays out lines with their bands. `axis` is what `progress_unit` returned."""
+    """Lays out lines with their bands, over those of single runs. `axis` is what `progress_unit` returned."""
     chart, (axis_label, unit) = _with_value_axis(title, height, scale), axis
     first, last = (
         min(line.x.min() for line in lines) / unit,
@@ -191,33 +210,39 @@ def curves(
     )
     across = Scale(float(first), float(last if last > first else first + max(1, abs(first) / 9)))
     _horizontal_axis(chart, across, axis_label)
-    bands = []
+
+    def path_of(line: Line, values: Array, points: int, css: str) -> Path:
+        kept = thinned(values, points)
+        return Path(
+            commands(across.fraction(line.x[kept] / unit), scale.fraction(values[kept])),
+            f"curve {css}",
+            _summary(line),
+        )
+
+    bands = [
+        path_of(line, line.y, _POINTS_OF_RAW, f"run {css_of(styles.get(line.name))}")
+        for line in of_runs
+    ]
     for line in sorted(lines, key=lambda line: line.name not in styles)[::-1]:  # The best on top.
         css, is_named = css_of(styles.get(line.name)), line.name in styles
         kept = thinned(line.y, _POINTS if is_named else _POINTS_OF_FAINT)
         x, y = across.fraction(line.x[kept] / unit), scale.fraction(line.y[kept])
         summary = _summary(line)
         chart.paths.append(Path(commands(x, y), f"curve {css}", summary))
+        if line.unsmoothed is not None and is_named:
+            bands.append(path_of(line, line.unsmoothed, _POINTS_OF_RAW, f"raw {css}"))
         if line.band and is_named:
             low, high = (scale.fraction(end[kept]) for end in line.band)
             bands.append(Path(_band_commands(x, low, high), f"band {css}", summary))
         for end in line.ends:
             place = chart.x(across.fraction(end.x / unit)), chart.y(scale.fraction(end.y))
-            hover = f"{labels.shown(end.run)}: {labels.number(end.y)}, {ENDINGS[end.ending]}"
-            chart.marks.append(Mark(*place, end.ending, css, hover))
-        for final in (
-            np.flatnonzero(~np.isnan(y))[-1:] if line.is_beyond(scale) and is_named else ()
-        ):
-            chart.marks.append(
-                Mark(
-                    chart.x(x[final]),
-                    chart.y(y[final]),
-                    "up" if y[final] > 1 else "down",
-                    css,
-                    summary,
-                )
-            )
-    chart.paths[:0] = bands
+            ending = f"{labels.shown(end.run)}: {labels.number(end.y)}, {ENDINGS[end.ending]}"
+            chart.marks.append(Mark(*place, end.ending, css, ending))
+        if is_named and line.is_beyond(scale):
+            final = np.flatnonzero(~np.isnan(y))[-1]
+            arrow = "up" if y[final] > 1 else "down"
+            chart.marks.append(Mark(chart.x(x[final]), chart.y(y[final]), arrow, css, summary))
+    chart.paths[:0] = sorted(bands, key=lambda path: not path.css.startswith("band"))
     if limit is not None:
         place_of_limit = chart.x(across.fraction(limit / unit))
         chart.segments.append(
@@ -254,7 +279,7 @@ def _points(x: Array, y: Array) -> list[str]:
 
 
 def _summary(line: Line) -> str:
-    name = labels.shown(line.name if len(line.runs) > 1 else next(iter(line.runs)))
+    name = line.label if len(line.runs) > 1 else labels.shown(next(iter(line.runs)))
     mean = f", the mean of {len(line.runs):,} runs" if len(line.runs) > 1 else ""
     last = [labels.number(value) for value in line.y[np.isfinite(line.y)][-1:].tolist()]
     return f"{name}: ends at {last[0]}{mean}" if last else name
@@ -271,7 +296,7 @@ def _placed(dot: Dot, scale: Scale, sign: int, arrows: tuple[str, str]) -> tuple
 
 
 def _with_value_axis(title: str, height: int, scale: Scale) -> Chart:
-    chart, ticks = Chart(title, height), _ticks(scale, 5)
+    chart, ticks = Chart(title, height, is_log=scale.log), _ticks(scale, 5)
     chart.left = round((max(map(len, ticks.values()), default=0) + 1.5) * _CHARACTER, 1)
     for value, text in ticks.items():
         y = chart.y(scale.fraction(value))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from scoped_summary.analysis import labels
+from scoped_summary.analysis import bad_argument, labels
 from scoped_summary.report.lines import Line, progress_unit, thinned
 from scoped_summary.report.scale import Scale
 from scoped_summary.report.styles import COLORS, DASHES, FAINT, Style
@@ -19,6 +19,8 @@ from scoped_summary.report.styles import COLORS, DASHES, FAINT, Style
 _POINTS, _POINTS_OF_FAINT = 2000, 120
 _LEGEND_ROWS, _LONGEST_LABEL, _MOST_ROWS_OF_DOTS = 25, 48, 30
 _PANEL_INCHES, _LEAST_PANEL_WIDTH, _LEAST_PANEL_HEIGHT = (3.4, 2.6), 1.6, 1.25
+# Below these, in inches, a panel's ticks and title crowd out its curves.
+_LEGIBLE_WIDTH, _LEGIBLE_HEIGHT, _MARGINS_HEIGHT = 1.05, 0.95, 0.7
 # About how many characters of a label fit into an inch, at the small font size.
 _CHARACTERS_PER_INCH = 15
 _GREY = "#555555"
@@ -67,6 +69,9 @@ def draw(
     columns = min(len(panels), 3 if size is None else max(1, int(size[0] / _LEAST_PANEL_WIDTH)))
     if size:  # A short figure has room for narrower panels, and not for more rows.
         columns = max(columns, math.ceil(len(panels) / max(1, int(size[1] / _LEAST_PANEL_HEIGHT))))
+    if size and len(panels) > 1:
+        columns = min(columns, max(1, int(size[0] / _LEGIBLE_WIDTH)))
+        _check_height(size, len(panels), columns)
     rows = math.ceil(len(panels) / columns)
     grid = max(_PANEL_INCHES[0] * columns, 6.5), _PANEL_INCHES[1] * rows + 1.2
     width, height = size or ((6.5, 4.5) if is_plain else grid)
@@ -103,6 +108,13 @@ def draw(
         if has_curves:
             _legend(figure, panels, styles, note, is_plain=is_plain)
     return figure
+
+
+def _check_height(size: tuple[float, float], panels: int, columns: int) -> None:
+    least = math.ceil(panels / columns) * _LEGIBLE_HEIGHT + _MARGINS_HEIGHT
+    if size[1] < least - 1e-9:
+        problem = f"is too small for {panels} tasks. At a width of {size[0]:g} inches, the least height is {least:.3g}"
+        raise bad_argument("size", problem)
 
 
 def _curves(
@@ -162,7 +174,7 @@ def _dots(axes: Axes, panel: Panel, styles: Mapping[str, Style], label_width: in
                 else _MARKERS.get(endings.get(run, ""), "o")
             )
             _mark(axes, scale.placed(value, 0), row, marker, color, size=6)
-    short = labels.shortened([line.name for line in lines], label_width)
+    short = labels.shortened([line.label for line in lines], label_width)
     texts = [
         label + line.remark(scale) * (len(line.runs) == 1)
         for label, line in zip(short, lines, strict=True)
@@ -220,10 +232,13 @@ def _entries(
     """Returns the legend's entries: the named candidates, then a key to any marks."""
     drawn = [(line, panel.scale) for panel in panels for line in panel.lines]
     remarks = {line.name: line.remark(scale) if len(panels) == 1 else "" for line, scale in drawn}
+    label_of = {line.name: line.label for line, _ in drawn}
     named = [name for name in styles if name in remarks]
     entries = [
         (Line2D([], [], **_look(styles[name])), label + remarks[name])
-        for name, label in zip(named, labels.shortened(named, width), strict=True)
+        for name, label in zip(
+            named, labels.shortened([label_of[name] for name in named], width), strict=True
+        )
     ]
     unexplained = (line for line, _ in drawn if not (line.name in styles and remarks[line.name]))
     for ending in sorted({end.ending for line in unexplained for end in line.ends}):
@@ -267,5 +282,7 @@ def _line(axes: Axes, x: Any, y: Any, **look: Any) -> None:
 
 def _set_value_axis(axes: Axes, name: str, scale: Scale) -> None:
     axes.set(**{f"{name}scale": "log" if scale.log else "linear", f"{name}lim": scale.limits})
-    if scale.unit != 1:
+    if scale.log:
+        axes.set(**{f"{name}label": "logarithmic"})
+    elif scale.unit != 1:
         axes.set(**{f"{name}label": f"in units of {scale.unit:g}"})

@@ -1,16 +1,12 @@
 """What a chart of curves shows, before anything is drawn."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from scoped_summary.analysis.bands import band_of
-from scoped_summary.analysis.smoothing import smoothed
-from scoped_summary.analysis.study.curves import RunCurve
-from scoped_summary.analysis.study.grouping import Group
-from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis import Run, RunCurve, band_of, labels, smoothing
 from scoped_summary.report import scale as scales
 from scoped_summary.report.options import Options
 from scoped_summary.report.scale import Scale
@@ -35,16 +31,18 @@ class Line:
 
     Attributes:
         name: The candidate's.
+        label: What it is called.
         runs: Its runs' curves.
         x: Places on the study's axis.
         y: Its run's values, or its runs' mean.
         band: The lower and upper ends of the band, if there are several runs.
-        unsmoothed: A single run's values, if `y` is smoothed.
+        unsmoothed: What `y` would be, if it is smoothed.
         diverged_at: The first step from which one of its runs is never finite again.
         ends: Where its runs were pruned, failed or diverged.
     """
 
     name: str
+    label: str
     runs: dict[str, RunCurve]
     x: Array
     y: Array
@@ -72,21 +70,36 @@ class Line:
 
 
 def lines_of(
-    selection: Selection,
-    groups: Sequence[Group],
+    candidates: Mapping[str, Sequence[Run]],
     curves: Mapping[str, RunCurve],
     options: Options,
     confidence: float,
+    label_of: Callable[[str], str],
 ) -> list[Line]:
     """Returns a line for each candidate that has any of the curves."""
-    owned = {group.name: {r: curves[r] for r in group.runs if r in curves} for group in groups}
-    return [_line(selection, name, own, options, confidence) for name, own in owned.items() if own]
+    lines = []
+    for name, runs in candidates.items():
+        if having := [run for run in runs if run.name in curves]:
+            lines.append(_line(name, label_of(name), having, curves, options, confidence))
+    return lines
 
 
-def without_log_if_empty(options: Options, curves: Mapping[str, RunCurve]) -> Options:
-    """Returns a linear axis in place of a logarithmic one on which nothing could be shown."""
-    is_empty = options.log and not any((curve.values > 0).any() for curve in curves.values())
-    return dataclasses.replace(options, log=False, ylim=None) if is_empty else options
+def lines_of_runs(line: Line, runs: Sequence[Run], options: Options) -> list[Line]:
+    """Returns a line for each of the runs that a candidate's line is the mean of."""
+    having = (run for run in runs if run.name in line.runs)
+    return [
+        _line(line.name, labels.shown(run.name), [run], line.runs, options, 0) for run in having
+    ]
+
+
+def fitted_to(options: Options, curves: Mapping[str, RunCurve]) -> Options:
+    """Returns options that smooth noisy curves, and drop a logarithmic axis that would be empty."""
+    if options.smooth is None:
+        weight = smoothing.usual_weight([curve.values for curve in curves.values()])
+        options = dataclasses.replace(options, smooth=weight)
+    if options.log and not any((curve.values > 0).any() for curve in curves.values()):
+        return dataclasses.replace(options, log=False, ylim=None)
+    return options
 
 
 def scale_for(lines: Sequence[Line], options: Options, keep: Sequence[float]) -> Scale:
@@ -128,30 +141,53 @@ def thinned(y: Array, points: int) -> Array:
 
 
 def _line(
-    selection: Selection, name: str, runs: dict[str, RunCurve], options: Options, confidence: float
+    name: str,
+    label: str,
+    runs: list[Run],
+    curves: Mapping[str, RunCurve],
+    options: Options,
+    confidence: float,
 ) -> Line:
-    curves = list(runs.values())
-    rough = [np.where(np.isfinite(curve.values), curve.values, np.nan) for curve in curves]
-    smooth = [smoothed(values, options.smooth) for values in rough] if options.smooth else rough
-    diverged = (_divergence(curve) for curve in curves if not np.isfinite(curve.values[-1]))
-    ends = [
-        End(run, ending, curve.positions.item(last), values.item(last))
-        for (run, curve), values in zip(runs.items(), smooth, strict=True)
-        if (ending := ending_of(selection, run))
-        for last in np.flatnonzero(~gaps(values, options))[-1:]
-    ]
+    own = [curves[run.name] for run in runs]
+    rough = [np.where(np.isfinite(curve.values), curve.values, np.nan) for curve in own]
+    smooth = (
+        [smoothing.smoothed(values, options.smooth) for values in rough]
+        if options.smooth
+        else rough
+    )
+    ends = []
+    for run, curve, values in zip(runs, own, smooth, strict=True):
+        ending = ending_of(run)
+        if ending and (visible := np.flatnonzero(~gaps(values, options))).size:
+            ends.append(
+                End(run.name, ending, curve.positions.item(visible[-1]), values.item(visible[-1]))
+            )
 
     def shown(values: Array) -> Array:
         return np.where(gaps(values, options), np.nan, values)
 
-    x, y, band, unsmoothed = curves[0].positions, smooth[0], None, None
-    if len(curves) > 1:
-        pairs = [(curve.positions, values) for curve, values in zip(curves, smooth, strict=True)]
-        found = band_of(pairs, confidence, options.band)
-        x, y, band = found.steps, found.mean, (found.low, found.high)
-    elif options.smooth:
-        unsmoothed = shown(rough[0])
-    return Line(name, runs, x, shown(y), band, unsmoothed, min(diverged, default=None), ends)
+    positions = [curve.positions for curve in own]
+    x, y, band, raw = positions[0], smooth[0], None, rough[0]
+    if len(own) > 1:
+        means = band_of(list(zip(positions, smooth, strict=True)), confidence, options.band)
+        x, y, band = means.steps, means.mean, (means.low, means.high)
+        if options.smooth:
+            raw = band_of(list(zip(positions, rough, strict=True)), confidence, "range").mean
+    diverged_at = min(
+        (_divergence(curve) for curve in own if not np.isfinite(curve.values[-1])), default=None
+    )
+    by_run = {run.name: curve for run, curve in zip(runs, own, strict=True)}
+    return Line(
+        name,
+        label,
+        by_run,
+        x,
+        shown(y),
+        band,
+        shown(raw) if options.smooth else None,
+        diverged_at,
+        ends,
+    )
 
 
 def _divergence(curve: RunCurve) -> int:

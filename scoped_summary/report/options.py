@@ -4,11 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from scoped_summary.analysis import bands
-from scoped_summary.analysis.advice import UsageError, bad_argument
-from scoped_summary.analysis.arguments import SEVERAL, Declared, Question, argument
-from scoped_summary.analysis.study.roster import Roster
-from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis import BAND_KINDS, SEVERAL, BandKind, Declared, argument, bad_argument
 from scoped_summary.values.arguments import to_count
 
 # The arguments of `compare` that `plot` takes, to put its curves in order.
@@ -23,15 +19,17 @@ class Options(Declared):
 
     top: int | None = argument(None, "show only the best N", metavar="N", type="count")
     columns: Sequence[str] | None = argument(None, "list these fields", metavar="KEY", **SEVERAL)
-    smooth: float = argument(0.0, "smoothing weight, 0 to below 1", metavar="W", type=float)
+    smooth: float | None = argument(
+        None, "smoothing weight, 0 to below 1; default: only noisy curves", metavar="W", type=float
+    )
     log: bool = argument(False, "use a logarithmic value axis", action="store_true")
     ylim: tuple[float, float] | None = argument(
         None, "that axis's ends", metavar=("LOW", "HIGH"), type=float, nargs=2
     )
-    time: bool = argument(
-        False, "the same as --axis time, but in a picture --at stays a step", action="store_true"
+    time: bool = argument(False, "the same as --axis time", action="store_true")
+    band: BandKind = argument(
+        "interval", "what the bands show; default: interval", choices=BAND_KINDS
     )
-    band: str = argument("interval", "what the bands show; default: interval", choices=bands.KINDS)
     size: tuple[float, float] | None = argument(
         None, "the figure's size in inches", metavar=("WIDTH", "HEIGHT"), type=float, nargs=2
     )
@@ -40,7 +38,7 @@ class Options(Declared):
         self._check_choices()
         self.top = None if self.top is None else to_count(self.top, "top")
         self.columns = [self.columns] if isinstance(self.columns, str) else self.columns
-        if not 0 <= self.smooth < 1:
+        if not 0 <= (self.smooth or 0) < 1:
             raise bad_argument("smooth", f"must be at least 0 and below 1, but got {self.smooth}")
         if self.ylim is not None and not _is_pair(self.ylim, 0 if self.log else -math.inf):
             problem = (
@@ -54,24 +52,6 @@ class Options(Declared):
         ):
             problem = f"takes a width and a height, from {_LEAST_INCHES} to {_MOST_INCHES} inches"
             raise bad_argument("size", f"{problem}, but got {self.size}")
-
-    def applied_to(self, roster: Roster, pictured: Question | None = None) -> Roster:
-        """Returns a study with the axis that `time` stands for.
-
-        Args:
-            roster: The study.
-            pictured: The question, if it is for a picture. There `time` leaves `at` in steps, as
-                released, and `drawn` gives the curves their axis.
-        """
-        if self.time and roster.layout.axis not in (None, "time"):
-            raise UsageError(f"The axis cannot be both time and {roster.layout.axis!r}. Drop one.")
-        is_at_step = pictured is not None and pictured.at is not None
-        return roster.changed({"axis": "time"}) if self.time and not is_at_step else roster
-
-    def drawn(self, selection: Selection) -> Selection:
-        """Returns a selection on the axis that its curves are drawn against."""
-        is_elsewhere = self.time and selection.layout.axis is None
-        return (is_elsewhere and selection.changed({"axis": "time"})) or selection
 
     def band_label(self, confidence: float) -> str:
         """Returns the caption for the lines and bands, such as "means and ranges"."""

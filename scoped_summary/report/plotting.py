@@ -1,25 +1,29 @@
 """`plot`: one scalar, with a curve for each candidate."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
-from scoped_summary import errors, names
-from scoped_summary.analysis import cautions, comparison, standings, studies
-from scoped_summary.analysis.advice import Caution, Remedy, UsageError, in_python
-from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.deciding.outcome import basis_of
-from scoped_summary.analysis.labels import counted, some
-from scoped_summary.analysis.studies import Study
-from scoped_summary.analysis.study.grouping import Group
-from scoped_summary.analysis.study.selection import Selection
-from scoped_summary.analysis.verdict import Verdict
+from scoped_summary import analysis, errors
+from scoped_summary.analysis import (
+    BandKind,
+    By,
+    Caution,
+    Mode,
+    Remedy,
+    RunCurve,
+    Statistic,
+    Study,
+    UsageError,
+    in_python,
+    labels,
+)
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.reader import Series
 from scoped_summary.reader.logs import Logs
 from scoped_summary.report import lines
 from scoped_summary.report.options import RANKING_ARGUMENTS, Options
 from scoped_summary.report.styles import COLORS, styles_for
+from scoped_summary.report.subject import Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,28 +33,29 @@ if TYPE_CHECKING:
 _MOST_PANELS, _WIDE_INCHES = 60, 5
 
 
+@analysis.tells_given
 def plot(
     logs: Study | Logs | Logdir,
-    tag: str,
+    tag: str | None = None,
     *,
     split: str | None = None,
-    over: str | Sequence[str] | None = None,
+    over: str | Sequence[str] | Literal[False] | None = None,
     ignore: str | re.Pattern[str] | None = None,
     where: Mapping[str, Any] | None = None,
     confidence: float = 0.95,
-    mode: str | None = None,
-    by: str | Callable[[Series], float] = "last",
+    mode: Mode | None = None,
+    by: By = "last",
     at: float | str | None = None,
     since: float | None = None,
     window: int = 1,
     reach: float | None = None,
-    statistic: str = "mean",
+    statistic: Statistic = "mean",
     top: int | None = None,
-    smooth: float = 0.0,
+    smooth: float | None = None,
     log: bool = False,
     ylim: tuple[float, float] | None = None,
     time: bool = False,
-    band: str = "interval",
+    band: BandKind = "interval",
     size: tuple[float, float] | None = None,
 ) -> "Figure":
     """Returns a matplotlib figure with each candidate's curve: its runs' mean, within a band.
@@ -60,7 +65,7 @@ def plot(
 
     Args:
         logs: A `Study`, what `read` returned, or a logdir.
-        tag: The scalar.
+        tag: The scalar. By default, the saved study's.
         split: As for `compare`.
         over: As for `compare`.
         ignore: As for `compare`.
@@ -75,10 +80,11 @@ def plot(
         statistic: As for `compare`, with a `mode`. The curves stay means.
         top: With a `mode`, how many to name and draw in colour, up to 50. The others are faint.
             By default 14 are named, or 7 in a figure under 5 inches wide.
-        smooth: TensorBoard's smoothing weight, from 0 to below 1.
+        smooth: TensorBoard's smoothing weight, from 0 to below 1. By default, only noisy
+            curves are smoothed. The figure says so, and shows the raw curves faintly.
         log: Whether the values' axis is logarithmic.
         ylim: That axis's ends. By default it leaves out spikes and stray curves.
-        time: Whether the axis is `"time"`, as in `Study`, except that `at` stays a step.
+        time: Whether the axis is `"time"`, as in `Study`.
         band: As for `bands`. The figure says which it is.
         size: The width and height in inches, legend included, such as `(3.3, 2.6)` for a column.
 
@@ -89,110 +95,79 @@ def plot(
         >>> figure = ss.report.plot("runs", "loss", over="seed", band="std", size=(3.3, 2.4))
         >>> figure.savefig("loss.pdf")
     """
-    given = dict(locals())
-    question, options = Question.of(given), Options.of(given)
-    roster = options.applied_to(studies.open_study(logs, given, question), question)
-    drawn, found = figure(studies.select(roster, question), question, options)
-    for caution in found:
+    given = analysis.given_arguments()
+    options = Options.of(given)
+    opened, request = analysis.open_request(logs, given)
+    drawn, cautions = figure(
+        Subject.of(opened, request.with_axis("time") if time else request), options
+    )
+    for caution in cautions:
         errors.warn(caution.worded(in_python))
     return drawn
 
 
-def figure(
-    selection: Selection, question: Question, options: Options
-) -> tuple["Figure", list[Caution]]:
+def figure(subject: Subject, asked: Options) -> tuple["Figure", list[Caution]]:
     """Returns the figure for `plot`, and its warnings."""
-    errors.import_optional("matplotlib", "A plot")
     from scoped_summary.report import drawing
 
-    if question.mode is None and (options.top or question.given().keys() & set(RANKING_ARGUMENTS)):
+    table, question = subject.table, subject.question
+    if question.mode is None and (asked.top or question.given().keys() & set(RANKING_ARGUMENTS)):
         remedies = Remedy({"mode": "min"}, "if lower is better"), Remedy({"mode": "max"}, "")
         raise UsageError("Choosing the best curves needs a direction.", *remedies)
-    verdict = comparison.answer(selection, question) if question.mode else None
-    found = list(basis_of(verdict).cautions if verdict else cautions.about_curves(selection))
-    compared, selection = selection, options.drawn(selection)
-    asked, options = options, lines.without_log_if_empty(options, selection.curves)
-    order, panels = ranked_names(selection, verdict), []
+    curves = {run.name: run.curve for run in table.runs}
+    options, panels = lines.fitted_to(asked, curves), []
     is_small = options.size is not None and options.size[0] < _WIDE_INCHES
-    styles = styles_for(order, options.top or (len(COLORS) if is_small else None))
-    for task, groups in list(selection.tasks.items())[:_MOST_PANELS]:
-        own = verdict and verdict.tasks.get(task or "", verdict)
+    styles = styles_for(subject.order, options.top or (len(COLORS) if is_small else None))
+    for task in list(table.tasks)[:_MOST_PANELS]:
         drawn = lines.lines_of(
-            selection, in_order(groups, order), selection.curves, options, question.confidence
+            subject.candidates(task), curves, options, question.confidence, subject.short_name
         )
         named = [line for line in drawn if line.name in styles]
-        scale = lines.scale_for(named or drawn, options, best_values(own, question))
-        limit = basis_of(own).limit if own and selection is compared else None
-        panels.append(drawing.Panel(task or "", drawn, scale, limit))
-    has_bands = any(line.band for panel in panels for line in panel.lines if line.name in styles)
+        scale = lines.scale_for(named or drawn, options, subject.must_show(task))
+        verdict = subject.verdict_on(task)
+        panels.append(drawing.Panel(task or "", drawn, scale, verdict.limit if verdict else None))
+    notes = []
+    if any(line.band for panel in panels for line in panel.lines if line.name in styles):
+        notes.append(options.band_label(question.confidence))
+    if options.smooth:
+        notes.append(f"smoothed by {options.smooth:g}")
     result = drawing.draw(
         panels,
         styles,
-        title=heading(selection.title, question.split, selection.layout.across),
-        note=options.band_label(question.confidence) * has_bands,
-        axis=selection.layout.axis,
+        title=subject.title,
+        note="; ".join(notes),
+        axis=table.layout.axis,
         size=options.size,
     )
+    cautions = subject.cautions()
     if asked.log != options.log:
-        found.append(
+        cautions.append(
             Caution("log", "No value is above 0, so the axis is linear and not logarithmic.")
         )
-    return result, [*found, *_about_view(selection, panels, set(styles), options)]
-
-
-def ranked_names(selection: Selection, verdict: Verdict | None) -> list[str]:
-    """Returns all candidates, best first if there is a verdict, and else by name."""
-    ranked = standings.all_names(verdict) if verdict else []
-    by_name = sorted((group.name for group in selection.groups), key=names.natural_key)
-    return list(dict.fromkeys([*ranked, *by_name]))
-
-
-def in_order(groups: Sequence[Group], order: Sequence[str]) -> list[Group]:
-    """Sorts one task's candidates."""
-    by_name = {group.name: group for group in groups}
-    return [by_name[name] for name in order if name in by_name]
-
-
-def best_values(verdict: Verdict | None, question: Question) -> list[float]:
-    """Returns what a chart of the deciding curves must keep in view."""
-    if question.reach is not None:
-        return [question.reach]
-    is_of_tag = verdict is not None and not verdict.tasks and not callable(question.by)
-    return [candidate.mean for candidate in verdict.candidates[:1]] if verdict and is_of_tag else []
-
-
-def heading(tag: str, split: str | None, across: str | None = None) -> str:
-    """Returns a chart's title: the tag without its task field, and then any split."""
-    if across and (bare := tag.replace(f"{{{across}}}", "").strip("_-/ ")):
-        tag = bare if bare != tag.strip("_-/ ") else tag
-    return tag if split is None else f"{tag} ({split})"
+    if left_out := len(table.tasks) - len(panels):
+        cause = f"A figure has at most {_MOST_PANELS} panels, so it omits {labels.counted(left_out, 'task')}."
+        cautions.append(Caution("panels", cause, (), [Remedy({"where": ...}, "to choose some")]))
+    return result, [*cautions, *_about_view(curves, panels, set(styles), options)]
 
 
 def _about_view(
-    selection: Selection, panels: Sequence["Panel"], named: set[str], options: Options
+    curves: Mapping[str, RunCurve], panels: Sequence["Panel"], named: set[str], options: Options
 ) -> Iterator[Caution]:
-    counts = {run: int(lines.gaps(c.values, options).sum()) for run, c in selection.curves.items()}
+    counts = {run: int(lines.gaps(c.values, options).sum()) for run, c in curves.items()}
     if runs := [run for run, count in counts.items() if count]:
         why = "zero, negative or not finite" if options.log else "not finite"
         yield Caution(
             "gaps",
-            f"{sum(counts.values()):,} point(s) are {why}, and show as gaps in {some(runs)}.",
+            f"{sum(counts.values()):,} point(s) are {why}, and show as gaps in {labels.some(runs)}.",
             runs,
         )
     beyond = [
-        line.name
+        line.label
         for panel in panels
         for line in panel.lines
         if line.is_beyond(panel.scale)
         and (line.is_out_of_view(panel.scale) or (line.name in named and not options.ylim))
     ]
     if beyond:
-        cause = f"{some(dict.fromkeys(beyond))} end{'s' * (len(set(beyond)) == 1)} off the scale."
+        cause = f"{labels.some(dict.fromkeys(beyond))} end{'s' * (len(set(beyond)) == 1)} off the scale."
         yield Caution("scale", cause, (), [Remedy({"ylim": ...}, "with the ends of another")])
-    if left_out := len(selection.tasks) - len(panels):
-        yield Caution(
-            "panels",
-            f"A figure has at most {_MOST_PANELS} panels, so it omits {counted(left_out, 'task')}.",
-            (),
-            [Remedy({"where": ...}, "to choose some")],
-        )

@@ -1,30 +1,32 @@
 """The page's own sentences: what was compared, and how. They assume no manual."""
 
-from scoped_summary.analysis import labels
-from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.deciding.outcome import basis_of, has_repeats
-from scoped_summary.analysis.labels import counted
-from scoped_summary.analysis.study.selection import Selection
-from scoped_summary.analysis.verdict import Verdict
-from scoped_summary.report.plotting import heading
+from scoped_summary.analysis import Comparison, Question, labels
 
 
-def what_was_compared(selection: Selection, question: Question, verdict: Verdict) -> str:
+def what_was_compared(comparison: Comparison, title: str) -> str:
     """Says which candidates were compared, on what, and at which step."""
-    layout, verdicts = selection.layout, list(verdict.tasks.values()) or [verdict]
+    layout, question = comparison.layout, comparison.question
+    verdicts = [verdict for _, verdict in comparison.by_task()]
     candidates = [candidate for own in verdicts for candidate in own.candidates]
-    who = counted(len({candidate.name for candidate in candidates}), "candidate")
-    tasks = f" on {counted(len(verdict.tasks), 'task')}" if verdict.tasks else ""
+    who = labels.counted(len({candidate.name for candidate in candidates}), "candidate")
+    if layout.across:
+        who += f" on {labels.counted(len(verdicts), 'task')}"
     times = f"{labels.span([len(candidate.runs) for candidate in candidates])} times"
     if times == "1 times":
         times = "once"
     elif layout.over:
         times += f", with a different {' and '.join(layout.over)} each time"
-    scalar = labels.clipped(labels.shown(heading(selection.title, None, layout.across)), 60)
+    lacking = comparison.table.left_out_for("scalar")
+    failures = ""
+    if failed := sum(run.status == "failed" for run in lacking):
+        failures = f" {labels.counted(failed, 'more run')} failed before logging it."
+    scalar = labels.clipped(labels.shown(title.removesuffix(f" ({question.split})")), 60)
     split = "" if question.split is None else f" on the {labels.shown(question.split)} split"
-    value = _value(question, scalar, layout.axis) + split + _when(selection, question, verdicts)
+    value = _value(question, scalar, layout.axis) + split + _when(comparison)
     better = "Lower" if question.sign > 0 else "Higher"
-    return f"{who}{tasks}, each trained {times}. They are compared by {value}. {better} is better."
+    return (
+        f"{who}, each trained {times}. They are compared by {value}. {better} is better.{failures}"
+    )
 
 
 def _value(question: Question, scalar: str, axis: str | None) -> str:
@@ -37,11 +39,11 @@ def _value(question: Question, scalar: str, axis: str | None) -> str:
     return f"their {'average' if question.by == 'mean' else question.by} {scalar}{smoothed}"
 
 
-def _when(selection: Selection, question: Question, verdicts: list[Verdict]) -> str:
-    axis = selection.layout.axis
+def _when(comparison: Comparison) -> str:
+    question, axis = comparison.question, comparison.layout.axis
     start = "" if question.since is None else f" from {labels.position(question.since, axis)}"
-    ends = sorted({limit for own in verdicts if (limit := basis_of(own).limit) is not None})
-    ends = ends or sorted({curve.end for curve in selection.curves.values()})
+    ends = sorted({scores.limit for scores in comparison.scores if scores.limit is not None})
+    ends = ends or sorted({run.curve.end for run in comparison.table.runs})
     word = "at" if question.by == "last" and question.reach is None and not start else "up to"
     if len(ends) == 1:
         return f",{start} {word} {labels.position(ends[0], axis)}"
@@ -49,9 +51,10 @@ def _when(selection: Selection, question: Question, verdicts: list[Verdict]) -> 
     return f",{start} {word} {whose} ({labels.position(ends[0], axis)} to {ends[-1]:,.10g})"
 
 
-def method(question: Question, verdict: Verdict) -> str:
+def method(comparison: Comparison) -> str:
     """Says how the answer was reached, and what it cannot tell."""
-    if not any(map(has_repeats, (verdict, *verdict.tasks.values()))):
+    question, verdict = comparison.question, comparison.verdict
+    if not comparison.table.has_repeats:
         return (
             "Each candidate was run once, so they can only be sorted. Training is random, and the "
             "best of many runs is partly the luckiest. Repeats tell skill from luck."
@@ -70,8 +73,11 @@ def method(question: Question, verdict: Verdict) -> str:
     if question.method == "stepwise":
         sentences[3:3] = [
             "A few runs can agree by chance, so a candidate is given at least the leaders' spread.",
-            "One whose runs are all far from the best possible value may be ruled out too.",
         ]
-    if basis_of(verdict).baseline:
+    if any(own.assumption for own in (verdict, *verdict.tasks.values())):
+        sentences.append(
+            "One whose runs are all far from the best possible value is ruled out too."
+        )
+    if verdict.baseline:
         sentences.append(f"The intervals of the differences all hold together, at {level}.")
     return " ".join(sentences)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from scoped_summary.analysis.study.selection import Selection
+from scoped_summary.analysis import Run
 
 # Okabe and Ito's colours, which stay apart under colour blindness, without their pale yellow.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -32,9 +32,8 @@ def styles_for(ranked: list[str], count: int | None) -> dict[str, Style]:
     return {name: Style(*divmod(place, len(COLORS))[::-1]) for place, name in enumerate(named)}
 
 
-def ending_of(selection: Selection, run: str) -> str | None:
+def ending_of(run: Run) -> str | None:
     """Returns a run's key in `ENDINGS`, if it did not end well."""
-    if not math.isfinite(selection.curves[run].values[-1]):
+    if not math.isfinite(run.curve.values[-1]):
         return "diverged"
-    status = selection.members[run].run.status
-    return status if status in ENDINGS else None
+    return run.status if run.status in ENDINGS else None

@@ -1,83 +1,61 @@
-"""The page's table, and how it is made to fit."""
+"""The table of the page and the tab, and how it is made to fit."""
 
 import collections
+from typing import NamedTuple
 
-from scoped_summary.analysis import labels, standings
-from scoped_summary.analysis.deciding.outcome import basis_of, has_repeats
-from scoped_summary.analysis.study.selection import Selection
-from scoped_summary.analysis.tables import Table
-from scoped_summary.analysis.verdict import Verdict
-from scoped_summary.report.evidence import Evidence
+from scoped_summary.analysis import Comparison, Run, Table, labels, standings
+from scoped_summary.report.omissions import Omissions
 from scoped_summary.report.options import Options
 from scoped_summary.report.styles import ending_of
 
-_MOST_ROWS, _MOST_SETTINGS = 25, 8
+_MOST_ROWS = 25
 # In characters. A table of the greatest width still fits on A4.
-_WIDEST_TABLE, _WIDEST_HEADING, _WIDEST_CELL, _NARROWEST_NAME, _SWATCH = 106, 40, 20, 20, 4
+_WIDEST_TABLE, _WIDEST_HEADING, _NARROWEST_NAME, _SWATCH = 106, 40, 20, 4
 
 
-def table(
-    selection: Selection, verdict: Verdict, evidence: Evidence, options: Options
-) -> tuple[Table, list[str]]:
-    """Returns the table, and the candidate of each of its rows."""
+class Tables(NamedTuple):
+    """A table in as many parts as it takes to fit, and the candidate of each row."""
+
+    parts: list[Table]
+    names: list[str]
+
+    @property
+    def width(self) -> int:
+        """How many characters the widest part needs."""
+        return max(map(_width, self.parts))
+
+
+def tables(comparison: Comparison, options: Options, omissions: Omissions) -> Tables:
+    """Returns the verdict's table, with how the runs ended."""
+    verdict = comparison.verdict
     most = options.top or min(standings.usual_length(verdict) or _MOST_ROWS, _MOST_ROWS)
-    row_names = evidence.first(standings.all_names(verdict), most, "The table", "candidates")
+    names = omissions.first(verdict.all_names(), most, "The table", "candidates")
+    settings = standings.asked_settings(comparison.table, options.columns)
     if verdict.tasks:
-        found = standings.for_paper(verdict)
-        if baseline := basis_of(verdict).baseline:
-            outcomes = {baseline: "baseline"} | {
-                n: d.outcome for n, d in verdict.differences.items()
-            }
-            cells = (outcomes.get(name, "-") for name in standings.all_names(verdict))
-            found = found.with_column("outcome", cells)
-        if asked := [
-            *next(iter(verdict.tasks.values())).candidates[0].shown,
-            *(options.columns or ()),
-        ]:
-            evidence.left_out.append(f"With tasks, the table has no room for {labels.some(asked)}.")
-        return found._replace(rows=found.rows[:most]), row_names
-    found, candidates = standings.table(verdict, most), verdict.candidates[:most]
-    headings = [*found.headings[:3], "runs", evidence.measure(verdict), *found.headings[5:]]
-    steps = (labels.span(candidate.steps) for candidate in candidates)
-    found = found._replace(headings=headings).with_column("step", steps, right=True)
-    if not has_repeats(verdict):  # Neither the marks nor the numbers of runs say anything.
-        found = found.only([0, 2, *range(4, len(found.headings))])
-    if any(_status(selection, run) != "no status" for run in selection.members):
-        found = found.with_column("status", (_statuses(selection, c.runs) for c in candidates))
-    columns = standings.setting_columns(selection, verdict.candidates, options.columns, most)
-    keys = list(columns) if options.columns else list(columns)[:_MOST_SETTINGS]
-    if omitted := list(columns)[len(keys) :]:
-        evidence.left_out.append(f"The table has no column for {labels.some(omitted)}.")
-    for key, heading in zip(keys, labels.endings(keys, _WIDEST_CELL), strict=True):
-        found = found.with_column(heading, labels.shortened(columns[key], _WIDEST_CELL))
-    return found, row_names
+        table = standings.for_paper(verdict, settings)
+        table = table._replace(rows=table.rows[:most])
+    else:
+        table = standings.table(verdict, most, settings)
+        runs = comparison.table.tasks[None]
+        if any(run.status or ending_of(run) for run in comparison.table.runs):
+            table = table.with_column("status", (_statuses(runs[name]) for name in names))
+        if not settings and (omitted := standings.omitted_settings(verdict)):
+            omissions.add(f"The table has no column for {labels.some(omitted)}.")
+    name_column = table.headings.index(standings.NAME_HEADING)
+    return Tables(table.divided(name_column, lambda part: _width(part) <= _WIDEST_TABLE), names)
 
 
-def split(whole: Table) -> list[Table]:
-    """Divides a table's columns among as few tables as fit. Each starts with the candidates."""
-    name = whole.headings.index("candidate")
-    parts = [list(range(name + 1))]
-    for column in range(name + 1, len(whole.headings)):
-        if parts[-1][-1] != name and width(whole.only([*parts[-1], column])) > _WIDEST_TABLE:
-            parts.append([name])
-        parts[-1].append(column)
-    return list(map(whole.only, parts))
-
-
-def width(part: Table) -> int:
+def _width(part: Table) -> int:
     """Returns how many characters a table needs. Headings wrap between words, names anywhere."""
     words = (labels.clipped(heading, _WIDEST_HEADING).split() or [""] for heading in part.headings)
     widths = part._replace(headings=[max(own, key=len) for own in words]).widths()
-    name = part.headings.index("candidate")
+    name = part.headings.index(standings.NAME_HEADING)
     widths[name] = min(widths[name] + _SWATCH, _NARROWEST_NAME)
     return sum(widths) + 2 * len(widths)
 
 
-def _status(selection: Selection, run: str) -> str:
-    return ending_of(selection, run) or selection.members[run].run.status or "no status"
-
-
-def _statuses(selection: Selection, runs: list[str]) -> str:
-    counts = collections.Counter(_status(selection, run) for run in runs)
-    listed = (f"{count} {status}" for status, count in counts.items())
-    return ", ".join(listed if len(counts) > 1 else counts)
+def _statuses(runs: list[Run]) -> str:
+    counts = collections.Counter(ending_of(run) or run.status or "no status" for run in runs)
+    if len(counts) == 1:
+        return next(iter(counts))
+    return ", ".join(f"{count} {status}" for status, count in counts.items())

@@ -1,1 +1,1 @@
-"""From curves to a verdict's numbers: each run's value, the rule, and what to run next."""
+"""Takes a value from each run of the table, and tests the candidates' values."""

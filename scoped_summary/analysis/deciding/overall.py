@@ -8,9 +8,9 @@ from typing import NamedTuple
 from scoped_summary import names
 from scoped_summary.analysis.advice import UsageError
 from scoped_summary.analysis.deciding import rule
-from scoped_summary.analysis.deciding.judging import Entrant
+from scoped_summary.analysis.deciding.entrants import Entrant
 from scoped_summary.analysis.labels import some
-from scoped_summary.analysis.study import fields, grouping
+from scoped_summary.analysis.study import fields
 
 Scale = tuple[float, float]
 Tasks = Mapping[str, Sequence[Entrant]]
@@ -22,14 +22,10 @@ class Combined(NamedTuple):
     Attributes:
         entrants: Those, with a value for each repeat.
         scales: The values of each task that count as 0 and 1.
-        incomplete: The names of the candidates that lack a task.
-        surplus: The runs beyond a candidate's fewest on any task, which are not used.
     """
 
     entrants: list[Entrant]
     scales: dict[str, Scale]
-    incomplete: list[str]
-    surplus: list[str]
 
 
 def given_scales(scales: Mapping[str, Scale] | None, known: Sequence[str]) -> dict[str, Scale]:
@@ -53,16 +49,7 @@ def combine(tasks: Tasks, given: Mapping[str, Scale]) -> Combined:
         for entrant in entrants:
             by_name[entrant.name][task] = entrant
     complete = [own for own in by_name.values() if len(own) == len(tasks)]
-    entrants = [_averaged(own, scales) for own in complete]
-    used = {run for entrant in entrants for run in entrant.runs}
-    return Combined(
-        entrants,
-        scales,
-        incomplete=[name for name, own in by_name.items() if len(own) < len(tasks)],
-        surplus=[
-            run for own in complete for e in own.values() for run in e.runs if run not in used
-        ],
-    )
+    return Combined([_averaged(own, scales) for own in complete], scales)
 
 
 def _range(entrants: Sequence[Entrant]) -> Scale:
@@ -70,7 +57,8 @@ def _range(entrants: Sequence[Entrant]) -> Scale:
     return min(finite, default=0.0), max(finite, default=0.0)
 
 
-def _scaled(value: float, scale: Scale) -> float:
+def scaled(value: float, scale: Scale) -> float:
+    """Returns a value on a scale whose ends count as 0 and 1."""
     low, high = scale
     if low == high:
         return 0.0 if math.isfinite(value) else value
@@ -79,6 +67,7 @@ def _scaled(value: float, scale: Scale) -> float:
 
 def _averaged(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> Entrant:
     """Matches a candidate's runs between tasks: by equal seed, and the rest in natural order."""
+    tasks = {task: each.without([each.search_run]) for task, each in tasks.items()}
     entrants = list(tasks.values())
     everywhere = set.intersection(*(set(entrant.repeats) for entrant in entrants)) - {()}
     count = min(len(entrant.runs) for entrant in entrants)
@@ -96,11 +85,13 @@ def _averaged(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> Entrant
         name=entrants[0].name,
         runs=[entrant.runs[index] for repeat in repeats for _, entrant, index in repeat],
         values=[
-            rule.summarize([_scaled(e.values[index], scales[task]) for task, e, index in repeat])[0]
+            rule.summarize([scaled(e.values[index], scales[task]) for task, e, index in repeat])[0]
             for repeat in repeats
         ],
         steps=[max(entrant.steps[index] for _, entrant, index in repeat) for repeat in repeats],
         repeats=[(str(number),) for number in range(count)],
-        hparams=grouping.shared([entrant.hparams for entrant in entrants]),
+        hparams=fields.shared([entrant.hparams for entrant in entrants]),
+        settings=fields.shared([entrant.settings for entrant in entrants]),
+        folds=min(entrant.folds for entrant in entrants),
         shown_values={},
     )

@@ -68,10 +68,10 @@ def summarize(values: Sequence[float], *, trim: bool = False) -> tuple[float, fl
         values: A candidate's. Equal ones give exactly that mean, and no spread.
         trim: Whether to drop a quarter at each end, and give Yuen's quantities.
     """
-    if not all(map(math.isfinite, values)):
-        return sum(values), math.nan, len(values)
     ordered, cut = sorted(values), len(values) // 4 if trim else 0
     kept = ordered[cut : len(ordered) - cut]
+    if not all(map(math.isfinite, kept)):
+        return sum(values), math.nan, len(values)
     if kept[0] == kept[-1]:
         return kept[0], 0.0 if len(kept) > 1 else math.nan, len(kept)
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
@@ -86,6 +86,14 @@ def _mean(values: Sequence[float]) -> float:
         return math.fsum(values) / len(values)  # The sum is exact, so equal sums tie.
     except OverflowError:
         return statistics.mean(values)
+
+
+def fisher(failures: int, size: int, other_failures: int, other_size: int) -> float:
+    """Returns the p value of Fisher's exact test that the first of two samples fails more often."""
+    total = failures + other_failures
+    as_lopsided = range(failures, min(size, total) + 1)
+    ways = sum(math.comb(size, own) * math.comb(other_size, total - own) for own in as_lopsided)
+    return ways / math.comb(size + other_size, total)
 
 
 def half_widths(stds: Array, sizes: Array, confidence: float) -> Array:

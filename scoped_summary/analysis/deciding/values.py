@@ -1,6 +1,7 @@
 """The one value that each run brings to a comparison."""
 
 import math
+import statistics
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from scoped_summary.analysis import labels
 from scoped_summary.analysis.advice import bad_argument
 from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.study.curves import RunCurve, in_order
+from scoped_summary.analysis.study.curves import RunCurve, as_stored, in_order
+from scoped_summary.analysis.study.table import Candidates
 from scoped_summary.reader import ranking
 from scoped_summary.values.arguments import to_float
 from scoped_summary.values.arrays import Array
@@ -43,26 +45,76 @@ def points_of(
     longest = max(curve.end for curve in curves.values())
     for run, whole in curves.items():
         # A run may stop once it is good enough, so under `reach` it need not last to the limit.
-        if limit is not None and whole.end < limit and question.reach is None:
+        if limit is not None and not whole.reaches(limit) and question.reach is None:
             continue
         curve = whole.up_to(limit)
         if question.by == "mean":
-            if len(curve) and (question.since is None or question.since <= whole.end):
+            if len(curve) and (question.since is None or whole.reaches(question.since)):
                 points[run] = Point(_mean(whole, question.since, limit), curve.steps.item(-1))
             continue
-        curve = _windowed(curve, question)
-        if question.since is not None:
-            curve = curve[curve.positions >= question.since]
+        curve = _windowed(curve.since(question.since), question)
         if len(curve):
             points[run] = _point(run, curve, question, longest if limit is None else limit)
     return points
 
 
+def at_one_rate(
+    candidates: Candidates, question: Question, limit: float | None
+) -> tuple[str | None, dict[str, RunCurve]]:
+    """Evens out how often candidates logged, where that would decide a best value or a window.
+
+    Returns:
+        The candidate that logged least often, if another logged over twice as often and twice as
+        many points; and then the others' curves, at the points nearest to its steps.
+    """
+    if len(candidates) < 2 or not (question.by == "best" or question.window > 1):
+        return None, {}
+    curves = {
+        name: [curve for run in runs if (curve := run.curve.up_to(limit))]
+        for name, runs in candidates.items()
+    }
+    curves = {name: own for name, own in curves.items() if own}
+    origin = min((curve.start for own in curves.values() for curve in own), default=0)
+    intervals = {
+        name: statistics.median(_interval(c, origin) for c in own) for name, own in curves.items()
+    }
+    counts = {name: statistics.median(map(len, own)) for name, own in curves.items()}
+    sparsest = max(intervals, key=intervals.__getitem__, default=None)
+    if sparsest is None or not any(
+        2 * intervals[name] < intervals[sparsest] and counts[name] >= 2 * counts[sparsest]
+        for name in curves
+    ):
+        return None, {}
+    grid = np.unique(max(curves[sparsest], key=len).positions)
+    return sparsest, {
+        run.name: _nearest(run.curve, grid, intervals[sparsest])
+        for name in curves.keys() - {sparsest}
+        for run in candidates[name]
+    }
+
+
+def _interval(curve: RunCurve, origin: float) -> float:
+    if len(curve) == 1:
+        return curve.start - origin
+    return (curve.end - curve.start) / (len(curve) - 1)
+
+
+def _nearest(curve: RunCurve, grid: Array, interval: float) -> RunCurve:
+    """Returns a curve's points nearest to some positions, which go on evenly to its end."""
+    beyond = min(math.ceil((curve.end - grid[-1]) / interval), len(curve))
+    wanted = np.concatenate([grid, grid[-1] + interval * np.arange(1, beyond + 1)])
+    order = np.argsort(curve.positions, kind="stable")
+    positions = curve.positions[order]
+    middles = positions[:-1] / 2 + positions[1:] / 2
+    return curve[np.unique(order[middles.searchsorted(wanted, "right")])]
+
+
 def _point(run: str, curve: RunCurve, question: Question, budget: float) -> Point:
     if question.reach is not None:
         sign = 1 if question.mode == "min" else -1
-        for first in np.flatnonzero(sign * curve.values <= sign * question.reach)[:1]:
-            return Point(float(curve.positions[first]), curve.steps.item(first))
+        threshold = as_stored(sign * float(question.reach))[1]
+        if (reached := np.flatnonzero(sign * curve.values <= threshold)).size:
+            return Point(float(curve.positions[reached[0]]), curve.steps.item(reached[0]))
         return Point(float(budget), curve.steps.item(-1), has_reached=False)
     if isinstance(question.by, str):
         return Point(*ranking.deciding_point(curve.steps, curve.values, question.sign, question.by))

@@ -1,1 +1,1 @@
-"""What the folders mean: from `Logs` to candidates, with their tasks, repeats and curves."""
+"""Turns logs and a layout into the run table."""

@@ -34,7 +34,11 @@ class RunCurve:
     @classmethod
     def load(cls, tree: RunTree, source: Source) -> "RunCurve":
         """Returns a stored scalar."""
-        series = tree.loader.run(source.run).series(source.tag)
+        return cls.of(tree.run(source.run).measured(source.tag), source)
+
+    @classmethod
+    def of(cls, series: Series, source: Source) -> "RunCurve":
+        """Returns a series against its steps."""
         return cls(series.steps, series.values, series.wall_times, series.steps, (source,))
 
     def __len__(self) -> int:
@@ -59,7 +63,15 @@ class RunCurve:
 
     def up_to(self, limit: float | None) -> "RunCurve":
         """Returns the points up to a position, which may be none."""
-        return self if limit is None else self[self.positions <= limit]
+        return self if limit is None else self[self.positions <= as_stored(limit)[1]]
+
+    def since(self, start: float | None) -> "RunCurve":
+        """Returns the points from a position on, which may be none."""
+        return self if start is None else self[self.positions >= as_stored(start)[0]]
+
+    def reaches(self, limit: float) -> bool:
+        """Tells whether the curve goes on to a position."""
+        return self.end >= as_stored(limit)[0]
 
     def series(self) -> Series:
         """Returns the points as a `Series`, for a user's `by` function."""
@@ -77,6 +89,17 @@ class RunCurve:
         if not (places >= 0).any():
             return None
         return dataclasses.replace(self, positions=values[order][places])[places >= 0]
+
+
+EMPTY = RunCurve(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0, np.int64), ())
+
+
+def as_stored(number: float) -> tuple[float, float]:
+    """Returns the least and the greatest of a threshold and the float32 that would stand for it."""
+    if isinstance(number, int) or abs(number) > np.finfo(np.float32).max:
+        return number, number
+    rounded = float(np.float32(number))
+    return min(number, rounded), max(number, rounded)
 
 
 def joined(parts: Sequence[RunCurve]) -> RunCurve:

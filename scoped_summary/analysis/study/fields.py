@@ -17,6 +17,10 @@ Value = bool | int | float | str
 Span = tuple[int, int]
 
 SEPARATORS = "_-,. ="
+_DATE = r"20\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.]20\d\d|[A-Z][a-z]{2}[0-3]\d"
+_TIME = r"[0-2]\d(?:[-_:.]|%3A)?[0-5]\d(?:(?:[-_:.]|%3A)?[0-5]\d)?"
+# A date with a time of day.
+CLOCK_TIME = re.compile(rf"(?<!\d)(?:{_DATE})(?:[-_ T/]|--|__)?{_TIME}")
 TASK_WORDS = ("env", "environment", "dataset", "task", "game", "benchmark")
 OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
@@ -185,9 +189,23 @@ def without(name: str, spans: Iterable[Span]) -> str:
     return "/".join(filter(None, (name[:end] + rest).split("/"))) or "."
 
 
-def without_matches(name: str, pattern: re.Pattern[str] | None) -> str:
+def without_matches(name: str, pattern: Any) -> str:
     """Cuts all that a pattern matches out of a name."""
-    return without(name, (found.span() for found in pattern.finditer(name))) if pattern else name
+    spans = [found.span() for found in pattern.finditer(name)] if pattern else []
+    return without(name, spans) if spans else name
+
+
+def shared(sets: Sequence[HParams]) -> HParams:
+    """Returns the items that are equal in all the mappings."""
+    first, *others = sets
+    for other in others:
+        if other != first:
+            first = {
+                key: value
+                for key, value in first.items()
+                if key in other and canonical(other[key]) == canonical(value)
+            }
+    return dict(first)
 
 
 def differing_keys(sets: Sequence[Mapping[str, Value]]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Finds what the logs themselves say about a study, and asks what they do not."""

@@ -1,0 +1,250 @@
+"""What the logs say about tasks, and the question where they only hint at them."""
+
+import re
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from scoped_summary import names
+from scoped_summary.analysis.asking import columns
+from scoped_summary.analysis.asking.columns import GYM_ID, Column, Names
+from scoped_summary.analysis.asking.findings import (
+    MOST_ANSWERS,
+    Answer,
+    Ask,
+    Taken,
+    free_field,
+    tried,
+    with_words,
+)
+from scoped_summary.analysis.asking.repeat_questions import SETTING_WORDS
+from scoped_summary.analysis.labels import listed, quoted
+from scoped_summary.analysis.study import fields
+from scoped_summary.analysis.study.curves import RunCurve
+from scoped_summary.analysis.study.table import Run, RunTable
+
+_LABELS = (*fields.TASK_WORDS, "round")
+_TASK_FIELD = re.compile(rf"(.*[/.])?((gym|data)_)?({'|'.join(_LABELS)})([/._-]?(id|name))?", re.I)
+_NUMBERED_LABELS = ("round", "task", "env", "dataset")
+_HAS_LETTER = re.compile(r"[^\W\de_]")
+# So many of the runs must have a field or a word for it to name their tasks.
+_LEAST_SHARE = 0.8
+_MOST_RUNS_SAMPLED, _MOST_WORDS = 20, 200
+
+
+def evident_task(table: RunTable) -> Taken | None:
+    """Returns what the logs themselves mark as the task, unless the layout has settled that."""
+    if table.layout.across or table.layout.has_one_task:
+        return None
+    return _labelled_field(table) or _gym_ids(table) or _words_in_tags(table)
+
+
+def in_settings_alone(table: RunTable) -> Taken | None:
+    """Matches runs between tasks by their settings, where the names do not hold the task."""
+    layout = table.layout
+    if not layout.across or layout.joins_runs or layout.has_no_repeats:
+        return None
+    if len({run.candidate for run in table.runs}) < len(table.runs):
+        return None
+    other = tried(table, {"over": ["name"]}) if all(run.settings for run in table.runs) else None
+    if (
+        other
+        and not other.has_repeats
+        and len({run.candidate for run in other.runs}) < len(table.runs)
+    ):
+        return Taken(
+            "Runs with equal settings are one candidate on different tasks.", {"over": ["name"]}
+        )
+    return None
+
+
+def about_tasks(table: RunTable, curve_of: Callable[[Run], RunCurve | None]) -> Ask | None:
+    """Asks whether a column names tasks, if the folders or the curves suggest that one does.
+
+    Args:
+        table: The whole runs.
+        curve_of: Gives a run's curve of the main scalar, if it has that.
+    """
+    if table.layout.across or table.layout.has_one_task:
+        return None
+    texts = Names(table.runs)
+    hinted = []
+    for column in texts.columns:
+        groups = texts.runs_by_word(column)
+        is_whole = sum(map(len, groups.values())) >= _LEAST_SHARE * len(table.runs)
+        if is_whole and len(groups) <= _MOST_WORDS and _holds_words(column):
+            hinted.append((_hints(texts, column, groups, curve_of), _has_rivals(groups), column))
+    if not any(hints for hints, _, _ in hinted):
+        return None
+    hinted.sort(key=lambda each: (-len(each[0]), not each[1]))
+    answers = []
+    for hints, has_rivals, column in hinted:
+        if hints or has_rivals:
+            words = columns.widened(column).words()
+            answers.append(
+                Answer(f"Yes: {listed(words)} are tasks.", _across_words(table, words, "task"))
+            )
+    hints, _, first = hinted[0]
+    none = Answer("None: all runs did the same task, and are rivals.", {"across": False})
+    return Ask(
+        f"Are these different tasks, such as data sets or environments? Between "
+        f"{listed(columns.widened(first).words())}, {hints[0]}.",
+        [*answers[: MOST_ANSWERS - 1], none],
+    )
+
+
+def _labelled_field(table: RunTable) -> Taken | None:
+    runs, over = table.runs, table.layout.over
+    keys = [
+        key
+        for key in sorted({key for run in runs for key in run.fields})
+        if _TASK_FIELD.fullmatch(key)
+    ]
+    values = {
+        key: [fields.as_text(run.fields[key]) for run in runs if key in run.fields] for key in keys
+    }
+    for label in _NUMBERED_LABELS:
+        pattern = fields.numbered(label)
+        named = (run.name for run in runs if label in run.name.lower())
+        spelled = [
+            found[0]
+            for name in named
+            if (found := pattern.search(name)) and not _is_count(name, found)
+        ]
+        if spelled:
+            values.setdefault(label, spelled)
+    for key, seen in values.items():
+        distinct = sorted(set(seen), key=names.natural_key)
+        if len(distinct) > 1 and len(seen) >= _LEAST_SHARE * len(runs):
+            arguments: dict[str, Any] = {"across": key}
+            if (others := [each for each in over if not fields.find_key(each, [key])]) != list(
+                over
+            ):
+                arguments["over"] = others
+            return Taken(
+                f"The runs differ in {quoted(key)} ({listed(distinct)}), which names a task.",
+                arguments,
+            )
+    return None
+
+
+def _is_count(name: str, found: re.Match[str]) -> bool:
+    return bool(re.search(r"(?<![^\W_])(n|num)[_-]?$", name[: found.start()], re.I))
+
+
+def _gym_ids(table: RunTable) -> Taken | None:
+    if not any("-v" in run.stem for run in table.runs):
+        return None
+    texts = Names(table.runs)
+    ids = ((text, found) for text in texts.runs_of for found in list(GYM_ID.finditer(text))[-1:])
+    column = Column("", {text: found.span() for text, found in ids if found[0][0].isupper()})
+    groups = texts.runs_by_word(column)
+    is_whole = sum(map(len, groups.values())) >= _LEAST_SHARE * len(table.runs)
+    # `Net-v1` and `Net-v2` may as well be two models.
+    if not is_whole or len({word.rpartition("-v")[0] for word in groups}) < 2:
+        return None
+    if not _has_rivals(groups, least=1):
+        return None
+    words = column.words()
+    return Taken(
+        f"The names hold {listed(words)}, which are tasks.", _across_words(table, words, "env")
+    )
+
+
+def _words_in_tags(table: RunTable) -> Taken | None:
+    def tags_of(run: Run) -> frozenset[str]:
+        return frozenset(
+            [source.tag for source in run.curve.sources] or (tag for _, tag in run.scalars())
+        )
+
+    if len({tags_of(run) for run in table.runs[:: len(table.runs) // 200 + 1]}) < 2:
+        return None
+    texts = Names(table.runs)
+    for column in map(columns.widened, filter(_holds_words, texts.columns)):
+        groups = texts.runs_by_word(column)
+        firsts = [
+            (word, tags_of(runs[0])) for word, runs in list(groups.items())[:_MOST_RUNS_SAMPLED]
+        ]
+        shared = frozenset.intersection(*(tags for _, tags in firsts))
+        is_in_tags = all(any(_holds(tag, word) for tag in tags - shared) for word, tags in firsts)
+        if is_in_tags and _has_rivals(groups, least=1):
+            words = column.words()
+            reason = f"The tags hold {listed(words)} as the names do, so those are tasks."
+            return Taken(reason, _across_words(table, words, "task"))
+    return None
+
+
+def _holds(tag: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", tag))
+
+
+def _across_words(table: RunTable, words: list[str], wanted: str) -> dict[str, Any]:
+    field = free_field(table, wanted, "task", "problem")
+    return {"words": with_words(table, field, list(map(names.as_typed, words))), "across": field}
+
+
+def _holds_words(column: Column) -> bool:
+    """Tells whether a column holds names, and not the values of a setting."""
+    words = column.words()
+    labels = {re.sub(r"[\W_]*[\d.]+(e-?\d+)?$", "", word).lower() for word in words}
+    return all(map(_HAS_LETTER.search, words)) and not labels <= SETTING_WORDS
+
+
+def _has_rivals(groups: dict[str, list[Run]], least: int = 2) -> bool:
+    """Tells whether so many of some groups of runs hold several candidates."""
+    return sum(len(_candidates(runs)) > 1 for runs in groups.values()) >= least
+
+
+def _candidates(runs: Sequence[Run]) -> set[object]:
+    return {
+        run.key if run.joining == "settings" else columns.without_times(run.stem) for run in runs
+    }
+
+
+def _hints(
+    texts: Names,
+    column: Column,
+    groups: dict[str, list[Run]],
+    curve_of: Callable[[Run], RunCurve | None],
+) -> list[str]:
+    """Returns the reasons to think that a column names tasks."""
+    sampled = [runs[:: len(runs) // _MOST_RUNS_SAMPLED + 1] for runs in groups.values()]
+    curves = [[curve for run in runs if (curve := curve_of(run))] for runs in sampled]
+    has_rivals, hints = _has_rivals(groups, least=1), []
+    if any(
+        not own and any(run.scalars() for run in runs)
+        for own, runs in zip(curves, sampled, strict=True)
+    ):
+        if has_rivals or len(groups) == len(texts.runs_of):
+            hints.append("the runs lack a common scalar")
+    long = [own for each in curves if (own := [curve for curve in each if len(curve) > 1])]
+    other_starts = _are_apart([[curve.values.item(0) for curve in own] for own in long])
+    other_budgets = _are_apart([[curve.end for curve in own] for own in long])
+    # With one candidate each, it takes more to tell tasks from rivals.
+    if has_rivals or (other_starts and other_budgets):
+        hints += ["the runs start from other values"] * other_starts
+        hints += ["the runs have other budgets"] * other_budgets
+    if column.neighbours(-1) <= set(_LABELS) or (
+        all(GYM_ID.fullmatch(word) for word in groups) and has_rivals
+    ):
+        hints.append("the names suggest it")
+    top = next((each for each in texts.columns if each.level is not None), None)
+    if column is top and _is_above_others(column) and _has_rivals(groups):
+        hints.append("each folder holds several candidates")
+    return hints
+
+
+def _is_above_others(column: Column) -> bool:
+    return any(text[end:].startswith("/") for text, (_, end) in column.spans.items())
+
+
+def _are_apart(groups: list[list[float]]) -> bool:
+    """Tells whether some groups of numbers lie far from one another, for their own spread."""
+    if len(groups) < 2:
+        return False
+    middles = list(map(statistics.median, groups))
+    deviations = (
+        abs(number - middle) for own, middle in zip(groups, middles, strict=True) for number in own
+    )
+    spread, gap = statistics.fmean(deviations), max(middles) - min(middles)
+    return gap > 6 * spread and gap > 0.25 * max(map(abs, middles))

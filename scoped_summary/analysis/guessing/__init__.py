@@ -1,1 +1,0 @@
-"""Guesses what a logdir means, for `study` to suggest. `compare` never acts on a guess."""
