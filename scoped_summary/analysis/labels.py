@@ -146,14 +146,12 @@ def endings(keys: Sequence[str], width: int) -> list[str]:
 
 
 def _last_folders(labels: list[str], width: int) -> list[str] | None:
-    """Returns the last folder of each name, if that tells them apart and is more than a number."""
+    """Returns the last folder of each name, if each of those has a word that not all share."""
     lasts = [label.rpartition("/")[2] for label in labels]
-    is_telling = len({re.sub(r"\d+", "", last) for last in lasts}) > 1
-    return (
-        lasts
-        if is_telling and _are_distinct(lasts) and max(map(cell_len, lasts)) <= width
-        else None
-    )
+    words = [set(re.findall(r"[^\W\d_]+", last)) for last in lasts]
+    shared = set.intersection(*words)
+    is_telling = all(own - shared for own in words) and _are_distinct(lasts)
+    return lasts if is_telling and max(map(cell_len, lasts)) <= width else None
 
 
 def _without_words(labels: list[str], width: int) -> list[str]:

@@ -65,8 +65,8 @@ def effects(outcome: Outcome) -> list[str]:
             lines.append(f"{name} makes no difference.")
             continue
         lines.append(
-            f"{name}: {first} is best, and led {best.wins:,} of {counted(best.sets, 'set')}. {last} is "
-            f"worst, {_amount(outcome, worst.gap)} behind the best on average."
+            f"{name}: {first} is best, and led {best.wins:,} of {counted(best.sets, 'set')}. "
+            f"{last} is worst, {_amount(outcome, worst.gap)} behind the best on average."
         )
     return lines
 
@@ -104,11 +104,17 @@ def _among_all(outcome: Outcome) -> str:
             lead = f"{_names(outcome, tied)} tie for the lead"
         return f"No clear winner: {lead}, but with one run each, a lead cannot be told from luck."
 
+    if outcome.past_ceiling and len(tied := _tied_for_first(outcome)) > 1:
+        value = labels.number(outcome.candidates[0].mean)
+        return f"No clear winner: {_names(outcome, tied)} all get to {value}, which no run passes."
     promising = set(outcome.promising)
     named = [c.name for c in left if len(c.values) > 1 or c.name in promising or c.diverged]
     if outcome.lacks_spread:
         which = "some of the" if any(candidate.std > 0 for candidate in left) else "the"
-        return f"No clear winner: {_names(outcome, named)} could be best, and {which} runs show no spread."
+        return (
+            f"No clear winner: {_names(outcome, named)} could be best, and {which} runs show no "
+            "spread."
+        )
     if len(named) > 1:
         return f"No clear winner: {_names(outcome, named)} could be best {_level(outcome)}."
     if sum(len(candidate.values) > 1 for candidate in outcome.candidates) > 1:
@@ -142,15 +148,15 @@ def _qualifications(outcome: Outcome) -> list[str]:
         )
     if outcome.folds > 1 and outcome.has_repeats:
         notes.append(
-            f"The {outcome.folds:,} folds share training data, so the errors are widened by Nadeau and "
-            "Bengio's correction."
+            f"The {outcome.folds:,} folds share training data, so the errors are widened by Nadeau "
+            "and Bengio's correction."
         )
     if sparsest := outcome.sparsest or next(
         (own.sparsest for own in outcome.tasks.values() if own.sparsest), None
     ):
         notes.append(
-            f"{_name(outcome, sparsest)} logged far less often, so the others were judged at the points "
-            "nearest to its steps."
+            f"{_name(outcome, sparsest)} logged far less often, so the others were judged at the "
+            "points nearest to its steps."
         )
     if outcome.assumption and not outcome.baseline:
         notes.append(f"This assumes that {outcome.assumption}.")
@@ -170,7 +176,10 @@ def _against_baseline(outcome: Outcome) -> str:
         if (own := by_outcome[key])
     ]
     if outcome.lacks_spread:
-        return f"Against {baseline}: {'; '.join(clauses)}. The runs show no spread, so no confidence can be given."
+        return (
+            f"Against {baseline}: {'; '.join(clauses)}. The runs show no spread, so no confidence "
+            "can be given."
+        )
     is_tested = any(math.isfinite(difference.low) for difference in outcome.differences.values())
     return f"Against {baseline}{f', {_level(outcome)}' if is_tested else ''}: {'; '.join(clauses)}."
 
@@ -198,7 +207,10 @@ def _next_step(outcome: Outcome, spell: Spelling) -> str:
     step += f", and ask again with {spell({'looks': 2 * outcome.looks})}."
     if margin and outcome.regret_after > 0:
         after = labels.number(outcome.regret_after, 2)
-        step += f" That would cut the most that you can lose from {_amount(outcome, margin)} to about {after}."
+        step += (
+            f" That would cut the most that you can lose from {_amount(outcome, margin)} to about "
+            f"{after}."
+        )
     if margin:
         return f"{step} Or take {leader} now: {spell({'margin': margin})} would settle it."
     if outcome.regret == 0 and not any(c.diverged and c.could_be_best for c in outcome.candidates):
@@ -215,7 +227,8 @@ def _further_hints(outcome: Outcome, spell: Spelling) -> list[str]:
     if (ideal := outcome.helpful_ideal) is not None and not outcome.baseline:
         side = "below" if outcome.is_lower_better else "above"
         hints.append(
-            f"If {outcome.tag} cannot be {side} {ideal:g}, {spell({'ideal': int(ideal)})} would rule more out."
+            f"If {outcome.tag} cannot be {side} {ideal:g}, {spell({'ideal': int(ideal)})} would "
+            "rule more out."
         )
     return hints
 
@@ -236,8 +249,8 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling) -> str:
     if all(map(math.isfinite, ends)):
         margin = _rounded_up(max(ends))
         steps.append(
-            f"If a difference of {_amount(outcome, margin)} does not matter, {spell({'margin': margin})} "
-            "would settle it now."
+            f"If a difference of {_amount(outcome, margin)} does not matter, "
+            f"{spell({'margin': margin})} would settle it now."
         )
     return " ".join([*steps, *_further_hints(outcome, spell)])
 
@@ -279,7 +292,10 @@ def _summary_of_tasks(outcome: Outcome) -> str:
             clauses.append(f"{first} wins on {where}")
         else:
             clauses.append(f"{first} leads on {where}, but not clearly")
-    return f"Fewer than two candidates ran on every task, so each task has its own answer: {_clauses(clauses)}."
+    return (
+        "Fewer than two candidates ran on every task, so each task has its own answer: "
+        f"{_clauses(clauses)}."
+    )
 
 
 def _advice_on_tasks(outcome: Outcome, spell: Spelling) -> str:
@@ -312,11 +328,10 @@ def _tied_for_first(outcome: Outcome) -> list[str]:
 def _past_ceiling(outcome: Outcome, spell: Spelling) -> str | None:
     """Returns what to do instead of repeats, if the leaders tie at a ceiling or floor."""
     tied = _tied_for_first(outcome)
-    ceiling = next((caution for caution in outcome.checks if caution.kind == "ceiling"), None)
-    if not ceiling or len(tied) < 2 or outcome.baseline not in (None, *tied):
+    if not outcome.past_ceiling or len(tied) < 2 or outcome.baseline not in (None, *tied):
         return None
     return (
-        f"Pass {spell(ceiling.remedies[0].arguments)} to compare whole curves, since more "
+        f"Pass {spell(outcome.past_ceiling)} to compare whole curves, since more "
         f"{outcome.repeat_word}s are unlikely to break the tie"
     )
 

@@ -200,7 +200,7 @@ def _value(candidate: Candidate, spell: Callable[[float], str]) -> str:
 def _with_other_ends(
     rows: Table, candidates: Sequence[Candidate], spell: Callable[[float], str]
 ) -> Table:
-    """Adds each single run's step, and its best and last values where the deciding one is neither."""
+    """Adds each single run's step, and its best and last values unless they decide."""
     rows = rows.with_column(
         "step", (f"{candidate.steps[0]:,}" for candidate in candidates), right=True
     )

@@ -74,7 +74,7 @@ class Table(NamedTuple):
         return sum(self.widths()) + len(GAP) * (len(self.headings) - 1)
 
     def divided(self, repeated: int, fits: Callable[["Table"], bool]) -> list["Table"]:
-        """Divides the columns among as few tables as fit. Each further one starts with `repeated`."""
+        """Divides the columns among as few tables as fit. Each has the column `repeated`."""
         parts = [list(range(repeated + 2))[: len(self.headings)]]
         for column in range(repeated + 2, len(self.headings)):
             if not fits(self.only([*parts[-1], column])):

@@ -181,7 +181,8 @@ def verdict_of(outcome: Outcome, short_names: Mapping[str, str] | None = None) -
     if short_names is None:
         short_names = labels.short_names(outcome.all_names())
     tasks = {task: verdict_of(own, short_names) for task, own in outcome.tasks.items()}
-    return Verdict(**vars(outcome) | {"tasks": tasks, "short_names": short_names})
+    attributes: dict[str, Any] = vars(outcome) | {"tasks": tasks, "short_names": short_names}
+    return Verdict(**attributes)
 
 
 def with_checks(

@@ -17,7 +17,7 @@ from scoped_summary.errors import NotFoundError, SummaryWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command. Returns 0, or 1 if `check` found something unreadable, or 2 for a mistake."""
+    """Runs the command. Returns 0, 1 if `check` found something unreadable, or 2 for a mistake."""
     # One that was closed before we started is like a closed pipe.
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:

@@ -86,7 +86,7 @@ def _for_paper(comparison: Comparison, options: Options) -> Table:
 
 
 def _for_terminal(table: Table, comparison: Comparison, section: Section) -> str:
-    """Adds single runs' histories if there is room, and goes on in another table if there is none."""
+    """Adds single runs' histories if there is room, and divides a table that is too wide."""
     name, width = table.headings.index(standings.NAME_HEADING), output.terminal_width()
     verdict = section.verdict
     if not (verdict.has_repeats or verdict.tasks):

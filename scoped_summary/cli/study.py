@@ -67,8 +67,8 @@ class _Inquiry:
             location = analysis.save(self._args.logdir, target, self.survey.request.as_saved())
         except OSError as error:
             raise UsageError(
-                f"The study cannot be saved ({error.strerror}: {error.filename}). Run this again with "
-                "--saved FILE --save, and give later commands the same --saved FILE."
+                f"The study cannot be saved ({error.strerror}: {error.filename}). Run this again "
+                "with --saved FILE --save, and give later commands the same --saved FILE."
             ) from error
         words = command_words(
             "rank", self._args.logdir, {} if target is True else {"saved": target}

@@ -202,7 +202,7 @@ def curves(
     limit: float | None = None,
     height: int = 210,
 ) -> Chart:
-    """Lays out lines with their bands, over those of single runs. `axis` is what `progress_unit` returned."""
+    """Lays out lines with their bands, over single runs' lines. `progress_unit` gives `axis`."""
     chart, (axis_label, unit) = _with_value_axis(title, height, scale), axis
     first, last = (
         min(line.x.min() for line in lines) / unit,

@@ -50,7 +50,7 @@ class CurveCharts:
         self.styles: dict[str, Style] = styles_for(subject.order, min(options.top or most, most))
 
     def deciding(self) -> list[Chart]:
-        """Returns a chart of the deciding scalar for each task, unless its curves are single points."""
+        """Returns a chart of the deciding scalar for each task whose runs have curves."""
         subject, made = self._subject, []
         tasks = self._omissions.first(
             list(subject.table.tasks), _MOST_TASKS, "The curves' part", "tasks"

@@ -113,7 +113,10 @@ def draw(
 def _check_height(size: tuple[float, float], panels: int, columns: int) -> None:
     least = math.ceil(panels / columns) * _LEGIBLE_HEIGHT + _MARGINS_HEIGHT
     if size[1] < least - 1e-9:
-        problem = f"is too small for {panels} tasks. At a width of {size[0]:g} inches, the least height is {least:.3g}"
+        problem = (
+            f"is too small for {panels} tasks. At a width of {size[0]:g} inches, the least height "
+            f"is {least:.3g}"
+        )
         raise bad_argument("size", problem)
 
 

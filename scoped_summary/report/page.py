@@ -86,12 +86,13 @@ def render(comparison: Comparison, options: Options, command: str, spell: Spelli
     if any(callable(test) and not isinstance(test, Condition) for test in tests):
         functions.append("where")
     candidates = labels.counted(len(view.subject.order), "candidate")
+    scalar = labels.clipped(labels.shown(view.subject.title), 60)
     page: str = (
         views.templates()
         .get_template("page.html")
         .render(
             view=view,
-            title=f"{candidates} compared by {labels.clipped(labels.shown(view.subject.title), 60)}",
+            title=f"{candidates} compared by {scalar}",
             command=without_secrets(command),
             functions=functions,
             masked=without_secrets,

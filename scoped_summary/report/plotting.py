@@ -145,7 +145,10 @@ def figure(subject: Subject, asked: Options) -> tuple["Figure", list[Caution]]:
             Caution("log", "No value is above 0, so the axis is linear and not logarithmic.")
         )
     if left_out := len(table.tasks) - len(panels):
-        cause = f"A figure has at most {_MOST_PANELS} panels, so it omits {labels.counted(left_out, 'task')}."
+        cause = (
+            f"A figure has at most {_MOST_PANELS} panels, so it omits "
+            f"{labels.counted(left_out, 'task')}."
+        )
         cautions.append(Caution("panels", cause, (), [Remedy({"where": ...}, "to choose some")]))
     return result, [*cautions, *_about_view(curves, panels, set(styles), options)]
 
@@ -158,7 +161,8 @@ def _about_view(
         why = "zero, negative or not finite" if options.log else "not finite"
         yield Caution(
             "gaps",
-            f"{sum(counts.values()):,} point(s) are {why}, and show as gaps in {labels.some(runs)}.",
+            f"{sum(counts.values()):,} point(s) are {why}, and show as gaps in "
+            f"{labels.some(runs)}.",
             runs,
         )
     beyond = [
@@ -169,5 +173,8 @@ def _about_view(
         and (line.is_out_of_view(panel.scale) or (line.name in named and not options.ylim))
     ]
     if beyond:
-        cause = f"{labels.some(dict.fromkeys(beyond))} end{'s' * (len(set(beyond)) == 1)} off the scale."
+        cause = (
+            f"{labels.some(dict.fromkeys(beyond))} end{'s' * (len(set(beyond)) == 1)} off the "
+            "scale."
+        )
         yield Caution("scale", cause, (), [Remedy({"ylim": ...}, "with the ends of another")])

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -71,7 +72,11 @@ class Names:
     def columns(self) -> list[Column]:
         """The columns, folders first. Of those that divide the names alike, only the first."""
         texts, by_division = list(self.runs_of), dict[tuple[int, ...], Column]()
-        for column in (*_folder_columns(texts), *self.word_columns):
+        parts, words = _part_columns(texts), self.word_columns
+        if parts and all(len(part.spans) == len(texts) for part in parts):
+            # In names of unequal shapes, one place holds words of different parts.
+            words = [word for word in words if any(self._follows(word, part) for part in parts)]
+        for column in (*_folder_columns(texts), *parts, *words):
             numbers: dict[str | None, int] = {}
             division = tuple(numbers.setdefault(column.word(text), len(numbers)) for text in texts)
             by_division.setdefault(division, column)
@@ -86,9 +91,16 @@ class Names:
             for place, span in _places_of_words(text):
                 places[place][text] = span
         columns = _varying((Column(*each) for each in places.items()), len(texts))
-        return list({tuple(column.spans.items()): column for column in columns[::-1]}.values())[
-            ::-1
-        ]
+        by_spans: dict[tuple[object, ...], Column] = {}
+        for column in columns:
+            by_spans.setdefault(tuple(column.spans.items()), column)
+        return list(by_spans.values())
+
+    def is_told_by_folder(self, column: Column) -> bool:
+        """Tells whether a column of words follows from some level of folders."""
+        if column.level is not None:
+            return False
+        return any(self._follows(column, each) for each in self.columns if each.level is not None)
 
     def runs_by_word(self, column: Column) -> dict[str, list[Run]]:
         """Returns the runs that have each value of a column."""
@@ -97,6 +109,11 @@ class Names:
             groups[text[slice(*span)]] += self.runs_of[text]
         return groups
 
+    def _follows(self, column: Column, other: Column) -> bool:
+        """Tells whether a name's value in one column is fixed by its value in another."""
+        pairs = {(other.word(text), column.word(text)) for text in self.runs_of}
+        return len(pairs) == len(dict(pairs))
+
 
 def without_times(name: str) -> str:
     """Cuts dates and times out of a name."""
@@ -104,7 +121,7 @@ def without_times(name: str) -> str:
 
 
 def times_pattern(texts: Iterable[str]) -> str | None:
-    """Returns a short regular expression for the dates and times in some names, if they hold any."""
+    """Returns a short regular expression for the dates and times in some names, if any."""
     shapes = collections.Counter(
         _shape(found[0]) for text in texts for found in _TIME.finditer(text)
     )
@@ -172,6 +189,31 @@ def _places_of_words(text: str) -> Iterator[tuple[str, Span]]:
         yield f"last word of folder {level + 1}", own[-1]
 
 
+def _part_columns(texts: list[str]) -> list[Column]:
+    """Returns the columns of a grid, whose values may have several words, as `fashion_mnist` has.
+
+    A name is cut wherever its start goes on in several ways, and its end follows several starts.
+    """
+    spans = {text: [word.span() for word in words_in(text)][: 2 * _MOST_PLACES] for text in texts}
+    gaps = {text: list(itertools.pairwise(own)) for text, own in spans.items()}
+    starts = collections.Counter(text[: left[1]] for text in texts for left, _ in gaps[text])
+    ends = collections.Counter(text[right[0] :] for text in texts for _, right in gaps[text])
+    shared = set.intersection(*({text[slice(*span)] for span in spans[text]} for text in texts))
+    places: dict[str, dict[str, Span]] = collections.defaultdict(dict)
+    for text in texts:
+        parts = [spans[text][:1]]
+        for left, right in gaps[text]:
+            is_cut = starts[text[: left[1]]] > 1 and ends[text[right[0] :]] > 1
+            if is_cut or "/" in text[left[1] : right[0]]:
+                parts.append([])
+            parts[-1].append(right)
+        telling = ([span for span in part if text[slice(*span)] not in shared] for part in parts)
+        found = [(own[0][0], own[-1][1]) for own in telling if own]
+        for number, span in enumerate(found if len(found) > 1 else (), start=1):
+            places[f"part {number}"][text] = span
+    return _varying((Column(*each) for each in places.items()), len(texts))
+
+
 def _folder_columns(texts: list[str]) -> list[Column]:
     from_top: dict[int, dict[str, Span]] = collections.defaultdict(dict)
     last: dict[str, Span] = {}
@@ -197,17 +239,13 @@ def _varying(columns: Iterable[Column], count: int) -> list[Column]:
 
 def _shape(time: str) -> str:
     """Returns a pattern for any time that is written as this one is."""
-    pieces = []
+    pieces: list[str] = []
     for piece in _PIECES_OF_TIME.findall(time):
-        if piece.isdigit():
-            is_fraction = pieces[-1:] == [r"\."] and len(piece) > 2
-            pieces.append(
-                r"\d+"
-                if is_fraction
-                else r"\d" * len(piece)
-                if len(piece) < 3
-                else rf"\d{{{len(piece)}}}"
-            )
+        if piece.isdigit() and len(piece) < 3:
+            pieces.append(r"\d" * len(piece))
+        elif piece.isdigit():
+            is_fraction = pieces[-1:] == [r"\."]
+            pieces.append(r"\d+" if is_fraction else rf"\d{{{len(piece)}}}")
         elif piece.isalpha() and len(piece) == 3:
             pieces.append("[A-Z][a-z]{2}")
         else:

@@ -21,43 +21,11 @@ from scoped_summary.analysis.study.table import Run, RunTable, names_of
 
 # A number beside one of these is a setting.
 SETTING_WORDS = frozenset(
-    [
-        "alpha",
-        "batch",
-        "beta",
-        "blocks",
-        "bs",
-        "channels",
-        "depth",
-        "dim",
-        "dropout",
-        "epoch",
-        "epochs",
-        "filters",
-        "gamma",
-        "heads",
-        "hidden",
-        "k",
-        "layer",
-        "layers",
-        "len",
-        "length",
-        "lr",
-        "n",
-        "neurons",
-        "percent",
-        "rank",
-        "rate",
-        "shot",
-        "shots",
-        "size",
-        "steps",
-        "temp",
-        "units",
-        "wd",
-        "width",
-        "window",
-    ]
+    """
+    alpha batch beta blocks bs channels depth dim dropout epoch epochs filters gamma heads
+    hidden k layer layers len length lr n neurons percent rank rate shot shots size steps temp
+    units wd width window
+    """.split()
 )
 
 _NUMBER = re.compile(r"([A-Za-z]*)(\d+)")
@@ -77,7 +45,8 @@ def about_files(table: RunTable) -> Ask | None:
         return None
     name, count = next(iter(counts.items()))
     return Ask(
-        f"{quoted(name)} has {count:,} event files that cover the same steps. Are such files repeats?",
+        f"{quoted(name)} has {count:,} event files that cover the same steps. Are such files "
+        "repeats?",
         [
             Answer(
                 "Yes: each file is a run with a seed of its own.",
@@ -133,8 +102,8 @@ def about_workers(table: RunTable) -> Ask | None:
     label = spelled[0][1] + spelled[0][2]
     first = f"*{label}{min((found[3] for found in spelled), key=int)}"
     return Ask(
-        f"{label}{numbers[0]} to {label}{numbers[-1]} may be workers of one training, and then they "
-        "are neither rivals nor repeats. Are they?",
+        f"{label}{numbers[0]} to {label}{numbers[-1]} may be workers of one training, and then "
+        "they are neither rivals nor repeats. Are they?",
         [
             Answer(f"Yes: compare only {first[1:]} of each.", {"runs": [first, f"{first}[!0-9]*"]}),
             Answer("None of them is a worker.", {"over": list(table.layout.over) or False}),
@@ -165,16 +134,14 @@ def about_repeats(table: RunTable) -> Ask | None:
 
 
 def _possible_repeats(table: RunTable) -> Iterator[tuple[str, bool, list[dict[str, Any]]]]:
-    """Yields what repeats might differ in, whether that is likely, and arguments that could say so."""
+    """Yields what repeats might differ in, whether that is likely, and ways to say so."""
     texts = Names(table.runs)
     times = columns.times_pattern(run.stem for run in table.runs)
     can_ignore = table.layout.ignore is None
     for column in texts.word_columns:
         if _may_count_repeats(column) and not _differ_in_steps(texts, column):
-            words, (label, *others) = (
-                column.words(),
-                {_NUMBER.findall(w)[0][0] for w in column.words()},
-            )
+            words = column.words()
+            label, *others = {_NUMBER.findall(word)[0][0] for word in words}
             choices: list[dict[str, Any]] = []
             before = column.neighbours(-1)
             if label and not others:

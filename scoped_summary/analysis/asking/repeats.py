@@ -116,11 +116,10 @@ def noise_patterns(table: RunTable) -> Iterator[tuple[str, str]]:
         yield "The run numbers in the names", "|".join(patterns + others)
     if table.layout.over and _ends_in_counter(table):
         yield "The last numbers in the names", "|".join([*patterns, *others, LAST_NUMBER])
-    if table.layout.over and all(
-        fields.find_key(key, table.runs[0].recorded) for key in table.layout.over
-    ):
-        if not table.has_repeats or unlike_settings(table):
-            yield "The settings say what each run is, so the names", ALL_OF_NAME
+    over = table.layout.over
+    is_recorded = over and all(fields.find_key(key, table.runs[0].recorded) for key in over)
+    if is_recorded and (not table.has_repeats or unlike_settings(table)):
+        yield "The settings say what each run is, so the other parts of the names", ALL_OF_NAME
 
 
 def rerun_rule(clashes: Sequence[Sequence[Run]]) -> Reruns | None:
@@ -159,7 +158,7 @@ def have_like_names(runs: Sequence[Run]) -> bool:
 
 
 def unlike_settings(table: RunTable) -> dict[str, set[str]]:
-    """Returns the candidates whose runs are joined by name, with the settings that they differ in."""
+    """Returns the candidates whose runs are joined by name, with the settings that differ."""
     varying = {}
     for runs in table.groups:
         if len(runs) == 1 or runs[0].joining == "settings":
@@ -242,4 +241,11 @@ def _is_better(other: RunTable, best: RunTable) -> bool:
     if not other.layout.over and len(other.groups) < len(best.groups):
         return False
     before, after = ({run.candidate for run in each.runs} for each in (best, other))
-    return len(after) < len(before) or bool(unlike_settings(best))
+    if len(after) < len(before) or unlike_settings(best):
+        return True
+    # With the same candidates, it is worth cutting only what made their names differ for nothing.
+    return len(after) == len(before) and _count_of_numbers(after) < _count_of_numbers(before) - 1
+
+
+def _count_of_numbers(candidates: set[str]) -> int:
+    return len({found[0] for name in candidates for found in _COUNTED.finditer(name)})

@@ -14,117 +14,33 @@ from scoped_summary.analysis.study.curves import RunCurve
 from scoped_summary.analysis.study.table import Run, RunTable
 
 _SCORES = frozenset(
-    [
-        "acc",
-        "accuracy",
-        "ap",
-        "auc",
-        "auroc",
-        "bleu",
-        "dice",
-        "f1",
-        "iou",
-        "map",
-        "miou",
-        "precision",
-        "psnr",
-        "r2",
-        "recall",
-        "ret",
-        "return",
-        "returns",
-        "rew",
-        "reward",
-        "rewards",
-        "rouge",
-        "score",
-        "ssim",
-        "success",
-        "win",
-        "wins",
-    ]
+    """
+    acc accuracy ap auc auroc bleu dice f1 iou map miou precision psnr r2 recall ret return
+    returns rew reward rewards rouge score ssim success win wins
+    """.split()
 )
 _LOSSES = frozenset(
-    [
-        "cer",
-        "cost",
-        "err",
-        "error",
-        "fid",
-        "loss",
-        "mae",
-        "mse",
-        "nll",
-        "perplexity",
-        "ppl",
-        "regret",
-        "rmse",
-        "wer",
-    ]
+    """
+    cer cost err error fid loss mae mse nll perplexity ppl regret rmse wer
+    """.split()
 )
 # With one of these, a scalar says how training went, and its other words give no direction.
 _BOOKKEEPING = frozenset(
-    [
-        "coef",
-        "count",
-        "elapsed",
-        "fps",
-        "grad",
-        "hp",
-        "iteration",
-        "learning",
-        "lr",
-        "memory",
-        "neg",
-        "negative",
-        "norm",
-        "num",
-        "runtime",
-        "scale",
-        "sem",
-        "second",
-        "sps",
-        "std",
-        "stddev",
-        "time",
-        "var",
-        "variance",
-        "weight",
-    ]
+    """
+    coef count elapsed fps grad hp iteration learning lr memory neg negative norm num runtime
+    scale sem second sps std stddev time var variance weight
+    """.split()
 )
 # With one of these, a scalar repeats another or is a part of it.
 _SECONDARY = frozenset(
-    [
-        "batch",
-        "best",
-        "iterations",
-        "max",
-        "median",
-        "min",
-        "precision",
-        "recall",
-        "step",
-        "top",
-        "top3",
-        "top5",
-        "top10",
-    ]
+    """
+    batch best iterations max median min precision recall step top top3 top5 top10
+    """.split()
 )
 _SAYS_NOTHING = frozenset(
-    [
-        "average",
-        "avg",
-        "charts",
-        "ep",
-        "episode",
-        "episodic",
-        "epoch",
-        "mean",
-        "metric",
-        "metrics",
-        "top1",
-        "total",
-    ]
+    """
+    average avg charts ep episode episodic epoch mean metric metrics top1 total
+    """.split()
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
 _MOST_RUNS_SAMPLED = 100
@@ -206,7 +122,7 @@ def ranked(table: RunTable) -> list[Scalar]:
 
 
 def evident(scalars: list[Scalar], run_count: int) -> Scalar | None:
-    """Returns the first scalar if it stands out: its words give a direction, and no other is like it."""
+    """Returns the first scalar if its words give a direction, and no other is as likely."""
     first, most = scalars[0], max(scalar.share for scalar in scalars)
     standing = _standing(first, most, run_count)
     if first.mode is None or (standing[1] and len(scalars) > 1):

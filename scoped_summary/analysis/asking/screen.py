@@ -20,13 +20,14 @@ def screen(survey: Survey, width: int = 100) -> str:
     """Returns the runs, the columns that vary, the main scalars, and what the logs say."""
     blocks = [textwrap.fill(headline(survey.table), width)]
     if varying := columns_of(survey.table):
-        rows = [
-            [labels.clipped(labels.shown(name), _WIDEST_HEADING // 2), f"{len(values):,}", values]
-            for name, values in list(varying.items())[:_MOST_COLUMNS]
-        ]
-        room = width - _WIDEST_HEADING // 2 - 10
+        name_room = _WIDEST_HEADING // 2
         cells = [
-            [name, count, labels.clipped(listed(values, 8), room)] for name, count, values in rows
+            [
+                labels.clipped(labels.shown(name), name_room),
+                f"{len(values):,}",
+                labels.clipped(listed(values, 8), width - name_room - 10),
+            ]
+            for name, values in list(varying.items())[:_MOST_COLUMNS]
         ]
         blocks.append(
             _with_rest(Table(["varies", "values", ""], cells, {1}), len(varying), "column")
@@ -80,9 +81,9 @@ def columns_of(table: RunTable) -> dict[str, list[str]]:
     for key in fields.differing_keys(firsts):
         add(key, {fields.as_text(each[key]) if key in each else None for each in firsts})
     if len(varying) < _MOST_COLUMNS and not all(run.joining == "settings" for run in table.runs):
-        seen = [set(values) for values in varying.values()]
-        for column in Names(table.runs).columns:
-            if set(words := column.words()) not in seen:
+        seen, texts = [set(values) for values in varying.values()], Names(table.runs)
+        for column in texts.columns:
+            if set(words := column.words()) not in seen and not texts.is_told_by_folder(column):
                 seen.append(set(words))
                 varying[column.place] = words
     return varying

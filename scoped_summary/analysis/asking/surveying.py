@@ -102,7 +102,10 @@ def survey(logs: Logs, request: Request, declined: Collection[str] = ()) -> Surv
         if tag is None:
             direction = "Lower" if mode == "min" else "Higher"
             taken.append(
-                Taken(f"{chosen.title} decides. {direction} is better.", chosen.arguments(mode))
+                Taken(
+                    f"The scalar {chosen.title} decides. {direction} is better.",
+                    chosen.arguments(mode),
+                )
             )
 
     main = choices[0]._replace(split=None) if split else choices[0]

@@ -18,7 +18,7 @@ from scoped_summary.analysis.asking.findings import (
     with_words,
 )
 from scoped_summary.analysis.asking.repeat_questions import SETTING_WORDS
-from scoped_summary.analysis.labels import listed, quoted
+from scoped_summary.analysis.labels import listed, quoted, some
 from scoped_summary.analysis.study import fields
 from scoped_summary.analysis.study.curves import RunCurve
 from scoped_summary.analysis.study.table import Run, RunTable
@@ -87,8 +87,8 @@ def about_tasks(table: RunTable, curve_of: Callable[[Run], RunCurve | None]) -> 
     hints, _, first = hinted[0]
     none = Answer("None: all runs did the same task, and are rivals.", {"across": False})
     return Ask(
-        f"Are these different tasks, such as data sets or environments? Between "
-        f"{listed(columns.widened(first).words())}, {hints[0]}.",
+        "Are these different tasks, such as data sets or environments? "
+        f"{hints[0].format(some(columns.widened(first).words()))}",
         [*answers[: MOST_ANSWERS - 1], none],
     )
 
@@ -117,9 +117,8 @@ def _labelled_field(table: RunTable) -> Taken | None:
         distinct = sorted(set(seen), key=names.natural_key)
         if len(distinct) > 1 and len(seen) >= _LEAST_SHARE * len(runs):
             arguments: dict[str, Any] = {"across": key}
-            if (others := [each for each in over if not fields.find_key(each, [key])]) != list(
-                over
-            ):
+            others = [each for each in over if not fields.find_key(each, [key])]
+            if len(others) < len(over):
                 arguments["over"] = others
             return Taken(
                 f"The runs differ in {quoted(key)} ({listed(distinct)}), which names a task.",
@@ -207,30 +206,30 @@ def _hints(
     groups: dict[str, list[Run]],
     curve_of: Callable[[Run], RunCurve | None],
 ) -> list[str]:
-    """Returns the reasons to think that a column names tasks."""
+    """Returns the reasons to think that a column names tasks. `{}` stands for its words."""
     sampled = [runs[:: len(runs) // _MOST_RUNS_SAMPLED + 1] for runs in groups.values()]
     curves = [[curve for run in runs if (curve := curve_of(run))] for runs in sampled]
     has_rivals, hints = _has_rivals(groups, least=1), []
-    if any(
+    lacks_scalar = any(
         not own and any(run.scalars() for run in runs)
         for own, runs in zip(curves, sampled, strict=True)
-    ):
-        if has_rivals or len(groups) == len(texts.runs_of):
-            hints.append("the runs lack a common scalar")
+    )
+    if lacks_scalar and (has_rivals or len(groups) == len(texts.runs_of)):
+        hints.append("The runs of {} lack a common scalar.")
     long = [own for each in curves if (own := [curve for curve in each if len(curve) > 1])]
     other_starts = _are_apart([[curve.values.item(0) for curve in own] for own in long])
     other_budgets = _are_apart([[curve.end for curve in own] for own in long])
     # With one candidate each, it takes more to tell tasks from rivals.
     if has_rivals or (other_starts and other_budgets):
-        hints += ["the runs start from other values"] * other_starts
-        hints += ["the runs have other budgets"] * other_budgets
+        hints += ["The runs of {} start from different values."] * other_starts
+        hints += ["The runs of {} have different budgets."] * other_budgets
     if column.neighbours(-1) <= set(_LABELS) or (
         all(GYM_ID.fullmatch(word) for word in groups) and has_rivals
     ):
-        hints.append("the names suggest it")
+        hints.append("The names suggest that {} are.")
     top = next((each for each in texts.columns if each.level is not None), None)
     if column is top and _is_above_others(column) and _has_rivals(groups):
-        hints.append("each folder holds several candidates")
+        hints.append("The folders {} each hold several candidates.")
     return hints
 
 

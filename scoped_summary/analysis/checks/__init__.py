@@ -1,7 +1,7 @@
 """`check`: the last stage of a comparison, which looks for what could make its answer mislead.
 
-A check is a function that yields `Caution`s. It either looks at the table, or asks the same question
-again with one thing changed and speaks only if the answer moves. To add one, list it here.
+A check is a function that yields `Caution`s. It either looks at the table, or asks the same
+question again with one thing changed and speaks only if the answer moves. To add one, list it here.
 """
 
 from scoped_summary.analysis.advice import Caution

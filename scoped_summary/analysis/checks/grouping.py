@@ -57,7 +57,10 @@ def idle_words(table: RunTable) -> Iterator[Caution]:
         used = {run.fields.get(field) for run in (*table.runs, *table.left_out)}
         is_filtered = table.layout.runs or table.layout.exclude
         if (idle := [word for word in words if word not in used]) and not is_filtered:
-            cause = f"No run's name holds {some(idle)}, among the words of {field!r}. Check the spelling."
+            cause = (
+                f"No run's name holds {some(idle)}, among the words of {field!r}. Check the "
+                "spelling."
+            )
             yield Caution("unmatched words", cause)
 
 
@@ -66,8 +69,8 @@ def lacking_repeats(table: RunTable) -> Iterator[Caution]:
     alone = [run for run in table.runs if run.joining == "alone"]
     if table.layout.over and 0 < len(alone) < LEAST_TRIALS:
         cause = (
-            f"There is no {' or '.join(table.layout.over)} in {some(names_of(alone))}, so each is a "
-            "candidate of its own."
+            f"There is no {' or '.join(table.layout.over)} in {some(names_of(alone))}, so each is "
+            "a candidate of its own."
         )
         yield Caution("no repeat", cause, names_of(alone), leave_out(table, alone))
 
@@ -75,7 +78,10 @@ def lacking_repeats(table: RunTable) -> Iterator[Caution]:
 def unlike_names(table: RunTable) -> Iterator[Caution]:
     """Looks for runs that are joined for their settings, though their names differ in a word."""
     if runs := repeats.unlike_names(table):
-        cause = f"The runs {some(names_of(runs))} are joined for their equal settings, but their names differ."
+        cause = (
+            f"The runs {some(names_of(runs))} are joined for their equal settings, but their names "
+            "differ."
+        )
         remedies = [Remedy({"ignore": repeats.ALL_OF_NAME}, "", "If the names mean nothing, pass")]
         yield Caution("unlike names", cause, names_of(runs), _keeping_apart(table) + remedies)
 

@@ -67,8 +67,8 @@ def whole_attempts(comparison: Comparison) -> Iterator[Caution]:
             runs.append(run.name)
     if runs:
         cause = (
-            f"{some(runs)} started again from the beginning. Only the latest attempt counts, and an "
-            "earlier one, which is hidden, gives another value."
+            f"{some(runs)} started again from the beginning. Only the latest attempt counts, and "
+            "an earlier one, which is hidden, gives another value."
         )
         yield Caution("hidden", cause, runs, [_BY_FILE])
 
@@ -145,7 +145,5 @@ def _is_out_of_order(data: RunData, tag: str) -> bool:
     """Tells whether steps were merely shuffled. One that wraps or restarts goes over old ground."""
     key = tag, ScalarKind
     steps = history.all_rows(data.files_with(key), key)["step"]
-    return (
-        len(np.unique(steps)) == len(steps)
-        and np.count_nonzero(np.diff(steps) < 0) > len(steps) / 10
-    )
+    are_distinct = len(np.unique(steps)) == len(steps)
+    return are_distinct and int(np.count_nonzero(np.diff(steps) < 0)) > len(steps) / 10

@@ -72,7 +72,10 @@ def mixed_splits(comparison: Comparison) -> Iterator[Caution]:
     elif (not best or splits.is_training(best)) and (
         other := _held_out(table, comparison.question.tag)
     ):
-        cause = f"Training values of {some(by_split[best])} are ranked, though {other!r} has the tag too."
+        cause = (
+            f"Training values of {some(by_split[best])} are ranked, though {other!r} has the tag "
+            "too."
+        )
         yield Caution("splits", cause, by_split[best], [Remedy({"split": other}, "")])
 
 
@@ -121,8 +124,8 @@ def changed_hparams(comparison: Comparison) -> Iterator[Caution]:
     ]
     if runs:
         cause = (
-            f"The hparams of {counted(len(runs), 'run')}, such as {runs[0].name!r}, changed between "
-            "starts. The latest are used. Give each setting its own scope."
+            f"The hparams of {counted(len(runs), 'run')}, such as {runs[0].name!r}, changed "
+            "between starts. The latest are used. Give each setting its own scope."
         )
         yield Caution("changed hparams", cause, names_of(runs))
 

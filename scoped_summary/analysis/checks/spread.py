@@ -5,13 +5,12 @@ import math
 from collections.abc import Iterator
 
 from scoped_summary.analysis.advice import Caution, Remedy
-from scoped_summary.analysis.checks.answers import leave_out, on_task
+from scoped_summary.analysis.checks.answers import leave_out, movement, on_task
 from scoped_summary.analysis.comparison import Comparison
 from scoped_summary.analysis.deciding import judging, overall
 from scoped_summary.analysis.deciding.outcome import Candidate
-from scoped_summary.analysis.deciding.scoring import Scores
 from scoped_summary.analysis.labels import number, quoted, some
-from scoped_summary.analysis.verdict import Verdict
+from scoped_summary.analysis.verdict import Verdict, verdict_of
 
 _LEAST_FOR_IQM = 5
 
@@ -29,7 +28,7 @@ def few_for_trimming(comparison: Comparison) -> Iterator[Caution]:
 
 def wild_runs(comparison: Comparison) -> Iterator[Caution]:
     """Asks again without each run that is far from its candidate's other runs."""
-    question, wild = comparison.question, {}
+    question, wild = comparison.question, dict[str, float]()
     if question.statistic == "iqm":
         return
     for scores, verdict in comparison.by_task():
@@ -38,16 +37,14 @@ def wild_runs(comparison: Comparison) -> Iterator[Caution]:
             continue
         entrants = [entrant.without(outliers) for entrant in scores.entrants]
         tamer = judging.judge(entrants, dataclasses.replace(question, paired=False))
-        now, then = (
-            [c.name for c in each.candidates if c.could_be_best] for each in (verdict, tamer)
-        )
-        if now != then:
+        if movement(verdict, verdict_of(tamer)):
             wild |= outliers
     if wild:
         is_one = len(wild) == 1
         cause = (
             f"{some(wild)} {'is' if is_one else 'are'} far from the other repeats, which sways the "
-            f"answer. {'It' if is_one else 'The first'} has the value {number(next(iter(wild.values())))}."
+            f"answer. {'It' if is_one else 'The first'} has the value "
+            f"{number(next(iter(wild.values())))}."
         )
         remedy = Remedy({"statistic": "iqm"}, "to drop each candidate's best and worst quarter")
         can_trim = not (question.paired or _too_few_to_trim(comparison))
@@ -63,24 +60,19 @@ def no_noise(comparison: Comparison) -> Iterator[Caution]:
         constant = [
             c for c in verdict.candidates if c.std == 0 and scores.points[c.runs[0]].has_reached
         ]
-        if _is_at_ceiling(comparison, scores, leader):
-            at_top = [candidate for candidate in constant if candidate.mean == leader.mean]
+        if verdict.past_ceiling:
+            continue
+        if constant := [c for c in constant if c.could_be_best or verdict.lacks_spread]:
             cause = (
-                f"All runs of {_named(at_top, comparison)} get to {number(leader.mean)}, which no run "
-                f"passes. That looks like a {'floor' if question.sign > 0 else 'ceiling'}."
+                f"All runs of {_named(constant, comparison)} give the same value, so the test sees "
+                "no noise."
             )
-            window = {"window": 1} if question.window > 1 else {}
-            remedies = [Remedy({"by": "mean", **window}, "to compare their whole curves")]
-            if not verdict.winner:
-                yield Caution("ceiling", on_task(scores.task, cause), _runs(at_top), remedies)
-        elif constant := [c for c in constant if c.could_be_best or verdict.lacks_spread]:
-            cause = f"All runs of {_named(constant, comparison)} give the same value, so the test sees no noise."
             hint = " Check that the seed is really used." if question.reach is None else ""
             yield Caution("constant", on_task(scores.task, cause + hint), _runs(constant))
         elif question.paired and verdict.lacks_spread and verdict.winner:
             cause = (
-                f"{quoted(verdict.short_name(leader.name))} leads a rival by the same amount in every "
-                "pair, so the test sees no noise there."
+                f"{quoted(verdict.short_name(leader.name))} leads a rival by the same amount in "
+                "every pair, so the test sees no noise there."
             )
             remedy = Remedy({"paired": False}, "", "Add repeats, or pass")
             yield Caution("even pairs", on_task(scores.task, cause), leader.runs, [remedy])
@@ -137,16 +129,6 @@ def fragile_scales(comparison: Comparison) -> Iterator[Caution]:
             (),
             [Remedy({"scales": ...}, "with a low and a high value for each task")],
         )
-
-
-def _is_at_ceiling(comparison: Comparison, scores: Scores, leader: Candidate) -> bool:
-    """Tells whether the leader's different curves all end at one value that no run exceeds."""
-    question = comparison.question
-    if leader.std != 0 or question.by not in ("last", "best") or question.reach is not None:
-        return False
-    curves = {comparison.table.by_name[run].curve.values.tobytes() for run in leader.runs}
-    leads = (question.sign * (leader.mean - run.curve.values) for run in scores.runs)
-    return len(curves) > 1 and not any((lead > 0).any() for lead in leads)
 
 
 def _too_few_to_trim(comparison: Comparison) -> list[Candidate]:

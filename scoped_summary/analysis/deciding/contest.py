@@ -1,4 +1,4 @@
-"""Applies the rule to one set of candidates: who is ruled out, and by how much the rest could lead."""
+"""Applies the rule to some candidates: who is ruled out, and how far ahead the rest could be."""
 
 import math
 from collections.abc import Mapping, Sequence

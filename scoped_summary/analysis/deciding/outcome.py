@@ -133,6 +133,8 @@ class Outcome(_Defaults):
         assumption: What was assumed of the tag's best value, where that changed the answer.
         helpful_ideal: A best value that was not assumed, and would rule more out.
         lacks_spread: Whether the answer rests on runs that all agree.
+        past_ceiling: If the leader's runs all end at a value that no run passes, the arguments
+            that compare whole curves.
         is_worth_running: Whether `more` is likely to be worth its cost.
         leader: The best candidate that has repeats.
         promising: The single runs that are worth repeating.
@@ -178,6 +180,7 @@ class Outcome(_Defaults):
     assumption: str | None = None
     helpful_ideal: float | None = None
     lacks_spread: bool = False
+    past_ceiling: Mapping[str, object] | None = None
     is_worth_running: bool = True
     leader: str | None = None
     promising: Sequence[str] = ()

@@ -88,9 +88,22 @@ def _on_task(table: RunTable, question: Question, scores: Scores) -> Outcome:
         sparsest=scores.sparsest,
         shown_later=list(scores.shown_later),
     )
+    if _is_at_ceiling(scores, outcome, question):
+        window = {"window": 1} if question.window > 1 else {}
+        outcome = dataclasses.replace(outcome, past_ceiling={"by": "mean", **window})
     if not any(point.has_reached for point in scores.points.values()):
         return _left_open(outcome, {}, unreached=question.reach)
     return outcome
+
+
+def _is_at_ceiling(scores: Scores, outcome: Outcome, question: Question) -> bool:
+    """Tells whether the leader's different curves all end at one value that no run exceeds."""
+    leader = outcome.candidates[0]
+    if leader.std != 0 or question.by not in ("last", "best") or question.reach is not None:
+        return False
+    curves = {run.curve.values.tobytes() for run in scores.runs if run.name in leader.runs}
+    leads = (question.sign * (leader.mean - run.curve.values) for run in scores.runs)
+    return len(curves) > 1 and not any((lead > 0).any() for lead in leads)
 
 
 def _repeat_word(table: RunTable) -> str:
@@ -101,8 +114,9 @@ def _repeat_word(table: RunTable) -> str:
 
 def _left_open(outcome: Outcome, more: dict[str, int], **why: Any) -> Outcome:
     """Marks an outcome as unsettled, because it does not answer the question asked."""
-    unknown = {"regret": math.nan, "regret_after": math.nan}
-    return dataclasses.replace(outcome, is_settled=False, more=more, **unknown | why)
+    return dataclasses.replace(
+        outcome, is_settled=False, more=more, regret=math.nan, regret_after=math.nan, **why
+    )
 
 
 def _check_pairs(scores: Scores, table: RunTable) -> None:

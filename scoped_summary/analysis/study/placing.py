@@ -61,7 +61,8 @@ def admitted(runs: list[Run], layout: Layout) -> list[Run]:
     for index, key in enumerate(layout.over):
         if all(run.repeat[index] is None for run in kept):
             raise UsageError(
-                f"No run has {key!r} in its name or its settings. {describe_fields(kept, layout, key)}",
+                f"No run has {key!r} in its name or its settings. "
+                f"{describe_fields(kept, layout, key)}",
                 Remedy(
                     {"words": {key: ["1", "2"]}}, "or the like", "If names hold a bare number, pass"
                 ),

@@ -16,8 +16,8 @@ from scoped_summary.reader.tree import RunTree, Source
 Repeat = tuple[str | None, ...]
 # What makes runs one candidate: nothing, their names, a template's fields, or their settings.
 Joining = Literal["alone", "name", "template", "settings"]
-# Why a run does not count: it lacks the scalar, the template's form, a field of `where`, the task or
-# the axis; `where` refuses it; or another run of its repeat counts instead.
+# Why a run does not count: it lacks the scalar, the template's form, a field of `where`, the task
+# or the axis; `where` refuses it; or another run of its repeat counts instead.
 Reason = Literal["scalar", "names", "field", "across", "axis", "where", "rerun"]
 
 

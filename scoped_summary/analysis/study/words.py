@@ -33,7 +33,7 @@ class WordList:
         return self._words[found[1]] if found else None
 
     def spans(self, name: str) -> list[fields.Span]:
-        """Returns where a name has its word, each time with the field's name if that precedes it."""
+        """Returns where a name has its word, with the field's name if that precedes it."""
         longest = self._longest(name)
         if longest is None:
             return []
