@@ -121,7 +121,7 @@ class WriteTest(Drawing):
         page = Page(path)
         self.assertNoCommonElements(["img", "script", "link"], page.elements)
         self.assertContainsSubset([nasty, f"other{nasty}"], page.texts)
-        self.assertEqual(page.elements.count("figure"), 3)
+        self.assertEqual(page.elements.count("figure"), 2)
         self.assertNotIn("http", path.read_text("utf-8").replace("http-equiv", ""))
 
     def test_it_says_what_it_left_out(self):
@@ -158,7 +158,7 @@ class KindsOfPageTest(study_support.TestCase):
         self.assertRegex(
             text,
             "12 candidates, each trained 3 times.*valid split, at step 17,000.*No clear winner.*"
-            "What to do next. Run 3 more.*The evidence.*dashed line, step 17,000",
+            "What to do next. Run 3 more.*dashed line, step 17,000",
         )
         self.assertContainsSubset(["0.99995", "0.99999", "lr", "base_lr:0.12"], text.split())
         self.assertNotIn("%3A", text)
@@ -183,7 +183,7 @@ class KindsOfPageTest(study_support.TestCase):
 
     def test_a_search(self):
         text = self.page(report_support.search)
-        self.assertRegex(text, "step status.*pruned: stopped early.*failed.*diverged")
+        self.assertRegex(text, "pruned: stopped early.*failed.*diverged.*step best .* status")
         for setting, place in (("weight_decay", "0"), ("clip", "None")):
             chart = self.chart(setting)
             self.assertEqual((chart.count("<title>"), chart.count('class="pruned')), (200, 47))
@@ -280,7 +280,7 @@ class PaperTest(study_support.TestCase):
         self.assertIn(rf"\textbf{{{best.mean:.1f} $\pm$ {best.std:.1f}}}", latex)
         self.assertIn(f"**{best.mean:.1f} ± {best.std:.1f}**", markdown)
         self.assertStartsWith(
-            markdown, "| candidate | Ant-v4 | Hopper-v4 | Walker2d-v4 | all tasks"
+            markdown, "| candidate | n | Ant-v4 | Hopper-v4 | Walker2d-v4 | all tasks"
         )
         bold = sum(
             c.could_be_best for own in (verdict, *verdict.tasks.values()) for c in own.candidates

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from scoped_summary.analysis.advice import UsageError, bad_argument
+from scoped_summary.analysis.advice import Remedy, UsageError
 from scoped_summary.analysis.arguments import Layout, Question
 from scoped_summary.analysis.deciding import scoring, testing
 from scoped_summary.analysis.deciding.scoring import Scores
@@ -36,7 +36,8 @@ class Comparison:
     def unchecked(cls, table: RunTable, question: Question) -> "Comparison":
         """Scores and tests a table."""
         if question.mode is None:
-            raise bad_argument("mode", "is needed, to say whether lower or higher is better")
+            remedies = Remedy({"mode": "min"}, "if lower is better"), Remedy({"mode": "max"}, "")
+            raise UsageError("A comparison needs a direction.", *remedies)
         scores = scoring.score(table, question)
         return cls(table, question, scores, verdict_of(testing.test(table, question, scores)))
 

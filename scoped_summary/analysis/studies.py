@@ -220,6 +220,8 @@ def python_source(logs: Logs, request: Request, *, is_study: bool = False) -> st
     reading: dict[str, object] = dict(request.reading)
     if arguments.runs is not None and arguments.runs != request.layout.runs_to_read:
         reading["runs"] = arguments.runs
+    if arguments.tags is not None:
+        reading["tags"] = arguments.tags
     if reading:
         source = f"ss.read({source}, {advice.keywords(reading)})"
     if not (layout or is_study):

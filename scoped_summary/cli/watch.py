@@ -97,7 +97,9 @@ class _View:
             rest.append(f"Using the saved study in {verdict.saved_from}.")
         if not unfinished:
             rest.append(sentences.advice(verdict, as_flags))
-        return "\n".join([*map(output.wrapped, first), table, *map(output.wrapped, rest)])
+        # In a pipe, only an empty line sets one ranking apart from the next.
+        lines = filter(None, table.splitlines()) if not sys.stdout.isatty() else [table]
+        return "\n".join([*map(output.wrapped, first), *lines, *map(output.wrapped, rest)])
 
 
 @contextlib.contextmanager

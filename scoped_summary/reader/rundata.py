@@ -94,7 +94,7 @@ class RunData:
     def measured(self, tag: str) -> Series:
         """Returns a scalar's points, without a first one that is only a placeholder."""
         series = self.series(tag)
-        if len(series) > 1 and self._is_placeholder(tag, series.wall_times[0]):
+        if len(series) > 1 and self._is_placeholder(tag, *series.wall_times[:2]):
             return Series(series.steps[1:], series.values[1:], series.wall_times[1:])
         return series
 
@@ -174,7 +174,7 @@ class RunData:
         """Returns each file of this and the earlier attempts, as `by_file=True` reads it."""
         return [RunData([[file]], self._mode) for file in self._files_so_far()]
 
-    def _is_placeholder(self, tag: str, wall_time: float) -> bool:
+    def _is_placeholder(self, tag: str, wall_time: float, next_time: float) -> bool:
         """Tells whether a point was written with the hyperparameters, to give its tag a column.
 
         Lightning logs it just before them. PyTorch logs it just after, in a file of its own.
@@ -183,7 +183,7 @@ class RunData:
             for declared_at, tags in file.declared_metrics:
                 columns = file.columns.get((tag, ScalarKind))
                 if tag in tags and columns and abs(wall_time - declared_at) < _SAME_CALL_SECS:
-                    return wall_time <= declared_at or len(columns) == 1
+                    return wall_time <= declared_at < next_time or len(columns) == 1
         return False
 
     def _has_points(self, key: Key) -> bool:

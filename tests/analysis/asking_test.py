@@ -142,9 +142,19 @@ class EvidenceTest(TestCase):
         self.add("version_4", 0.1, None, self.curve(length=5), range(5, 10), hparams=hparams)
         self.assertReached(0)
 
-    def test_models_that_only_the_folders_tell_apart(self):
+    def test_a_counter_beside_a_seed_may_count_resumed_parts(self):
+        for name, seed in product("ab", SEEDS):
+            if (name, seed) != ("b", 3):
+                self.add(f"{name}_seed{seed}/version_0", name)
+        self.log("b_seed3/version_0")
+        self.add("b_seed3/version_1", "b", steps=range(8, 18))
+        self.assertReached(0)
+        self.assertIn("--reruns join", self.flags)
+
+    @parameterized.parameters("resnet", "resnet_")
+    def test_models_that_only_the_folders_tell_apart(self, word):
         for number, (model, version) in enumerate(product((18, 50), range(3))):
-            self.add(f"resnet{model}/version_{version}", model, hparams={"seed": number})
+            self.add(f"{word}{model}/version_{version}", model, hparams={"seed": number})
         self.assertReached(0)
 
     def test_names_that_are_random_words(self):
@@ -361,6 +371,11 @@ class QuestionsTest(TestCase):
     def test_trials_with_equal_settings(self):
         for number in range(129):
             self.add(f"trial_{number:03}", "all", hparams={"units": 64})
+        self.assertReached(1)
+
+    def test_a_device_that_changes_along_with_the_seed(self):
+        for gpu, (name, seed) in enumerate(product("ab", SEEDS)):
+            self.add(f"version_{gpu}", name, hparams={"model": name, "seed": seed, "gpu": gpu})
         self.assertReached(1)
 
     def test_workers(self):

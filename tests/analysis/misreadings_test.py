@@ -1,9 +1,7 @@
 """Studies whose plainest reading is wrong, and answers that must not sound settled."""
 
 import itertools
-import math
 
-import numpy as np
 from absl.testing import absltest
 
 import scoped_summary as ss
@@ -11,9 +9,6 @@ from tests import study_support
 
 
 class NamesTest(study_support.TestCase):
-    def suggested(self):
-        return self.command("study", self.logdir).splitlines()[-1]
-
     def test_a_word_before_a_key(self):
         for name, env, seed in itertools.product("ab", ("Ant", "Hop"), range(2)):
             self.log(f"{name}_env={env}_seed={seed}")
@@ -22,33 +17,6 @@ class NamesTest(study_support.TestCase):
         for chosen in ({"exclude": "commas/*"}, {"runs": "commas/*"}):
             verdict = self.compare(over="seed", across="env", **chosen)
             self.assertEqual((list(verdict.tasks), len(verdict.candidates)), (["Ant", "Hop"], 2))
-
-    def test_a_version_is_not_the_seed_that_was_recorded(self):
-        for name, version in itertools.product(("resnet18", "resnet50"), range(3)):
-            self.log(f"{name}/version_{version}", hparams={"seed": 3 - version})
-        self.assertIn("--names '{method}/version_*' --over seed", self.suggested())
-
-    def test_a_labelled_number_is_a_setting(self):
-        for name, size in itertools.product("ab", (16, 32, 64)):
-            self.log(f"{name}_bs{size}")
-        self.assertNotIn("--over", self.suggested())
-
-    def test_a_counter_beside_a_seed_may_count_resumed_parts(self):
-        for name, seed in itertools.product("ab", range(3)):
-            self.log(f"{name}_seed{seed}/version_0")
-        self.log("b_seed2/version_1", steps=range(8, 18))
-        self.assertIn("--reruns join", self.suggested())
-
-    def test_a_score_that_only_half_of_the_folders_have(self):
-        for version in range(4):
-            tag = "test_acc" if version % 2 else "val_acc"
-            self.log(f"version_{version}", tag=tag, epoch=np.arange(10))
-        self.assertIn(" val_acc --max", self.suggested())
-
-    def test_a_setting_that_keeps_every_run_apart(self):
-        for gpu, (name, seed) in enumerate(itertools.product("ab", range(2))):
-            self.log(f"version_{gpu}", hparams={"model": name, "seed": seed, "gpu": gpu})
-        self.assertRegex(self.compare(over="seed").cautions[0], r"own 'gpu'.*2 candidates")
 
 
 class AnswersTest(study_support.TestCase):
@@ -72,27 +40,19 @@ class AnswersTest(study_support.TestCase):
         self.assertEqual((verdict.is_settled, verdict.more), (False, {}))
         self.assertIn("no run reached 0.1", verdict.sentence)
 
-    def test_leaving_out_a_diverged_run_is_called_overlooking_it(self):
-        self.seeds(a=[0.1, 0.11, math.nan], b=[0.5, 0.51, 0.52])
-        self.assertIn("To overlook that", self.compare(over="seed").cautions[0])
-        self.assertNotIn("exclude", self.compare(over="seed", paired=True).cautions[0])
-
     def test_a_trimmed_mean_is_labelled(self):
         self.seeds(a=[0.3, 0.31, 0.32, 0.33, 9], b=[0.5, 0.51, 0.52, 0.53, 0.54])
         self.assertIn("loss (IQM)", self.compare(over="seed", statistic="iqm").to_markdown())
 
-    def test_time_in_a_picture_leaves_at_in_steps(self):
-        with ss.Writer(self.logdir).run("a") as run:
-            run.series("loss", [3, 2, 1], [0, 1000, 2000])
-        options = {"mode": "min", "at": 1000, "time": True}
-        verdict = ss.report.write(self.logdir, "loss", self.top / "page.html", **options)
-        self.assertEqual(verdict.candidates[0].values, [2])
-        self.assertIn(
-            "seconds", ss.report.plot(self.logdir, "loss", **options).axes[0].get_xlabel()
-        )
-        self.command(
-            "plot", self.logdir, "loss", "--min", "--at", 1000, "--time", "-o", self.top / "a.svg"
-        )
+    def test_time_means_the_same_in_every_command(self):
+        self.log("quick", [3, 2, 1], [0, 55, 100])
+        self.log("slow", [3, 1.5, 1.4], [0, 58, 100])
+        flags = "loss", "--min", "--time", "--at", 60
+        page = self.command("report", self.logdir, *flags, "-o", self.top / "page.html")
+        for text in (page, self.command("rank", self.logdir, *flags)):
+            self.assertIn("'slow' leads", text)
+        figure = ss.report.plot(self.logdir, "loss", mode="min", at=60, time=True)
+        self.assertIn("seconds", figure.axes[0].get_xlabel())
 
 
 if __name__ == "__main__":

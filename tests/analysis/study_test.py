@@ -218,15 +218,15 @@ class RerunsTest(study_support.TestCase):
         self.assertEqual(
             (verdict.candidates[0].mean, verdict.candidates[0].shown), (5, {"size": 4})
         )
-        self.assertEqual(self.kinds(verdict), ["single"])
+        self.assertEmpty(verdict.cautions)
 
     def test_only_a_question_raises_and_it_counts_them_all(self):
         for seed, attempt in itertools.product(range(2), range(3)):
             self.log(f"seed_{seed}/PPO_{attempt}")
         study = ss.Study(self.logdir, over="seed", ignore=r"_\d+$")
         self.assertLen(study.to_pandas(), 6)
-        self.assertIn('reruns="longest"', str(study).splitlines()[-1])
-        with self.assertRaisesRegex(ValueError, '6 runs share 2 repeats.*reruns="longest"'):
+        self.assertRegex(str(study), r'Which of such runs counts\?\n.*\n.*reruns="longest"')
+        with self.assertRaisesRegex(ValueError, '6 runs share 2 repeats.*reruns="latest"'):
             ss.compare(study, "loss", mode="min")
 
 

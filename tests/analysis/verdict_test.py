@@ -125,8 +125,10 @@ class RuleTest(study_support.TestCase):
 
     def test_a_bad_but_wild_candidate_is_out_and_the_assumption_is_given(self):
         self.seeds(good=[0.07, 0.072, 0.068], bad=[0.9, 1.2, 6])
-        self.assertRegex(self.compare(over="seed").sentence, "'good' wins.*loss cannot be below 0")
-        self.assertIsNone(self.compare(over="seed", ideal=None).winner)
+        bounded = self.compare(over="seed", ideal=0)
+        self.assertRegex(bounded.sentence, "'good' wins.*loss cannot be below 0")
+        self.assertIsNone(self.compare(over="seed").winner)
+        self.assertIn("ideal=0 would rule more out", self.compare(over="seed").advice)
         self.assertFalse(self.rows("loss", over="seed", ideal=None)[0]["winner"])
         self.assertRaisesRegex(ValueError, "'good' has 0.068", self.compare, over="seed", ideal=0.5)
 
@@ -158,7 +160,7 @@ class ValueTest(study_support.TestCase):
     def test_fewer_steps_to_reach_a_value_win(self):
         self.log("lucky", [0, 9, 0, 9, 9], range(0, 50, 10))
         self.log("solved", [0, 0, 9, 9], [0, 10, 15, 20])
-        self.log("never", [0, 1], [0, 30])
+        self.log("never", [0, 0, 0, 1], [0, 10, 20, 30])
         verdict = self.compare(mode="max", reach=9)
         self.assertEqual(
             [(c.name, c.mean) for c in verdict.candidates],
@@ -195,7 +197,7 @@ class ValueTest(study_support.TestCase):
         ({"ideal": "best"}, "a number, 'auto' or None"),
         ({"method": "t"}, "'stepwise' or 'welch'"),
         ({"by": "median"}, "'last', 'best' or 'mean'"),
-        ({"mode": None}, "'min' or 'max'"),
+        ({"mode": None}, 'Pass mode="min" if lower'),
     )
     def test_mistakes(self, arguments, pattern):
         self.seeds(a=[1, 2], b=[3, 4])
@@ -213,16 +215,18 @@ class NextStepTest(study_support.TestCase):
         settled = self.compare(over="seed", margin=margin)
         self.assertEqual((settled.is_settled, settled.more, settled.winner), (True, {}, None))
         self.assertEndsWith(
-            str(settled), f"Take 'a': no other is likely to be better by more than {margin}."
+            str(settled), f"at worst, its mean loss is {margin} above the best candidate's."
         )
-        self.assertIn(f"--margin {margin} would settle it.\n", self.rank(over="seed"))
+        self.assertIn(
+            f"--margin {margin} would settle it.", " ".join(self.rank(over="seed").split())
+        )
 
     def test_many_to_repeat_are_named_as_a_group(self):
         self.seeds(**{f"c{n}": [1, 2 + n / 100, 3] for n in range(8)}, bad=[90, 90.1, 90.2])
         verdict = self.compare(over="seed")
         self.assertCountEqual(verdict.more, [f"c{n}" for n in range(8)])
         self.assertStartsWith(
-            verdict.advice, "Run 3 more repeats of each of the 8 candidates that could be best."
+            verdict.advice, "Run 3 more seeds of each of the 8 candidates that could be best,"
         )
 
     def test_a_tie_at_a_ceiling_is_not_met_with_repeats(self):
@@ -238,7 +242,7 @@ class NextStepTest(study_support.TestCase):
         self.assertEqual(self.compare(**asked, by="mean").advice, "Take 'fast'.")
         # Repeats do help against a candidate that is below the ceiling.
         for arguments in ({"baseline": "poor"}, {"exclude": "slow/*"}):
-            self.assertStartsWith(self.compare(**asked, **arguments).advice, "Run 3 more repeats")
+            self.assertStartsWith(self.compare(**asked, **arguments).advice, "Run 3 more seeds")
 
     def test_paired_and_welch_double_more(self):
         self.seeds(a=[1, 1.1, 1.2], b=[1.1, 1, 1.3], c=[9, 9.1, 9.25])
@@ -387,10 +391,10 @@ class OverallTest(study_support.TestCase):
         verdict = self.overall()
         self.assertEndsWith(
             verdict.sentence,
-            "2 candidates tie on 'x'; 2 candidates tie on 'y'; 'd' leads, but not clearly, on 'z'.",
+            "2 candidates tie on 'x'; 2 candidates tie on 'y'; 'd' leads on 'z', but not clearly.",
         )
         self.assertRegex(
-            verdict.advice, """^On 'x' and 'y', pass by="mean" [^;]*; on 'z', run 3 more repeats"""
+            verdict.advice, """^On 'x' and 'y', pass by="mean" [^;]*; on 'z', run 3 more seeds"""
         )
 
     @parameterized.parameters({}, {"baseline": "a_rather_long_name_of_a_candidate_0"})
@@ -419,6 +423,19 @@ class ReleasedPicklesTest(absltest.TestCase):
             "'a' wins: every other candidate is ruled out at 95% confidence.", str(verdict)
         )
         self.assertEqual(band.mean.tolist(), [2])
+
+    def test_0_3(self):
+        verdict = pickle.loads((support.ROOT / "tests/data/verdict-0.3.pickle").read_bytes())
+        self.assertEqual(
+            (list(verdict.tasks), verdict.unfinished), (["x", "y"], ["env=y/b/seed=2"])
+        )
+        self.assertEqual(verdict.tasks["x"].winner.values, [1, 1.125, 1.25])
+        self.assertEqual(verdict.differences["a"].outcome, "better")
+        self.assertStartsWith(verdict.sentence, "Over 2 tasks: against 'b', at 95% confidence: 'a'")
+        self.assertEqual(verdict.advice, "Take 'a' over the baseline.")
+        self.assertRegex(str(verdict), "(?s)x 1 to 5.25.*Caution: 'env=y/b/seed=2' did not finish")
+        self.assertEqual(verdict.to_dict()["cautions"], verdict.cautions)
+        self.assertIn("textbf", verdict.to_latex())
 
 
 if __name__ == "__main__":

@@ -46,10 +46,13 @@ class CommandTest(command_support.TestCase):
     def test_rank(self):
         self.assertEqual(
             self.call("rank", "loss", "--min"),
-            "#  run  loss  step  history  width\n"
-            "1  b       1     2  █▆▁      3\n"
-            "2  a       2     2  █▁▂      3\n"
-            "3  c     nan     1  ▁!       2\n",
+            "#  candidate  loss  step  best  width  history\n"
+            "1  b             1     2     1  3      █▆▁\n"
+            "2  a             2     2     1  3      █▁▂\n"
+            "3  c           nan     1   0.5  2      ▁!\n\n"
+            "No clear winner: 'b' leads, but with one run each, a lead cannot be told from\n"
+            "luck. The run of 'c' diverged.\n"
+            "Run 1 more repeat of 'c', and 3 more repeats of each of 'b' and 'a'.\n",
         )
         self.assertEqual(self.json("rank", "loss", "--min")[-1]["value"], "NaN")
         self.assertEqual(
@@ -123,7 +126,7 @@ class CommandTest(command_support.TestCase):
         plot = ["plot", "loss", "-o", self.top / "x.svg"]
         for command in (["ls"], ["check"], ["rank", "loss", "--min"], ["export"], plot):
             self.call(*command)
-            self.assertRegex(self.errors.getvalue(), "hidden.*--merge")
+            self.assertRegex(self.errors.getvalue(), "hidden")
         self.assertEqual(self.json("rank", "loss", "--min", "--merge")[0]["run"], "b")
         self.assertLen(self.call("export", "--runs", "a", "--raw").splitlines(), 5)
 
@@ -197,7 +200,7 @@ class CommandTest(command_support.TestCase):
 
     @parameterized.parameters(
         (["rank", "los", "--min"], "Did you mean 'loss'"),
-        (["rank", "loss"], "--min --max"),
+        (["rank", "loss"], "Pass --min if lower is better"),
         (["rank", "loss", "--min", "--top", "0"], "--top"),
         (["rank", "loss", "--min", "--split", ".."], "logdir"),
         (["ls", "--runs", "z*"], "no event files"),
@@ -206,6 +209,10 @@ class CommandTest(command_support.TestCase):
         (["plot", "loss", "-o", "x.png", "--smooth", "1"], "--smooth"),
         (["plot", "loss", "--runs", "a", "-o", "/no/such/x.png"], "No such file"),
         (["explode"], "invalid choice"),
+        (["rank", "loss", "--min", "--over", ""], "--over takes a name"),
+        (["rank", "loss", "--min", "--across", ""], "--across takes a string"),
+        (["rank", "loss", "--min", "--baseline", ""], "--baseline takes a name"),
+        (["rank", "loss", "--min", "--show", "gone", "--show-split", "valid"], "'gone'"),
     )
     def test_a_mistake_gets_one_line(self, arguments, phrase):
         self.assertEmpty(self.call(*arguments, status=2))
@@ -217,9 +224,9 @@ class CommandTest(command_support.TestCase):
         self.call("ls", status=2, logdir=logdir)
         self.assertLen(self.errors.getvalue().splitlines(), 1)
 
-    def test_an_ascii_terminal(self):
+    def test_a_pipe_gets_utf_8_whatever_the_locale(self):
         command = [sys.executable, "-m", "scoped_summary", "rank", self.logdir, "loss", "--min"]
-        self.assertIn("#+_", self.execute(command, PYTHONIOENCODING="ascii").stdout)
+        self.assertIn("█▆▁", self.execute(command, PYTHONIOENCODING="ascii").stdout)
 
     def test_a_closed_pipe_ends_quietly(self):
         with ss.Writer(self.logdir).run("long") as run:

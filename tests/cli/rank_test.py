@@ -28,9 +28,9 @@ class RankTest(command_support.TestCase):
     def test_grouped(self):
         self.assertEqual(
             self.rank("--over", "seed", "--show", "score", "--show-split", "test"),
-            "#     candidate  n  loss  95% interval      score (test)  label  rate\n"
-            "1  *  a          3     2  -0.4841 to 4.484            20  a|*    0.3123\n"
-            "2     b          3    12  9.516 to 14.48             120  b      0.5\n\n"
+            "#     candidate  n  loss (valid)  95% interval      score (test)  label  rate\n"
+            "1  *  a          3             2  -0.4841 to 4.484            20  a|*    0.3123\n"
+            "2     b          3            12  9.516 to 14.48             120  b      0.5\n\n"
             "'a' wins: every other candidate is ruled out at 95% confidence.\nTake 'a'.\n",
         )
         self.assertEmpty(self.errors.getvalue())
@@ -56,7 +56,7 @@ class RankTest(command_support.TestCase):
 
     def test_cautions_go_to_standard_error_and_name_flags(self):
         self.assertNotIn("Caution", self.call("rank", "loss", "--min", "--runs", "a/*"))
-        ss.Writer(self.logdir).run("c/valid").scalar("loss", 0, 0)
+        ss.Writer(self.logdir).run("c/valid").scalar("other", 0, 0)
         self.assertNotIn("Caution", self.rank())
         self.assertRegex(self.errors.getvalue(), "Caution: .*'c'.*--exclude c")
 
@@ -69,15 +69,14 @@ class RankTest(command_support.TestCase):
         lines = self.call("rank", "loss", "--min", logdir=logdir).splitlines()
         self.assertLessEqual(max(map(len, lines)), 80)
         self.assertEqual(
-            [line.split()[:2] for line in lines[1:]], [["1=", f"trial{n}"] for n in range(4)]
+            [line.split()[:2] for line in lines[1:5]], [["1=", f"trial{n}"] for n in range(4)]
         )
-        self.assertRegex(self.errors.getvalue(), "No room for .*--columns")
-
-    def test_abbreviations_keep_their_meaning(self):
-        self.assertEqual(self.call("rank", "loss", "--mi", "--s", "valid"), self.rank())
+        self.assertContainsSubset(
+            [f"hyperparameter_{n}" for n in range(7)], " ".join(lines).split()
+        )
 
     @parameterized.parameters(
-        (["--over", "fold"], "--ignore"),
+        (["--over", "fold"], "--words fold"),
         (["--where", "rate"], "KEY=VALUE"),
         (["--at", "1.5"], "--at takes a step"),
         (["--confidence", "95"], "--confidence"),

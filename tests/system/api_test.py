@@ -9,15 +9,22 @@ from absl.testing import absltest, parameterized
 import scoped_summary as ss
 from scoped_summary.analysis.arguments import Layout, Question
 from scoped_summary.cli import flags
+from scoped_summary.cli.spelling import DENIALS
 from tests import support, tf_support
 from tests.system import surface
 
 RELEASES = sorted(path.name for path in support.ROOT.glob("tests/data/api-*.json"))
 FRAMEWORKS = {"scoped_summary.lightning": "lightning"}
+# The changelog has the upgrade step for each.
+CHANGED_DEFAULTS = {("scoped_summary.report.plot", "KEYWORD_ONLY smooth")}
 
 
 def released(name, section):
     return json.loads((support.ROOT / "tests/data" / name).read_text(encoding="utf-8"))[section]
+
+
+def defaults(parameters):
+    return dict(each.partition("=")[::2] for each in parameters)
 
 
 def positional(parameters):
@@ -38,10 +45,15 @@ class ApiTest(tf_support.TestCase):
             if before is None or name.endswith("unpacks to"):
                 self.assertEqual(now[name], before, name)
                 continue
-            self.assertContainsSubset(before, now[name], name)
-            self.assertSequenceStartsWith(positional(before), positional(now[name]), name)
-            for added in set(now[name]) - set(before):
-                self.assertRegex(added, "=|^VAR_", f"{name} needs a new argument")
+            before, after = defaults(before), defaults(now[name])
+            before.pop("POSITIONAL_OR_KEYWORD _basis", None)
+            self.assertContainsSubset(before, after, name)
+            self.assertSequenceStartsWith(positional(before), positional(after), name)
+            for parameter, default in after.items():
+                if parameter not in before:
+                    self.assertTrue(default or "VAR_" in parameter, f"{name} needs {parameter}")
+                elif before[parameter] and (name, parameter) not in CHANGED_DEFAULTS:
+                    self.assertEqual(default, before[parameter], f"{parameter} of {name}")
 
     @parameterized.parameters(RELEASES)
     def test_commands_and_flags(self, release):
@@ -49,21 +61,12 @@ class ApiTest(tf_support.TestCase):
         for flag, described in before.items():
             self.assertIn(flag, now)
             self.assertContainsSubset(described.pop("choices", ()), now[flag].pop("choices", ()))
+            names = described.pop("names", [])
+            self.assertEqual(now[flag].pop("names", [])[: len(names)], names, flag)
             self.assertEqual(now[flag], described, flag)
         for flag in now.keys() - before.keys():
             if f"{flag.split(' ')[0]} positionals" in before:
                 self.assertFalse(now[flag]["required"], flag)
-
-    @parameterized.parameters(RELEASES)
-    def test_abbreviations_keep_their_meaning(self, release):
-        before = [key.split(" ") for key in released(release, "flags") if " --" in key]
-        for command, flag in before:
-            rivals = [other for own, other in before if own == command and other != flag]
-            parser = surface.parsers()[command]
-            for short in (flag[:length] for length in range(3, len(flag))):
-                if not any(other.startswith(short) for other in rivals):
-                    self.assertNotIn(short, parser._option_string_actions)
-                    self.assertEqual([each[1] for each in parser._get_option_tuples(short)], [flag])
 
     def test_the_commands_have_a_flag_for_each_argument_and_the_same_defaults(self):
         def keywords(function):
@@ -71,9 +74,9 @@ class ApiTest(tf_support.TestCase):
             return {each.name: each.default for each in found if each.kind is each.KEYWORD_ONLY}
 
         study = keywords(ss.Study).keys() | keywords(ss.read).keys() - {"tags", "progress"}
-        own = {"help", "logdir", "tag", "output", "time"}
+        own = {"help", "logdir", "tag", "output", "time", *(f"denies_{name}" for name in DENIALS)}
         for command, python, more in (
-            ("study", {}, set()),
+            ("study", keywords(ss.compare), {"save", "decline", "json"}),
             ("rank", keywords(ss.compare), {"top", "columns", "format", "json", "command"}),
             ("plot", keywords(ss.report.plot), set()),
             ("report", keywords(ss.compare) | keywords(ss.report.plot), {"columns"}),

@@ -3,6 +3,7 @@ import ast
 from absl.testing import absltest
 
 import scoped_summary as ss
+from scoped_summary import analysis
 from tests import support
 
 PACKAGE = support.ROOT / "scoped_summary"
@@ -19,6 +20,7 @@ LAYERS = [
     {"lightning"},
     {"report"},
     {"cli"},
+    {"tab"},
     {"__init__", "__main__"},
 ]
 
@@ -49,12 +51,19 @@ class LayoutTest(support.TestCase):
     def test_the_command_reads_as_a_user_would(self):
         allowed = (
             r"(__version__|names|errors|analysis|report|cli|reader\.([A-Z]|logs\.(Logs|read))"
-            r"|writer\.writer\.draft_writer)"
+            r"|writer\.writer\.draft_writer|values\.secrets|events\.filenames)"
         )
         for path in PACKAGE.glob("cli/*.py"):
             for name in imports(path):
                 if name.startswith("scoped_summary."):
                     self.assertRegex(name, rf"^scoped_summary\.{allowed}", path)
+
+    def test_what_draws_and_prints_takes_only_what_the_analysis_exports(self):
+        prefix = "scoped_summary.analysis."
+        for path in PACKAGE.rglob("*.py"):
+            if place(path) in ("report", "cli", "tab"):
+                used = {name.removeprefix(prefix) for name in imports(path) if prefix in name}
+                self.assertContainsSubset(used, analysis.__all__, path)
 
     def test_only_the_graph_side_imports_tensorflow(self):
         importers = {

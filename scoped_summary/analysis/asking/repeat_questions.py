@@ -135,6 +135,8 @@ def about_repeats(table: RunTable) -> Ask | None:
 
 def _possible_repeats(table: RunTable) -> Iterator[tuple[str, bool, list[dict[str, Any]]]]:
     """Yields what repeats might differ in, whether that is likely, and ways to say so."""
+    if stray := repeats.stray_setting(table):
+        yield stray.reason, True, [stray.arguments]
     texts = Names(table.runs)
     times = columns.times_pattern(run.stem for run in table.runs)
     can_ignore = table.layout.ignore is None

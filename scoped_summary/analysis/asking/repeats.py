@@ -33,6 +33,7 @@ _IDS = (r"(?<![^\W_])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{6,}(?![^\W_])", r"(?<![\d.]
 _MEANINGLESS = re.compile(r"\d+|(?=[a-z]*\d)[\da-z]{5,8}|[\da-f]{8,}")
 # A run under this share of its rerun's length was aborted.
 _ABORTED_SHARE = 0.5
+_LEAST_SHARE_ALONE, _MOST_SETTINGS_TRIED = 0.8, 20
 
 
 def labelled(table: RunTable) -> Taken | None:
@@ -146,7 +147,13 @@ def unlike_names(table: RunTable) -> list[Run]:
         return []
     for runs in table.groups:
         if len(runs) > 1 and runs[0].joining == "settings":
-            by_words = {_telling_words(run.stem): run for run in runs}
+            # A number tells something if it names a folder of several runs, as in `resnet_18`.
+            parents = [_without_counters(run.stem).rpartition("/")[0] for run in runs]
+            are_shared = min(collections.Counter(parents).values()) > 1
+            by_words = {
+                (_telling_words(run.stem), are_shared and parent): run
+                for run, parent in zip(runs, parents, strict=True)
+            }
             if len(by_words) > 1:
                 return list(by_words.values())
     return []
@@ -172,12 +179,37 @@ def unlike_settings(table: RunTable) -> dict[str, set[str]]:
     return varying
 
 
+def stray_setting(table: RunTable) -> Taken | None:
+    """Finds a setting such as a device, which changes along with the seed and so parts repeats."""
+    over = list(table.layout.over) or _seed_keys(table.runs)
+    runs = [run for run in table.runs if over and all(key in run.settings for key in over)]
+    seeds = [(run.task, *(run.settings[key] for key in over)) for run in runs]
+    # Where no seed is used twice, any setting changes along with it.
+    if len(set(seeds)) == len(seeds):
+        return None
+    differing = [
+        key for key in fields.differing_keys([r.settings for r in runs]) if key not in over
+    ]
+    rows = [tuple(run.settings.get(key) for key in differing) for run in runs]
+    if len(set(rows)) < _LEAST_SHARE_ALONE * len(rows):
+        return None
+    for place, key in enumerate(differing[:_MOST_SETTINGS_TRIED]):
+        others = [row[:place] + row[place + 1 :] for row in rows]
+        is_seed_unique = len(set(zip(others, seeds, strict=True))) == len(runs)
+        if is_seed_unique and 2 * len(set(others)) <= len(runs):
+            reason = f"runs that differ only in {joined([*over, key])} are repeats"
+            return Taken(reason, {"over": [*over, key]})
+    return None
+
+
 def keeping_apart(table: RunTable) -> dict[str, Any] | None:
     """Returns `words` that tell apart the runs that `unlike_names` finds, and leave repeats."""
     field = free_field(table, "model", "variant")
     for column in Names(table.runs).columns:
         words = column.words()
-        if len(words) == len(table.runs) or len(set(map(_telling_words, words))) < len(words):
+        is_folder = column.level is not None
+        telling = set(map(_without_counters if is_folder else _telling_words, words))
+        if len(words) == len(table.runs) or len(telling) < len(words):
             continue
         arguments = {"words": with_words(table, field, list(map(names.as_typed, words)))}
         other = tried(table, arguments)
@@ -189,13 +221,17 @@ def keeping_apart(table: RunTable) -> dict[str, Any] | None:
 @functools.lru_cache(maxsize=1 << 14)
 def _telling_words(stem: str) -> tuple[str, ...]:
     """Returns a name's words without its times, counters and ids. `resnet18` keeps its number."""
-    words = [word[0] for word in columns.words_in(_COUNTED.sub("", columns.without_times(stem)))]
+    words = [word[0] for word in columns.words_in(_without_counters(stem))]
     telling = [
         word
         for word in words
         if not _MEANINGLESS.fullmatch(word) or re.fullmatch(r"[a-z]{3,}\d+", word)
     ]
     return tuple(re.sub(r"^(train|v)\d+$", r"\1", word) for word in telling)
+
+
+def _without_counters(stem: str) -> str:
+    return _COUNTED.sub("", columns.without_times(stem))
 
 
 def _varies_in_names(runs: Sequence[Run], label: str) -> bool:

@@ -23,6 +23,7 @@ _OF_TABLE = (
     grouping.lacking_repeats,
     grouping.unlike_names,
     grouping.unlike_settings,
+    grouping.parted_repeats,
 )
 _OF_COMPARISON = (
     budgets.short_of_budget,

@@ -95,6 +95,14 @@ def unlike_settings(table: RunTable) -> Iterator[Caution]:
         yield Caution("unlike settings", cause, runs)
 
 
+def parted_repeats(table: RunTable) -> Iterator[Caution]:
+    """Looks for a setting that keeps every run from its repeats."""
+    if table.layout.over and not table.has_repeats and (stray := repeats.stray_setting(table)):
+        cause = f"No runs were joined, because they also differ in {stray.arguments['over'][-1]!r}."
+        remedy = Remedy(stray.arguments, "", "If that does not matter, pass")
+        yield Caution("parted", cause, (), [remedy])
+
+
 def mixed_tasks(comparison: Comparison) -> Iterator[Caution]:
     """Looks for what `study` would take for a task without asking."""
     table = comparison.table

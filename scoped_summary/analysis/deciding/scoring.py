@@ -138,7 +138,7 @@ def _search_runs(candidates: Candidates) -> dict[str, str]:
 def _split_to_show(table: RunTable, tag: str, question: Question) -> str | None:
     """Returns where a shown tag is. By default: the deciding folder, or else the run's own."""
     for split in (None, ".") if question.show_split is None else (question.show_split,):
-        if any(run.source(tag, split) for run in table.runs):
+        if any(part.source(tag, split) for run in table.runs for part in (run, *run.earlier_parts)):
             return split
     tree, split = table.tree, question.show_split or question.split
     everywhere = tree.owners(None).values()

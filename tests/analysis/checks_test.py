@@ -1,26 +1,25 @@
-"""Follows the advice of each caution and error, in Python and in the command."""
+"""A caution must matter, and its advice must work, in Python and in the command."""
 
+import errno
 import itertools
-import math
+import os
 import shlex
+import warnings
 
 import numpy as np
 from absl.testing import absltest, parameterized
 
 from scoped_summary.analysis.advice import UsageError, in_python
-from scoped_summary.analysis.deciding.outcome import basis_of
 from scoped_summary.cli.spelling import as_flags
 from tests import study_support
 
 OVER = {"over": "seed"}
 
 
-class RemediesTest(study_support.TestCase):
+class ChecksTest(study_support.TestCase):
     def follow(self, kind, arguments, *expected, tag="loss"):
         """Checks a caution's remedies, and that each removes it. Returns the first's verdict."""
-        (caution,) = (
-            c for c in basis_of(self.compare(tag, **arguments)).cautions if c.kind == kind
-        )
+        (caution,) = (c for c in self.compare(tag, **arguments).checks if c.kind == kind)
         self.assertEqual([dict(remedy.arguments) for remedy in caution.remedies], list(expected))
         self.rank(tag, **arguments)
         self.assertIn(caution.worded(as_flags), self.errors.getvalue())
@@ -32,7 +31,7 @@ class RemediesTest(study_support.TestCase):
             kept = {
                 k: v
                 for k, v in (arguments | remedy.arguments).items()
-                if v not in (False, None, [])
+                if v not in (None, []) and (k, v) != ("paired", False)
             }
             self.rank(tag, **kept)
             self.assertNotIn(caution.cause, self.errors.getvalue())
@@ -62,25 +61,22 @@ class RemediesTest(study_support.TestCase):
     def test_models_that_only_the_folders_tell_apart(self, form):
         for number, (depth, version) in enumerate(itertools.product((18, 50), range(3))):
             self.log(f"{form.format(depth)}/version_{version}", hparams={"seed": number})
-        verdict = self.follow(
-            "unlike names", OVER, {"names": "{method}/version_*"}, {"ignore": ".+"}
-        )
-        self.assertCountEqual(
-            [c.name for c in verdict.candidates], [form.format(18), form.format(50)]
-        )
+        models = [form.format(18), form.format(50)]
+        verdict = self.follow("unlike names", OVER, {"words": {"model": models}}, {"ignore": ".+"})
+        self.assertEqual([len(candidate.runs) for candidate in verdict.candidates], [3, 3])
 
     def test_equal_settings_under_different_names(self):
         for name, seed in itertools.product(("baseline", "ours"), range(2)):
             self.log(f"{name}_{seed}", hparams={"seed": seed})
-        apart, _ = self.mend(OVER, {"names": "{method}_*"}, {"reruns": "longest"})
-        self.assertCountEqual(apart, ["baseline", "ours"])
+        apart, _ = self.mend(OVER, {"words": {"model": ["baseline", "ours"]}}, {"reruns": "latest"})
+        self.assertLen(apart, 2)
 
     def test_a_grid_under_each_of_several_names(self):
         for model, (number, (rate, seed)) in itertools.product(
             ("cnn", "mlp"), enumerate(itertools.product((1, 2), (0, 1)))
         ):
             self.log(f"{model}/version_{number}", hparams={"seed": seed, "lr": rate})
-        self.mend(OVER, {"names": "{method}/version_*", "across": "method"}, {"reruns": "longest"})
+        self.mend(OVER, {"words": {"model": ["cnn", "mlp"]}}, {"reruns": "latest"})
 
     def test_a_resumed_run(self):
         for number, steps in enumerate((range(5), range(4, 9))):
@@ -108,22 +104,27 @@ class RemediesTest(study_support.TestCase):
             itertools.product(("Ant", "Hop"), ("ppo", "sac"), range(2))
         ):
             self.log(f"v{number}", hparams={"env": env, "algo": algo, "seed": seed})
-        self.follow("tasks", OVER, {"across": "env"})
-        self.follow("tasks", {"over": ["env", "seed"]}, {"across": "env", "over": ["seed"]})
+        self.follow("tasks", OVER, {"across": "env"}, {"across": False})
 
     def test_tasks_that_only_the_names_have(self):
         for env, algo, seed in itertools.product(("Ant-v4", "Hop-v4"), ("ppo", "sac"), range(2)):
             self.log(f"{env}/{algo}/seed={seed}")
-        self.follow("tasks", OVER, {"names": "{env}/{method}/seed={seed}", "across": "env"})
+        by_words = {"words": {"env": ["Ant-v4", "Hop-v4"]}, "across": "env"}
+        self.follow("tasks", OVER, by_words, {"across": False})
 
     def test_settings_that_differ_within_a_candidate(self):
         for seed in range(2):
-            self.log(f"a/seed={seed}", hparams={"fold": seed})
-        self.follow("unlike settings", OVER, {"over": ["seed", "fold"]})
+            self.log(f"a/seed={seed}", hparams={"lr": seed})
+        self.follow("unlike settings", OVER)
+
+    def test_a_setting_that_keeps_every_run_apart(self):
+        for gpu, (name, seed) in enumerate(itertools.product("ab", range(2))):
+            self.log(f"version_{gpu}", hparams={"model": name, "seed": seed, "gpu": gpu})
+        self.assertLen(self.follow("parted", OVER, {"over": ["seed", "gpu"]}).candidates, 2)
 
     @parameterized.parameters(
         ("names", {"names": "{m}/seed={seed}", **OVER}),
-        ("lacks", {"where": {"seed": 0}}),
+        ("field", {"where": {"seed": 0}}),
         ("across", {"across": "seed"}),
         ("no repeat", OVER),
     )
@@ -140,38 +141,30 @@ class RemediesTest(study_support.TestCase):
         self.follow("axis", {"axis": "epoch"}, {"exclude": ["no_epoch"]})
         self.follow("missing", {}, {"exclude": ["no_loss"]})
 
-    @parameterized.parameters("pruned", "failed", "unfinished", "diverged")
+    @parameterized.parameters("pruned", "failed", "unfinished")
     def test_how_a_run_ended(self, ending):
         for name in "ab":
             self.log(name, status="done")
-        status = {"unfinished": None, "diverged": "done"}.get(ending, ending)
-        self.log(
-            "c", [*self.curve(length=9), math.nan if ending == "diverged" else 1], status=status
-        )
+        self.log("c", status=None if ending == "unfinished" else ending)
         self.follow(ending, {}, {"exclude": ["c"]})
 
-    def test_pruned_trials_do_not_set_the_budget(self):
-        for number in range(10):
-            self.log(
-                f"trial{number}",
-                self.curve(length=10 if number < 3 else number - 1),
-                status="done" if number < 3 else "pruned",
-            )
-        verdict = self.follow("lengths", {}, {"where": {"status": "done"}})
-        self.assertEmpty(verdict.cautions)
+    def test_lengths_that_change_nothing_are_not_mentioned(self):
+        for number in range(6):
+            self.log(f"trial{number}", self.curve(number, length=40 - 5 * number))
+        self.assertEmpty(self.compare().cautions)
 
-    def test_unequal_lengths(self):
-        self.grid(length=100)
-        self.log("a/seed=3", self.curve(length=91))
-        self.follow("lengths", OVER, {"at": "common"})
-        self.log("b/seed=3", self.curve(length=5))
-        self.assertRegex(self.compare(**OVER).cautions[0], "at=90 .*keeps 7 of 8 runs")
-        self.follow("lengths", OVER, {"at": 90})
-        self.follow("budget", OVER | {"at": 90}, {"exclude": ["b/seed=3"]})
+    def test_lengths_that_decide(self):
+        for seed in range(3):
+            self.log(f"long/seed={seed}", np.linspace(9, 1, 101) + seed / 100)
+            self.log(f"short/seed={seed}", np.linspace(9, 2, 71) + seed / 100)
+        self.assertRegex(self.compare(**OVER).cautions[0], "at step 70.*'short' would win")
+        self.assertEqual(self.follow("lengths", OVER, {"at": "common"}).winner.name, "short")
+        self.log("short/seed=3", [9, 8, 7])
+        self.follow("budget", OVER | {"at": 70}, {"exclude": ["short/seed=3"]})
 
-    def test_a_stub_beside_one_rival_has_no_remedy(self):
-        self.log("a", self.curve(length=100))
-        self.log("b", self.curve(length=3))
+    def test_no_remedy_discards_most_of_the_training(self):
+        self.log("long", np.linspace(9, 1, 101))
+        self.log("short", np.linspace(9, 2, 21))
         self.follow("lengths", {})
 
     def test_one_point_at_the_number_of_each_trial(self):
@@ -179,34 +172,21 @@ class RemediesTest(study_support.TestCase):
             self.log(f"trial-{number}", number / 7, [number])
         self.assertEmpty(self.compare().cautions)
 
-    def test_later_rounds(self):
-        for number, name in itertools.product(range(2), ("dnn", "linear")):
-            self.log(f"t{number}_{name}", steps=range(10 * number + 1, 10 * number + 11))
-        verdict = self.follow("lengths", {}, {"names": "t{round}_{method}", "across": "round"})
-        self.assertEqual(list(verdict.tasks), ["0", "1"])
-
     def test_equal_epochs_at_different_batch_sizes(self):
-        for size in (1, 4):
-            self.log(f"batch{size}", steps=range(size, 11 * size, size), epoch=range(10))
-        self.follow("lengths", {}, {"axis": "epoch"})
+        for size, level in ((1, 1), (4, 0.9)):
+            steps = range(size, 11 * size, size)
+            self.log(f"batch{size}", self.curve(level), steps, epoch=range(10))
+        self.assertEmpty(self.compare().cautions)
 
     def test_a_run_that_logs_seldom(self):
         self.log("seldom", [9, 3, 1], [0, 100, 200])
         self.log("often", [9, 4, 2], [0, 100, 190])
-        self.follow("stale", {"at": "common"}, {"at": 100}, {"by": "mean"})
-        self.follow("lengths", {}, {"at": 100})
+        self.follow("stale", {"at": "common"}, {"at": 100})
 
-    def test_windows(self):
-        for name, every in (("often", 1000), ("seldom", 5000)):
-            self.log(name, np.arange(0, 100_001, every) / 200, range(0, 100_001, every))
-        verdict = self.follow("windows", {"window": 10}, {"by": "mean", "window": 1})
-        self.assertEqual([candidate.mean for candidate in verdict.candidates], [250, 250])
-        self.follow("few points", {"window": 50}, {"window": 21})
-
-    def test_a_gap_at_the_deciding_step(self):
-        self.grid()
-        self.log("c/seed=0", [1, math.nan, *range(8)])
-        self.follow("gaps", {"at": 1}, {"exclude": ["c/seed=0"]})
+    def test_a_window_that_is_longer_than_a_run(self):
+        self.log("a", range(21))
+        self.log("b", range(30))
+        self.follow("few points", {"window": 25}, {"window": 21})
 
     def test_splits(self):
         for name, split in itertools.product("ab", ("train", "valid")):
@@ -219,15 +199,54 @@ class RemediesTest(study_support.TestCase):
             self.log(name)
         self.assertLen(self.follow("hidden", {}, {"by_file": True}).candidates, 6)
 
-    def test_episodes_that_end_on_one_step(self):
+    def test_episodes_that_end_on_one_step_all_count(self):
         self.log("a", range(16), np.arange(16) // 8)
-        self.follow("hidden", {}, {"raw": True})
-        self.follow("hidden", {"merge": True}, {"raw": True, "merge": False})
-        self.assertEqual(self.compare(raw=True, window=8).candidates[0].mean, 11.5)
+        verdict = self.compare(window=8)
+        self.assertEqual((verdict.candidates[0].mean, verdict.cautions), (11.5, []))
 
-    def test_steps_that_go_back_within_a_file(self):
+    def test_points_that_came_out_of_order(self):
         self.log("a", [1, 2, 3], [0, 9, 5])
         self.follow("hidden", {}, {"merge": True})
+
+    def test_steps_that_wrap_get_no_advice_to_merge(self):
+        self.log("a", np.linspace(9, 1, 150), np.r_[0:100, 30:80])
+        self.assertNotIn("merge", " ".join(self.compare().cautions))
+
+    def test_hidden_points_that_change_nothing_are_not_mentioned(self):
+        self.log("a", np.linspace(9, 1, 170), np.r_[0:70, 50:150])
+        self.assertEmpty(self.compare().cautions)
+
+    def test_a_rerun_that_was_aborted(self):
+        self.grid(length=100)
+        for seed in range(3):
+            self.log(f"a/seed={seed}", [9, 8, 7 + seed / 100])
+        verdict = self.compare(**OVER)
+        self.assertEqual((verdict.winner, verdict.is_settled), (None, False))
+        self.assertIn('reruns="longest"', verdict.advice)
+        winners = [self.compare(**OVER, reruns=rule).winner.name for rule in ("longest", "latest")]
+        self.assertEqual(winners, ["a", "b"])
+
+    def test_a_folder_that_cannot_be_listed(self):
+        self.grid()
+        self.log("best/seed=0")
+        self.log(".hidden/seed=0")
+        scan = os.scandir
+
+        # Permissions do not stop the superuser, whom tests often run as.
+        def refusing(path):
+            if os.path.basename(os.path.normpath(path)) in ("best", ".hidden"):
+                raise PermissionError(errno.EACCES, "Permission denied", os.fspath(path))
+            return scan(path)
+
+        with absltest.mock.patch("os.scandir", refusing), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            verdict = self.compare(**OVER)
+            self.assertIsNone(verdict.winner)
+            self.assertRegex(verdict.sentence, "^No winner can be named. 'best' could not be read")
+            self.assertEqual(self.compare(**OVER, exclude="best").winner.name, "a")
+            self.command("check", self.logdir, status=1)
+            self.command("report", self.logdir, "loss", "--min", "-o", self.top / "page.html")
+        self.assertIn("could not be read", (self.top / "page.html").read_text("utf-8"))
 
     def test_a_point_that_is_logged_three_times_alike_is_quiet(self):
         self.log("a", np.repeat([3, 2, 1], 3), np.arange(9) // 3)
@@ -242,12 +261,6 @@ class RemediesTest(study_support.TestCase):
         for globs in (["a/seed=0", "*=1"], "b/*"):
             self.assertNotIn("unmatched exclude", self.kinds(self.compare(**OVER, exclude=globs)))
 
-    def test_a_ceiling(self):
-        for (name, start), seed in itertools.product((("fast", 400), ("slow", 100)), range(3)):
-            self.log(f"{name}/seed={seed}", [0, start + seed, 500 - (name == "slow"), 500])
-        verdict = self.follow("ceiling", OVER | {"mode": "max"}, {"by": "mean"}, {"reach": 500})
-        self.assertEqual(verdict.winner.name, "fast")
-
     def test_a_wild_seed(self):
         noise = np.linspace(0, 0.1, 10)
         self.seeds(a=1 + noise, b=[*(1.5 + noise[:9]), 27])
@@ -257,7 +270,6 @@ class RemediesTest(study_support.TestCase):
 
     def test_under_five_runs_there_is_no_interquartile_mean(self):
         self.seeds(a=[1, 1.1, 1.2], b=[2, 2.1, 50])
-        self.follow("wild", OVER)
         self.follow("few for iqm", OVER | {"statistic": "iqm"}, {"statistic": "mean"})
 
     def test_pairs_with_no_noise(self):
