@@ -7,8 +7,9 @@ py_library(
     name = "scoped_summary",
     srcs = glob(["scoped_summary/**/*.py"]),
     data = ["scoped_summary/py.typed"] + glob([
-        "scoped_summary/report/*.css",
-        "scoped_summary/report/*.html",
+        "scoped_summary/**/*.css",
+        "scoped_summary/**/*.html",
+        "scoped_summary/**/*.js",
     ]),
     imports = ["."],
     visibility = ["//visibility:public"],

@@ -164,6 +164,9 @@ class Search:
 
 def main(_: list[str]) -> None:
     logdir = pathlib.Path(LOGDIR.value or time.strftime("runs/digits-%Y%m%d-%H%M%S"))
+    # Said once, here, so that neither TensorBoard nor any command has to ask.
+    question = {"split": "valid", "margin": MARGIN, "show": "accuracy", "show_split": "test"}
+    ss.Study(logdir, over="seed", across=False).save("loss", mode="min", **question)
     with ss.Writer(logdir) as writer:
         for seed in range(SEEDS.value):
             with tf.Graph().as_default(), v1.Session() as session:
@@ -172,14 +175,14 @@ def main(_: list[str]) -> None:
                 for number, architectures in enumerate(ROUNDS, start=1):
                     search.run_round(number, architectures)
 
-    study, report = ss.Study(logdir, over="seed"), logdir / "report.html"
-    question = {"split": "valid", "margin": MARGIN, "show": "accuracy", "show_split": "test"}
-    verdict = ss.report.write(study, "loss", report, mode="min", **question)
+    report = logdir / "report.html"
+    verdict = ss.report.write(logdir, path=report)
+    print(f"\nSelected on validation loss, with the accuracy on the test set:\n\n{verdict}")
+    print(f"\nA page to send is in:\n  {report}")
     # Under `make demo`, it is in a virtual environment that is not on the path.
     viewer = shutil.which("tensorboard", path=sysconfig.get_path("scripts")) or "tensorboard"
-    print(f"\nSee the curves with:\n  {shlex.join([viewer, '--logdir', str(logdir)])}")
-    print(f"\nThe report is in:\n  {report}")
-    print(f"\nSelected on validation loss, with the accuracy on the test set:\n\n{verdict}")
+    print("\nTo see the curves beside the verdict, run this and open the Compare tab:")
+    print(f"  {shlex.join([viewer, '--logdir', str(logdir)])}")
 
 
 if __name__ == "__main__":

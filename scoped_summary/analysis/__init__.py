@@ -30,9 +30,10 @@ from scoped_summary.analysis.arguments import (
     argument,
     to_number,
 )
-from scoped_summary.analysis.asking.findings import Answer, Ask
-from scoped_summary.analysis.asking.screen import columns_of, headline, screen
+from scoped_summary.analysis.asking.findings import Answer, Ask, with_answer
+from scoped_summary.analysis.asking.screen import headline, screen
 from scoped_summary.analysis.asking.surveying import Survey, survey
+from scoped_summary.analysis.asking.variables import Variable, variables_of
 from scoped_summary.analysis.bands import BAND_KINDS, BandKind, band_of
 from scoped_summary.analysis.checks import check_curves
 from scoped_summary.analysis.comparison import Comparison
@@ -41,11 +42,12 @@ from scoped_summary.analysis.documents import document
 from scoped_summary.analysis.findings import about_hidden, check_logs, hidden_series
 from scoped_summary.analysis.progress import Progress
 from scoped_summary.analysis.requests import Request, given_arguments, request_for, tells_given
-from scoped_summary.analysis.saved import as_text, save
+from scoped_summary.analysis.saved import as_text, from_texts, save
 from scoped_summary.analysis.studies import Study, open_request, python_source
 from scoped_summary.analysis.study.curves import RunCurve
 from scoped_summary.analysis.study.fields import OPERATORS, Condition, canonical
 from scoped_summary.analysis.study.table import Run, RunTable
+from scoped_summary.analysis.study.templates import tag_fields
 from scoped_summary.analysis.tables import Table
 from scoped_summary.analysis.verdict import Section, Verdict, sections
 
@@ -83,6 +85,7 @@ __all__ = [
     "Survey",
     "Table",
     "UsageError",
+    "Variable",
     "Verdict",
     "about_hidden",
     "aggregate",
@@ -94,9 +97,9 @@ __all__ = [
     "canonical",
     "check_curves",
     "check_logs",
-    "columns_of",
     "dashboard_columns",
     "document",
+    "from_texts",
     "given_arguments",
     "headline",
     "hidden_series",
@@ -116,6 +119,9 @@ __all__ = [
     "survey",
     "table_for",
     "tables",
+    "tag_fields",
     "tells_given",
     "to_number",
+    "variables_of",
+    "with_answer",
 ]

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from scoped_summary.analysis.advice import READ_ONLY, UsageError
-from scoped_summary.analysis.arguments import Layout, Question, to_number
+from scoped_summary.analysis.arguments import Declared, Layout, Question, to_number
 from scoped_summary.analysis.study import fields
 from scoped_summary.events.filenames import is_event_file
 from scoped_summary.events.logdir import Logdir, open_storage
@@ -99,8 +99,8 @@ def load(logdir: Logdir, source: Source, *, may_be_absent: bool = False) -> Save
         if size > _MOST_BYTES:
             raise ValueError(f"it has {size:,} bytes, and the limit is {_MOST_BYTES:,}")
         content = _parse(storage.read(name, 0, size) if size else b"")
-        question = _converted(_mapping(content.pop("question", {}), "question"), Question, ())
-        arguments = _converted(content, Layout, (*READ_ONLY, "question"))
+        question = from_texts(_mapping(content.pop("question", {}), "question"), Question)
+        arguments = from_texts(content, Layout, others=(*READ_ONLY, "question"))
         Layout.of(arguments)
         Question.of({"tag": "*"} | question)
     except (TypeError, ValueError) as error:
@@ -200,8 +200,18 @@ def _content(node: Any) -> Any:
     return content
 
 
-def _converted(content: dict[str, Any], owner: Any, others: tuple[str, ...]) -> dict[str, Any]:
-    declared = {field.name: field for field in dataclasses.fields(owner) if field.init}
+def from_texts(
+    content: Mapping[str, Any], *owners: type[Declared], others: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """Converts arguments that are all text, as a file or a URL has them, to their own types.
+
+    Args:
+        content: The arguments, as text, or as lists or mappings of it.
+        *owners: The classes that declare them.
+        others: The names of switches that are allowed too.
+    """
+    every = (field for owner in owners for field in dataclasses.fields(owner))
+    declared = {field.name: field for field in every if field.init}
     converted = {}
     for typed, value in content.items():
         key = typed.replace("-", "_")

@@ -32,16 +32,18 @@ class _Inquiry:
 
     def add(self, arguments: dict[str, Any]) -> None:
         """Takes an answer."""
-        self._given = self._with(arguments)
+        self._given = analysis.with_answer(self._given, arguments)
         self._look()
 
     def study_command(self, arguments: dict[str, Any]) -> list[str]:
         """Returns the command that gives an answer."""
-        return command_words("study", self._args.logdir, self._with(arguments))
+        return command_words(
+            "study", self._args.logdir, analysis.with_answer(self._given, arguments)
+        )
 
     def rank_command(self) -> list[str]:
         """Returns the command for the verdict, without what the saved study says already."""
-        request, given = self.survey.request, self._with({})
+        request, given = self.survey.request, dict(self._given)
         question = {key: request.asked[key] for key in ("tag", "mode")}
         saved = self._request({key: given[key] for key in given.keys() & {"saved"}} | question)
         known = saved.arguments()
@@ -74,17 +76,6 @@ class _Inquiry:
             "rank", self._args.logdir, {} if target is True else {"saved": target}
         )
         output.complain(f"Saved the study in {location}. From now on: {command_line(words)}")
-
-    def _with(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        given = dict(self._given)
-        if "tag" in arguments:  # Another scalar has its own direction and split.
-            for key in ("decline", "mode", *(["split"] if arguments["tag"] is None else [])):
-                given.pop(key, None)
-        return {
-            key: value
-            for key, value in (given | arguments).items()
-            if value is not None or key == "ideal"
-        }
 
     def _request(self, given: dict[str, Any]) -> Request:
         return analysis.request_for(self._args.logdir, given, may_be_absent=self._may_save)
@@ -173,7 +164,7 @@ def _document(inquiry: _Inquiry) -> dict[str, Any]:
         "runs": len(survey.table.runs),
         "candidates": len({run.candidate for run in survey.table.runs}),
         "tasks": [task for task in survey.table.tasks if task is not None],
-        "columns": analysis.columns_of(survey.table),
+        "columns": {each.name: each.values for each in analysis.variables_of(survey.table)},
         "scalars": survey.scalars,
         "taken": [taken.reason for taken in survey.taken],
         "saved_from": survey.request.saved_from,

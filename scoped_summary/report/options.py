@@ -38,7 +38,7 @@ class Options(Declared):
         self._check_choices()
         self.top = None if self.top is None else to_count(self.top, "top")
         self.columns = [self.columns] if isinstance(self.columns, str) else self.columns
-        if not 0 <= (self.smooth or 0) < 1:
+        if isinstance(self.smooth, str) or not 0 <= (self.smooth or 0) < 1:
             raise bad_argument("smooth", f"must be at least 0 and below 1, but got {self.smooth}")
         if self.ylim is not None and not _is_pair(self.ylim, 0 if self.log else -math.inf):
             problem = (

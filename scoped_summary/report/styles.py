@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from scoped_summary import names
 from scoped_summary.analysis import Run
 
 # Okabe and Ito's colours, which stay apart under colour blindness, without their pale yellow.
@@ -29,6 +30,9 @@ class Style(NamedTuple):
 def styles_for(ranked: list[str], count: int | None) -> dict[str, Style]:
     """Gives the top `count` candidates a style each. The rest are faint, with no legend."""
     named = ranked[: min(count or USUALLY_NAMED, MOST_NAMED)]
+    if len(ranked) <= len(COLORS):  # Then each keeps its colour, whichever leads.
+        in_order = sorted(named, key=names.natural_key)
+        return {name: Style(in_order.index(name), 0) for name in named}
     return {name: Style(*divmod(place, len(COLORS))[::-1]) for place, name in enumerate(named)}
 
 

@@ -10,7 +10,10 @@ import scoped_summary as ss
 from tests import study_support, support
 
 FILE = "scoped-summary.yaml"
-CLEAN = "words: {env: [Maze, Swim-v2]}\nacross: env\nover: [seed]\nquestion:\n  tag: return\n  mode: max\n  margin: 0.01\n"
+CLEAN = (
+    "words: {env: [Maze, Swim-v2]}\nacross: env\nover: [seed]\nquestion:\n  tag: return\n  mode: "
+    "max\n  margin: 0.01\n"
+)
 
 
 class SavedTest(study_support.TestCase):

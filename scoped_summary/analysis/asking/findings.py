@@ -31,6 +31,16 @@ class Ask(NamedTuple):
     answers: list[Answer]
 
 
+def with_answer(given: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds an answer's arguments to those that were given before."""
+    merged = dict(given)
+    if "tag" in arguments:  # Another scalar has its own direction and split.
+        for key in ("decline", "mode", *(["split"] if arguments["tag"] is None else [])):
+            merged.pop(key, None)
+    merged |= arguments
+    return {key: value for key, value in merged.items() if (key, value) != ("tag", None)}
+
+
 def tried(table: RunTable, changes: Mapping[str, Any]) -> RunTable | None:
     """Returns the table of the same whole runs under a changed layout, if that fits them."""
     try:

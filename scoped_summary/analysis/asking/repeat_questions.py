@@ -14,6 +14,7 @@ from scoped_summary.analysis.asking.findings import (
     tried,
     with_words,
 )
+from scoped_summary.analysis.deciding.entrants import LEAST_TRIALS
 from scoped_summary.analysis.labels import counted, listed, quoted, some
 from scoped_summary.analysis.study import resolving
 from scoped_summary.analysis.study.placing import WHOLE_NAME
@@ -70,12 +71,7 @@ def about_reruns(table: RunTable, *, is_over_given: bool) -> Ask | None:
         # Times or counters may be all that sets some runs of one seed apart.
         for _, pattern in repeats.noise_patterns(table):
             other = tried(table, {"ignore": pattern})
-            if (
-                other
-                and other.clashes
-                and not repeats.unlike_settings(other)
-                and not _is_grid(table)
-            ):
+            if other and other.clashes and _may_be_reruns(table, other):
                 clashing, ignore = other, {"ignore": pattern}
                 break
         else:
@@ -225,9 +221,11 @@ def _differ_in_steps(texts: Names, column: Column) -> bool:
     return len(curves) == 2 and len(curves[0]) > 1 and curves[1].start > curves[0].end
 
 
-def _is_grid(table: RunTable) -> bool:
-    """Tells whether every candidate has several repeats as it is."""
-    return all(len(runs) > 1 for runs in table.groups)
+def _may_be_reruns(apart: RunTable, joined: RunTable) -> bool:
+    """Tells whether the candidates that would be joined are neither a grid nor a search."""
+    is_grid = all(len(runs) > 1 for runs in apart.groups)
+    is_search = len(apart.groups) >= LEAST_TRIALS * len(joined.groups) and apart.has_repeats
+    return not (is_grid or is_search or repeats.unlike_settings(joined))
 
 
 def _files_with_same_steps(run: Run) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from scoped_summary import names, splits
+from scoped_summary.analysis.arguments import Layout
 from scoped_summary.analysis.asking import repeat_questions, repeats, scalars, tasks
 from scoped_summary.analysis.asking.findings import Ask, Taken, tried
 from scoped_summary.analysis.asking.scalars import Scalar
@@ -70,13 +71,20 @@ _EVIDENCE: tuple[Callable[[RunTable], Taken | None], ...] = (
 
 
 @collector_paused()
-def survey(logs: Logs, request: Request, declined: Collection[str] = ()) -> Survey:
+def survey(
+    logs: Logs,
+    request: Request,
+    declined: Collection[str] = (),
+    *,
+    takes_layout_as_given: bool = False,
+) -> Survey:
     """Returns what the logs say under a request, and what is still to be asked.
 
     Args:
         logs: The logs, with all their tags.
         request: What the user has said so far.
         declined: The titles of the scalars that the user has passed over.
+        takes_layout_as_given: Whether to find and ask nothing about repeats and tasks.
 
     Raises:
         KeyError: If no run has a scalar, or the one that was named.
@@ -85,7 +93,7 @@ def survey(logs: Logs, request: Request, declined: Collection[str] = ()) -> Surv
     given, split = request.layout, request.asked.get("split")
     table = resolving.resolve_whole_runs(tree_of(logs), given, split, is_strict=False)
     taken = []
-    for find in _EVIDENCE:
+    for find in () if takes_layout_as_given else _EVIDENCE:
         if (found := find(table)) and (other := tried(table, found.arguments)):
             table = other
             taken.append(found)
@@ -109,6 +117,13 @@ def survey(logs: Logs, request: Request, declined: Collection[str] = ()) -> Surv
             )
 
     main = choices[0]._replace(split=None) if split else choices[0]
+    ask = None if takes_layout_as_given else _about_layout(table, given, main)
+    if not (ask or (chosen and mode)):
+        ask = scalars.about_scalar(choices, declined, has_tag=tag is not None)
+    return Survey(table, request, taken, known, ask)
+
+
+def _about_layout(table: RunTable, given: Layout, main: Scalar) -> Ask | None:
     is_over_given = bool(given.over) or given.has_no_repeats
     ask = repeat_questions.about_reruns(table, is_over_given=is_over_given)
     if not is_over_given:
@@ -118,10 +133,7 @@ def survey(logs: Logs, request: Request, declined: Collection[str] = ()) -> Surv
             or repeat_questions.about_workers(table)
             or repeat_questions.about_repeats(table)
         )
-    ask = ask or tasks.about_tasks(table, main.curve)
-    if not (ask or (chosen and mode)):
-        ask = scalars.about_scalar(choices, declined, has_tag=tag is not None)
-    return Survey(table, request, taken, known, ask)
+    return ask or tasks.about_tasks(table, main.curve)
 
 
 def _named(known: list[Scalar], table: RunTable, tag: str) -> list[Scalar]:
