@@ -1,7 +1,7 @@
 """How often each rule is right, on simulated noise and on real seeds. It prints Markdown tables.
 
 The studies go through the pure module that `compare` uses. Lower is better throughout, and every
-cell reads "welch / stepwise".
+cell reads "welch / stepwise". The last table, from `fairness.py`, is about how runs were logged.
 """
 
 import itertools
@@ -9,6 +9,7 @@ import sys
 import warnings
 import zlib
 
+import fairness
 import harness
 import joblib
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.metrics import log_loss
 from sklearn.neural_network import MLPClassifier
 
 from scoped_summary.analysis.deciding import overall, rule
-from scoped_summary.analysis.deciding.judging import Entrant
+from scoped_summary.analysis.deciding.entrants import Entrant
 
 sys.path.insert(0, str(harness.ROOT / "examples"))
 import digits
@@ -152,7 +153,7 @@ def tasks_cover(noise, count, seeds):
         runs, repeats = list(map(str, range(seeds))), [(str(seed),) for seed in range(seeds)]
         tasks = {
             str(task): [
-                Entrant(str(number), runs, row.tolist(), [0] * seeds, repeats, {}, {})
+                Entrant(str(number), runs, row.tolist(), [0] * seeds, repeats, {}, {}, {})
                 for number, row in enumerate(
                     unit * (NOISE[noise](random, (3, seeds)) + own[:, None])
                 )
@@ -243,3 +244,4 @@ if __name__ == "__main__":
     for form in ("paired", "iqm"):
         table(f"{form}: a lead of five wins", wins, [(10, 5), (10, 10)], few, form=form)
     real_seeds()
+    fairness.main()

@@ -6,6 +6,7 @@ import importlib.util
 import io
 import os
 import pathlib
+import shutil
 import socket
 import subprocess
 import sys
@@ -65,6 +66,12 @@ def require(module):
 
 def environment(**extra):
     return {**os.environ, "PYTHONPATH": str(ROOT), **extra}
+
+
+def copy_of_checkout(target):
+    """Returns a copy to build from, so that no build leaves anything in the checkout."""
+    unwanted = (".venv*", ".git", ".*_cache", "*.egg-info", "_build", "bazel-*", "runs", "site")
+    return shutil.copytree(ROOT, target, ignore=shutil.ignore_patterns(*unwanted))
 
 
 def free_port():

@@ -11,6 +11,9 @@ from scoped_summary.values.arrays import Array
 _MOST_LOG_GROWTH = 200
 # A curve is noisy if its usual step up or down is this share of its range.
 _NOISY_JUMP, _LEAST_NOISY, _MOST_JUDGED = 0.05, 50, 12
+_LEAST_TURNS = 5
+# Each weight, with the number of points from which it is taken.
+_WEIGHTS = ((0.98, 2000), (0.9, 200), (0.8, 100), (0.6, 0))
 
 
 def smoothed(values: Array, weight: float) -> Array:
@@ -38,14 +41,22 @@ def usual_weight(curves: Sequence[Array]) -> float:
         for values in curves[:_MOST_JUDGED]
         if len(finite := values[np.isfinite(values)]) >= _LEAST_NOISY
     ]
-    with np.errstate(all="ignore"):
-        jumps = [
-            np.median(abs(np.diff(each))) / np.ptp(np.quantile(each, [0.05, 0.95])) for each in long
-        ]
-    if not long or not np.median(np.nan_to_num(jumps)) > _NOISY_JUMP:
+    if not long or np.median(list(map(_usual_jump, long))) <= _NOISY_JUMP:
         return 0.0
     points = np.median(list(map(len, long)))
-    return next(weight for weight, least in ((0.98, 2000), (0.9, 200), (0.6, 0)) if points >= least)
+    return next(weight for weight, least in _WEIGHTS if points >= least)
+
+
+def _usual_jump(values: Array) -> float:
+    """Returns a curve's usual step up or down, for its range, unless it hardly ever turns."""
+    with np.errstate(all="ignore"):
+        jumps = np.diff(values)
+        jumps = jumps[jumps != 0]
+        turns = np.count_nonzero(np.sign(jumps[1:]) != np.sign(jumps[:-1]))
+        if turns < _LEAST_TURNS:
+            return 0.0
+        height = np.ptp(np.quantile(values, [0.05, 0.95])) or np.ptp(values)
+        return float(np.nan_to_num(np.median(abs(jumps)) / height))
 
 
 def levels(values: Array, width: int, height: int) -> list[int | None]:

@@ -178,7 +178,8 @@ class CurveCharts:
             if line.name in self._opened and len(line.runs) > 1
             for each in lines.lines_of_runs(line, visible[line.name], options)
         ]
-        named = [line for line in drawn if line.name in self.styles]
+        # Without a verdict, the named ones are merely the first by name.
+        named = [line for line in drawn if line.name in self.styles or not subject.verdict]
         scale = lines.scale_for(named + of_runs or drawn, options, () if self._hidden else keep)
         axis = lines.progress_unit(subject.table.layout.axis, max(line.x.max() for line in drawn))
         chart = charts.curves(title, drawn, of_runs, self.styles, scale, axis, limit, height)

@@ -128,7 +128,7 @@ class App:
 
     def _view_of(self, query: Query) -> views.View:
         survey = self._inquiry.survey(query)
-        look = query.options, as_flags, query.hidden, query.opened
+        look = query.options, controls.as_controls, query.hidden, query.opened
         if survey.ask:
             return views.View(self._inquiry.curves(survey), *look)
         return views.VerdictView(self._inquiry.comparison(survey.request), *look)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scoped_summary.analysis import BAND_KINDS, Question, Request, Variable, labels
+from scoped_summary.analysis import BAND_KINDS, Arguments, Question, Request, Variable, labels
+from scoped_summary.cli.spelling import as_flags
 from scoped_summary.report.options import Options
 from scoped_summary.tab.inquiring import Opening
 
@@ -11,6 +12,16 @@ _MOST_CHOICES, _MOST_VALUES_TO_FILTER, _WIDEST_LABEL = 300, 12, 48
 _BANDS = ("Confidence interval", "Standard deviation", "Standard error", "Range")
 _WEIGHTS = ("0", "0.3", "0.6", "0.8", "0.9", "0.95", "0.99")
 _AXIS_WORDS = ("epoch", "step", "sample", "token", "frame")
+_MEASURES = {"last": "Last value", "best": "Best value", "mean": "Mean of the curve"}
+# The controls that advice may refer to.
+_LABELS = {
+    "by": "Measure",
+    "at": "Compare at",
+    "window": "Window",
+    "margin": "Margin",
+    "looks": "Looks",
+    "ideal": "Ideal value",
+}
 
 
 class Control(NamedTuple):
@@ -39,12 +50,21 @@ def controls(
         "Runs": list(_of_runs(opening, request)),
         "Curves": list(_of_curves(opening, request, options)),
         "More": [
-            Control("at", "Compare at", _text(question.at)),
-            Control("window", "Mean of the last points", _text(question.window)),
-            Control("margin", "Margin", _text(question.margin)),
-            Control("looks", "Looks", _text(question.looks)),
+            Control(name, _LABELS[name], _text(getattr(question, name)))
+            for name in ("at", "window", "margin", "looks", "ideal")
         ],
     }
+
+
+def as_controls(arguments: Arguments) -> str:
+    """Spells arguments as the controls that set them, or as flags if there are no such controls."""
+    if not arguments.keys() <= _LABELS.keys():
+        return as_flags(arguments)
+    settings = (
+        _LABELS[name] if value is ... else f"{_LABELS[name]}: {_MEASURES.get(str(value), value)}"
+        for name, value in arguments.items()
+    )
+    return labels.joined([f"“{setting}”" for setting in settings])
 
 
 def _of_question(opening: Opening, question: Question, candidates: list[str]) -> Iterator[Control]:
@@ -55,8 +75,7 @@ def _of_question(opening: Opening, question: Question, candidates: list[str]) ->
         yield _select("split", "Split", question.split or ".", _named(splits) | {".": "None"})
     directions = {"min": "Lower is better", "max": "Higher is better"}
     yield _select("mode", "Direction", question.mode or "", directions)
-    measures = {"last": "Last value", "best": "Best value", "mean": "Mean of the curve"}
-    yield _select("by", "Measure", str(question.by), measures)
+    yield _select("by", _LABELS["by"], str(question.by), _MEASURES)
     yield _select(
         "baseline", "Baseline", question.baseline or ".", {".": "None"} | _named(candidates)
     )

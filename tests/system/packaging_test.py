@@ -24,11 +24,7 @@ for block in re.findall(r"^```python\\n(.*?)^```", text, re.M | re.S):
 class PackagingTest(support.TestCase):
     def setUp(self):
         super().setUp()
-        self.source = self.top / "source"
-        unwanted = shutil.ignore_patterns(
-            ".venv*", ".git", ".*_cache", "*.egg-info", "_build", "runs", "site"
-        )
-        shutil.copytree(support.ROOT, self.source, ignore=unwanted)
+        self.source = support.copy_of_checkout(self.top / "source")
 
     def install_and_use(self, requirement):
         site = self.top / "site"

@@ -11,6 +11,7 @@ from scoped_summary.analysis.advice import Caution, Remedy
 from scoped_summary.analysis.checks.answers import IF_DISQUALIFIED, IF_MEANT, leave_out
 from scoped_summary.analysis.comparison import Comparison
 from scoped_summary.analysis.labels import counted, some
+from scoped_summary.analysis.standings import BEST_FEW
 from scoped_summary.analysis.study.table import Run, RunTable, names_of
 from scoped_summary.reader.loader import run_matcher
 from scoped_summary.reader.tree import RunTree
@@ -96,10 +97,10 @@ def endings(comparison: Comparison) -> Iterator[Caution]:
     values = {
         run: point.value for scores in comparison.scores for run, point in scores.points.items()
     }
-    if runs := [run for run, value in values.items() if not math.isfinite(value)]:
-        yield Caution(
-            "diverged", f"{some(runs)} diverged: the value that is compared is not finite.", runs
-        )
+    runs = [run for run in table.runs if not math.isfinite(values.get(run.name, 0))]
+    if _concern_the_best(comparison, runs):
+        cause = f"{some(names_of(runs))} diverged: the value that is compared is not finite."
+        yield Caution("diverged", cause, names_of(runs))
     later = [
         run
         for run in table.runs
@@ -161,10 +162,28 @@ def copies(comparison: Comparison) -> Iterator[Caution]:
 def _ending(
     comparison: Comparison, kind: str, ending: str, runs: list[Run], lead: str
 ) -> Iterator[Caution]:
-    if runs:
-        # Leaving runs out would break the pairs.
-        remedies = [] if comparison.question.paired else leave_out(comparison.table, runs, lead)
-        yield Caution(kind, f"{some(names_of(runs))} {ending}.", names_of(runs), remedies)
+    if not _concern_the_best(comparison, runs):
+        return
+    table, remedies = comparison.table, []
+    if not comparison.question.paired:  # Leaving runs out would break the pairs.
+        remedies = leave_out(table, runs, lead)
+    is_done = [run.status == "done" for run in table.runs]
+    if remedies and remedies[0].arguments["exclude"] is ... and any(is_done) and kind != "diverged":
+        where = {**(table.layout.where or {}), "status": "done"}
+        remedies = [Remedy({"where": where}, "to compare only finished runs", lead)]
+    yield Caution(kind, f"{some(names_of(runs))} {ending}.", names_of(runs), remedies)
+
+
+def _concern_the_best(comparison: Comparison, runs: list[Run]) -> bool:
+    """Tells whether any of some runs is more than a search's poor trial, or has no value at all."""
+    verdicts = (verdict for _, verdict in comparison.by_task())
+    poor = {
+        each.runs[0]
+        for own in verdicts
+        for each in own.candidates[BEST_FEW:]
+        if len(each.runs) == 1
+    }
+    return any(run.name not in poor for run in runs)
 
 
 def _held_out(table: RunTable, tag: str) -> str | None:
