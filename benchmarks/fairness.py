@@ -124,7 +124,7 @@ def regrets(random):
 def search(random, spread):
     """Returns whether a search's confirmation named a winner, and whether its interval covers."""
     means = {f"t{number}": mean for number, mean in enumerate(random.normal(0, spread, 100))}
-    seeds = dict.fromkeys(means, 0)
+    seeds = {name: itertools.count(1) for name in means}
     with tempfile.TemporaryDirectory() as logdir, ss.Writer(logdir) as writer:
         for name, mean in means.items():
             writer.run(name).scalar("loss", random.normal(mean), 0)
@@ -133,10 +133,9 @@ def search(random, spread):
         verdict = ss.compare(logs, "loss", mode="min")
         for look in range(3):
             for name, count in verdict.more.items():
-                for seeds[name] in range(seeds[name] + 1, seeds[name] + 1 + count):
-                    writer.run(f"{name}/seed={seeds[name]}").scalar(
-                        "loss", random.normal(means[name]), 0
-                    )
+                for _ in range(count):
+                    run = writer.run(f"{name}/seed={next(seeds[name])}")
+                    run.scalar("loss", random.normal(means[name]), 0)
             writer.flush()
             logs.refresh()
             verdict = ss.compare(logs, "loss", mode="min", over="seed", looks=2**look)

@@ -47,7 +47,7 @@ _MODULES = {
     "Run": "writer.run",
     "ScopedSummary": "graph.summary",
     "Study": "analysis.studies",
-    "SummaryHook": "graph.hook",
+    "SummaryHook": "graph.hook.summary_hook",
     "SummaryWarning": "errors",
     "Verdict": "analysis.verdict",
     "Writer": "writer.writer",
@@ -79,7 +79,7 @@ if TYPE_CHECKING:
     from scoped_summary.analysis.verdict import Candidate, Difference, Verdict
     from scoped_summary.errors import SummaryWarning
     from scoped_summary.graph.chief import is_chief
-    from scoped_summary.graph.hook import SummaryHook
+    from scoped_summary.graph.hook.summary_hook import SummaryHook
     from scoped_summary.graph.summary import ScopedSummary
     from scoped_summary.names import sanitize
     from scoped_summary.reader.logs import Logs, read

@@ -10,10 +10,11 @@ from typing import Any
 from tensorboard.summary import v2
 
 from scoped_summary import names
-from scoped_summary.graph import conversions, ops, tf, tracing
-from scoped_summary.graph.capture import capture, is_active, suspended
+from scoped_summary.graph import tf, tracing
+from scoped_summary.graph.capturing.capture import capture, is_active, suspended
+from scoped_summary.graph.declaring import conversions, ops
+from scoped_summary.graph.declaring.name_scopes import NameScopes
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.name_scopes import NameScopes
 from scoped_summary.graph.summary import ScopedSummary as _ScopedSummary
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.kinds.audio import AudioKind
@@ -39,7 +40,11 @@ _WriteFunction = Callable[[Any, Any], Any]
 
 @plain_python
 def monkey_patched_summaries(summary: Summary) -> AbstractContextManager[None]:
-    """Like `ScopedSummary.capture`, for any `Summary`."""
+    """Like `ScopedSummary.capture`, for any `Summary`.
+
+    Args:
+        summary: What plain `tf.summary` calls are sent to.
+    """
     return capture(summary)
 
 
@@ -94,7 +99,11 @@ class _DeferredSummary(Summary):
 
     @plain_python
     def record_if(self, condition: Any) -> AbstractContextManager[None]:
-        """See `ScopedSummary.record_if`."""
+        """See `ScopedSummary.record_if`.
+
+        Args:
+            condition: A bool, a bool tensor, or a function that returns either.
+        """
         return self._conditions.entered(condition)
 
     def summary_tuples(self) -> tuple[tuple[_WriteFunction, tf.Tensor], ...]:
@@ -108,7 +117,14 @@ class _DeferredSummary(Summary):
     def scalar(
         self, name: str, tensor: Any, family: str | None = None, description: str | None = None
     ) -> None:
-        """See `Summary.scalar`."""
+        """Stores one number.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: Its value.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         self._store(ScalarKind(), name, tensor, family, description=description)
 
     def image(
@@ -119,7 +135,15 @@ class _DeferredSummary(Summary):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """See `Summary.image`."""
+        """Stores a batch of images.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: Its value.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         options = {"max_outputs": max_outputs, "description": description}
         self._store(ImageKind(max_outputs), name, tensor, family, **options)
 
@@ -131,7 +155,15 @@ class _DeferredSummary(Summary):
         buckets: int | None = None,
         description: str | None = None,
     ) -> None:
-        """See `Summary.histogram`."""
+        """Stores a distribution.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            values: Numbers in any shape.
+            family: A prefix for the tag, which groups charts into a section.
+            buckets: The number of buckets.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         self._store(HistogramKind(), name, values, family, buckets=buckets, description=description)
 
     def audio(
@@ -144,7 +176,17 @@ class _DeferredSummary(Summary):
         encoding: str | None = None,
         description: str | None = None,
     ) -> None:
-        """See `Summary.audio`."""
+        """Stores a batch of clips.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: Its value.
+            sample_rate: Frames per second.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            encoding: `"wav"` or `None`.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         options = {"sample_rate": sample_rate, "max_outputs": max_outputs, "encoding": encoding}
         self._store(
             AudioKind(max_outputs), name, tensor, family, description=description, **options
@@ -195,7 +237,14 @@ class _DeferredSummary(Summary):
 
 
 class _ScopedSummaryV2(_DeferredSummary):
-    """Writes TensorFlow 2's encodings. Names keep their punctuation, and `family` is unused."""
+    """Writes TensorFlow 2's encodings. Names keep their punctuation, and `family` is unused.
+
+    Args:
+        logdir: The top folder.
+        namespace: A folder to put the scope in.
+        scope: The candidate's name.
+        skip_summary: Whether to store nothing.
+    """
 
     def _tag(self, kind: Kind, name: str, family: str | None, name_scope: str) -> str:
         return names.compose(name, None, name_scope, clean=names.strip_slashes)

@@ -32,7 +32,15 @@ def metric(
     *,
     prefix: str | None = "metric",
 ) -> None:
-    """Records a histogram, and the mean as `avg`."""
+    """Records a histogram, and the mean as `avg`.
+
+    Args:
+        target: A summary object to declare on, or a `Run` to log to.
+        name: What the value is called.
+        value: The tensor or array.
+        step: The step, which only a `Run` takes.
+        prefix: What goes before the name in the tags, or `None`.
+    """
     _record(target, prefix, name, value, step, ["avg"], is_batch=True)
 
 
@@ -44,7 +52,15 @@ def activation(
     *,
     prefix: str | None = "activation",
 ) -> None:
-    """Records a histogram, the L2 norm as `norm`, and the share above zero as `ratio`."""
+    """Records a histogram, the L2 norm as `norm`, and the share above zero as `ratio`.
+
+    Args:
+        target: A summary object to declare on, or a `Run` to log to.
+        name: What the value is called.
+        value: The tensor or array.
+        step: The step, which only a `Run` takes.
+        prefix: What goes before the name in the tags, or `None`.
+    """
     _record(target, prefix, name, value, step, ["norm", "ratio"], is_batch=True)
 
 
@@ -56,7 +72,15 @@ def parameter(
     *,
     prefix: str | None = "parameter",
 ) -> None:
-    """Records a histogram, and the L2 norm as `norm`."""
+    """Records a histogram, and the L2 norm as `norm`.
+
+    Args:
+        target: A summary object to declare on, or a `Run` to log to.
+        name: What the value is called.
+        value: The tensor or array.
+        step: The step, which only a `Run` takes.
+        prefix: What goes before the name in the tags, or `None`.
+    """
     _record(target, prefix, name, value, step, ["norm"])
 
 
@@ -68,7 +92,15 @@ def gradient(
     *,
     prefix: str | None = "gradient",
 ) -> None:
-    """Like `parameter`. `None` is skipped, and a sparse gradient counts as its dense form."""
+    """Like `parameter`. `None` is skipped, and a sparse gradient counts as its dense form.
+
+    Args:
+        target: A summary object to declare on, or a `Run` to log to.
+        name: What the value is called.
+        value: The tensor or array.
+        step: The step, which only a `Run` takes.
+        prefix: What goes before the name in the tags, or `None`.
+    """
     if value is not None:
         _record(target, prefix, name, value, step, ["norm"])
 

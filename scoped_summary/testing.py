@@ -1,6 +1,7 @@
 """Helpers for testing code that declares or writes summaries, under absltest or pytest."""
 
 import math
+import posixpath
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,10 +21,14 @@ __all__ = ["SummaryAssertions", "evaluate", "parse"]
 def parse(serialized: Any) -> dict[str, Any]:
     """Returns `{tag: value}` for a `Summary`, its bytes, an eager tensor of them, or a list.
 
-    It also takes what `collect` evaluated to, and gives what `Writer.write` would store.
+    It also takes what `collect` evaluated to, and gives what `Writer.write` would store. If
+    several scopes in it share a tag, every key is `scope/tag`.
 
     A scalar is a `float`. Other kinds are the values of `Logs`'s points: a `Histogram`, an
     `Image`, an `Audio`, a string or an array. A `tf.summary` batch of several is a list.
+
+    Args:
+        serialized: What to parse.
 
     Raises:
         ValueError: If a tag stands twice, so that a dict would hide one of its values.
@@ -76,7 +81,14 @@ class SummaryAssertions:
         session: Any = None,
         feed_dict: Mapping[Any, Any] | None = None,
     ) -> None:
-        """Asserts that a summary has exactly these tags, in any order. It needs no feeds."""
+        """Asserts that a summary has exactly these tags, in any order. It needs no feeds.
+
+        Args:
+            summary: What to check.
+            expected: The tags.
+            session: As for `evaluate`.
+            feed_dict: As for `evaluate`.
+        """
         _assert_same("tags", _values(summary, session, feed_dict, needs_feeds=False), expected)
 
     def assertScalars(
@@ -90,7 +102,12 @@ class SummaryAssertions:
     ) -> None:
         """Asserts that a summary has these scalars, among any others. NaN equals NaN.
 
-        The tolerance is relative, or absolute near zero.
+        Args:
+            summary: What to check.
+            expected: Their values by tag.
+            tolerance: By how much a value may differ: relatively, or absolutely near zero.
+            session: As for `evaluate`.
+            feed_dict: As for `evaluate`.
         """
         found = _values(summary, session, feed_dict)
         wrong = [tag for tag in expected if not _is_close(found.get(tag), expected[tag], tolerance)]
@@ -101,7 +118,12 @@ class SummaryAssertions:
             )
 
     def assertRuns(self, logdir: Logdir | Logs, expected: Iterable[str]) -> None:
-        """Asserts that a logdir has exactly these runs, in any order."""
+        """Asserts that a logdir has exactly these runs, in any order.
+
+        Args:
+            logdir: A logdir, or what `read` returned.
+            expected: The runs' folders.
+        """
         _assert_same("runs", _logs(logdir).runs, expected)
 
     def assertLogged(
@@ -113,7 +135,15 @@ class SummaryAssertions:
         *,
         tolerance: float = 1e-6,
     ) -> None:
-        """Asserts that a scalar's final history is exactly this `{step: value}`."""
+        """Asserts that a scalar's final history is exactly this `{step: value}`.
+
+        Args:
+            logdir: A logdir, or what `read` returned.
+            run: The run's folder.
+            tag: The scalar.
+            expected: Its values by step.
+            tolerance: By how much a value may differ: relatively, or absolutely near zero.
+        """
         try:
             series = _logs(logdir).scalars(run, tag)
         except (KeyError, ValueError) as error:
@@ -153,15 +183,20 @@ def _evaluate(
 
 
 def _encode(collected: Any) -> Summary:
-    encoded = Summary()
+    """Returns collected values as one summary. If scopes share a tag, each tag gets its scope's."""
+    values = []
     for parcel in nest.unpack(collected):
         if parcel.header.is_stack:
             for fields, numbers in combining.scalars_by_folder(parcel):
                 for field, number in zip(fields, numbers, strict=True):
-                    encoded.value.add(tag=field.tag, simple_value=number)
+                    values.append((field.folder, Summary.Value(tag=field.tag, simple_value=number)))
         elif (inputs := combining.combine_inputs(parcel)) is not None:
-            encoded.value.extend(parcel.header.fields[0].encode(inputs))
-    return encoded
+            field = parcel.header.fields[0]
+            values += [(field.folder, value) for value in field.encode(inputs)]
+    if len({value.tag for _, value in values}) < len(values):
+        for folder, value in values:
+            value.tag = posixpath.normpath(posixpath.join(names.as_typed(folder), value.tag))
+    return Summary(value=[value for _, value in values])
 
 
 def _logs(logdir: Logdir | Logs) -> Logs:

@@ -35,6 +35,16 @@ class TestingTest(tf_support.TestCase, testing.SummaryAssertions):
         summary.scalar("eager", 3)
         self.assertEqual([testing.evaluate(summary) for _ in range(2)], [{"eager": 3}] * 2)
 
+    def test_scopes_that_share_a_tag(self):
+        with tf.Graph().as_default():
+            summaries = [ss.ScopedSummary(scope) for scope in (None, "dnn:16")]
+            for number, summary in enumerate(summaries):
+                summary.scalar("loss", number)
+                summary.histogram("weights", [number])
+            found = testing.evaluate(ss.collect(summaries))
+        self.assertEqual((found["loss"], found["dnn:16/loss"]), (0, 1))
+        self.assertEqual(found["dnn:16/weights"].sum, 1)
+
     def test_what_a_function_collected(self):
         summary = ss.ScopedSummary()
 

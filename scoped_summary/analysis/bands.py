@@ -61,8 +61,16 @@ def bands(
 ) -> dict[str, Band]:
     """Returns each candidate's mean curve and band, by name, or with `across` by "task/name".
 
-    `band` is the mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs'
-    `"range"`. The other arguments are those of `compare`.
+    Args:
+        logs: A `Study`, what `read` returned, or a logdir.
+        tag: The scalar. By default, the saved study's.
+        split: As for `compare`.
+        over: As for `compare`.
+        ignore: As for `compare`.
+        where: As for `compare`.
+        confidence: That of the intervals.
+        band: The mean's `"interval"`, the mean ± one `"std"` or one `"sem"`, or the runs'
+            `"range"`.
     """
     given = given_arguments()
     if band not in BAND_KINDS:

@@ -9,8 +9,9 @@ import tensorflow as tf
 
 from scoped_summary import names
 from scoped_summary.events.protos import Event, Summary
-from scoped_summary.graph import blocks, feeds
-from scoped_summary.graph.regions import Entry
+from scoped_summary.graph.declaring import blocks
+from scoped_summary.graph.declaring.regions import Entry
+from scoped_summary.graph.hook import feeds
 from scoped_summary.graph.summary import ScopedSummary
 
 _v1 = tf.compat.v1

@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary.graph import capture, conversions
+from scoped_summary.graph.capturing import capture
+from scoped_summary.graph.declaring import conversions
 from scoped_summary.graph.summary import ScopedSummary
 from scoped_summary.graph.tracing import current_replica, graph_of, plain_python
 from scoped_summary.kinds.scalar import REDUCE_NORMS

@@ -8,22 +8,15 @@ from typing import Any
 import tensorflow as tf
 
 from scoped_summary import errors, kinds, names
-from scoped_summary.graph import (
-    blocks,
-    capture,
-    conversions,
-    internals,
-    ops,
-    packing,
-    steps,
-    tracing,
-)
-from scoped_summary.graph.capture import PlainCall
-from scoped_summary.graph.conditions import GraphConditions
-from scoped_summary.graph.declarations import Declarations, Gathered
+from scoped_summary.graph import internals, tracing
+from scoped_summary.graph.capturing import capture, steps
+from scoped_summary.graph.capturing.capture import PlainCall
+from scoped_summary.graph.control_flow.relay import Relay
+from scoped_summary.graph.declaring import blocks, conversions, ops, packing
+from scoped_summary.graph.declaring.conditions import GraphConditions
+from scoped_summary.graph.declaring.declarations import Declarations, Gathered
+from scoped_summary.graph.declaring.regions import Entry, Origin, Region
 from scoped_summary.graph.interface import Summary
-from scoped_summary.graph.regions import Entry, Origin, Region
-from scoped_summary.graph.relay import Relay
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.kinds.kind import Inputs, Kind
 from scoped_summary.scopes.base import BaseSummary
@@ -91,7 +84,14 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     def cond(
         self, pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None
     ) -> Any:
-        """Is `tf.cond`. What its arms declare is collected whichever way it is called."""
+        """Is `tf.cond`. What its arms declare is collected whichever way it is called.
+
+        Args:
+            pred: As for `tf.cond`.
+            true_fn: As for `tf.cond`.
+            false_fn: As for `tf.cond`.
+            name: As for `tf.cond`.
+        """
         return tf.cond(pred, true_fn, false_fn, name)
 
     def while_loop(
@@ -103,7 +103,16 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
         *args: Any,
         **options: Any,
     ) -> Any:
-        """Is `tf.while_loop`. What its body declares is collected whichever way it is called."""
+        """Is `tf.while_loop`. What its body declares is collected whichever way it is called.
+
+        Args:
+            cond: As for `tf.while_loop`.
+            body: As for `tf.while_loop`.
+            loop_vars: As for `tf.while_loop`.
+            shape_invariants: As for `tf.while_loop`.
+            *args: As for `tf.while_loop`.
+            **options: As for `tf.while_loop`.
+        """
         return tf.while_loop(cond, body, loop_vars, shape_invariants, *args, **options)
 
     @plain_python
@@ -128,7 +137,11 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
 
     @plain_python
     def merged(self, only: names.Globs = None) -> tf.Tensor:
-        """Returns `merge_all(only)` as one op, which is an empty summary if there are none."""
+        """Returns `merge_all(only)` as one op, which is an empty summary if there are none.
+
+        Args:
+            only: A glob over tags, or several.
+        """
         summaries = self.merge_all(only)
         return tf.raw_ops.MergeSummary(inputs=summaries) if summaries else tf.constant("")
 

@@ -26,7 +26,11 @@ class MovingAverage:
         return self._total / self._weight if self._weight else None
 
     def update(self, value: Any) -> float:
-        """Adds a number, and returns the average. A NaN stays in it, unless `decay` is 0."""
+        """Adds a number, and returns the average. A NaN stays in it, unless `decay` is 0.
+
+        Args:
+            value: The newest value.
+        """
         number = to_float(value, "The value for MovingAverage")
         self._total = number + (self._decay * self._total if self._decay else 0)
         self._weight = 1 + self._decay * self._weight
@@ -37,5 +41,9 @@ class MovingAverage:
         return {"total": self._total, "weight": self._weight}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Restores what `state_dict` returned."""
+        """Restores what `state_dict` returned.
+
+        Args:
+            state: What `state_dict` returned.
+        """
         self._total, self._weight = unpack(state, self, "total", "weight")

@@ -37,7 +37,12 @@ class Best:
         return self._patience is not None and self._misses >= self._patience
 
     def update(self, value: Any, step: Any) -> bool:
-        """Returns whether a value improves on the best, and keeps it if so. NaN never does."""
+        """Returns whether a value improves on the best, and keeps it if so. NaN never does.
+
+        Args:
+            value: The newest value.
+            step: The current step.
+        """
         number = arguments.to_float(value, "The value for Best")
         step = arguments.to_step(step, "Best.update")
         if self.value is None:
@@ -59,7 +64,11 @@ class Best:
         return {"mode": self._mode, "value": self.value, "step": self.step, "misses": self._misses}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Restores what `state_dict` returned."""
+        """Restores what `state_dict` returned.
+
+        Args:
+            state: What `state_dict` returned.
+        """
         mode, value, step, misses = unpack(state, self, "mode", "value", "step", "misses")
         if mode != self._mode:
             raise ValueError(

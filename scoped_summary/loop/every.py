@@ -27,6 +27,9 @@ class Every:
 
         It is on the first call, when a multiple of `steps` was reached or passed since the
         last call, and when `secs` went by since it was last due.
+
+        Args:
+            step: The current step.
         """
         step, now = arguments.to_step(step, "Every.due"), time.monotonic()
         last, self._last_step = self._last_step, step

@@ -67,6 +67,9 @@ class Meter:
     def write(self, step: Any) -> dict[str, float]:
         """Logs what was added since the last write, starts afresh, and returns the scalars.
 
+        Args:
+            step: The current step.
+
         Raises:
             ValueError: If a name is of another kind in the run. The rest is logged all the same.
         """
@@ -99,7 +102,11 @@ class Meter:
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Restores what `state_dict` returned."""
+        """Restores what `state_dict` returned.
+
+        Args:
+            state: What `state_dict` returned.
+        """
         scalars, arrays = unpack(state, self, "scalars", "arrays")
         self._moments = {name: Moments(**each) for name, each in scalars.items()}
         self._distributions = {name: Distribution(**each) for name, each in arrays.items()}

@@ -151,11 +151,19 @@ class Logs:
         return has_changed
 
     def tags(self, run: str) -> dict[str, str]:
-        """Returns each tag's kind: scalar, histogram, image, audio, text, tensor and so on."""
+        """Returns each tag's kind: scalar, histogram, image, audio, text, tensor and so on.
+
+        Args:
+            run: The run's folder or scope.
+        """
         return {tag: held[0].name for tag, held in sorted(self._run(run).kinds.items())}
 
     def contents(self, run: str) -> list[Listing]:
-        """Lists a run's tags without reading their values. A tag of two kinds is listed twice."""
+        """Lists a run's tags without reading their values. A tag of two kinds is listed twice.
+
+        Args:
+            run: The run's folder or scope.
+        """
         data, listings = self._run(run), []
         for tag, held in sorted(data.kinds.items()):
             for kind in held:
@@ -164,12 +172,22 @@ class Logs:
         return listings
 
     def scalars(self, run: str, tag: str) -> Series:
-        """Returns a scalar's points."""
+        """Returns a scalar's points.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         data, (stored, _) = self._find(run, tag, ScalarKind)
         return data.series(stored)
 
     def curves(self, tag: str, *, split: str | None = None) -> dict[str, Curve]:
-        """Returns a scalar's curve in each run that has it, keyed by the run's name."""
+        """Returns a scalar's curve in each run that has it, keyed by the run's name.
+
+        Args:
+            tag: The tag, or a name that sanitizes to it.
+            split: A sub-folder to take of each run, under the run's own name.
+        """
         tree, curves = self._tree, {}
         for name, (run, stored) in tree.sources(tag, split).items():
             data, folder = self._loader.run(run), tree.owner_of(run)
@@ -188,6 +206,10 @@ class Logs:
 
         Those of earlier attempts count. Copies, a value that was logged again at its step, and
         points that a restart marker superseded do not. `read` has options that bring them back.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
         """
         data = self._run(run)
         kinds = {tag: held for attempt in data.attempts() for tag, held in attempt.kinds.items()}
@@ -195,30 +217,61 @@ class Logs:
         return data.hidden((stored, kinds[stored][0]))
 
     def points(self, run: str, tag: str, kind: str) -> Iterator[Point[Any]]:
-        """Yields a tag's points of any kind, holding few in memory at a time."""
+        """Yields a tag's points of any kind, holding few in memory at a time.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+            kind: The kind, as `tags` gives it.
+        """
         data, key = self._find(run, tag, wanted := kinds.named(kind).stored_as())
         if key[1] is ScalarKind:
             return itertools.starmap(Point, data.rows(key).tolist())
         return itertools.starmap(Point, media.fetch(self._loader.storage, data, key, wanted))
 
     def histograms(self, run: str, tag: str) -> list[Point[Histogram]]:
-        """Returns a histogram's points."""
+        """Returns a histogram's points.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         return list(self.points(run, tag, "histogram"))
 
     def images(self, run: str, tag: str) -> list[Point[Image]]:
-        """Returns a tag's pictures or GIFs. A `tf.summary` batch gives a point for each."""
+        """Returns a tag's pictures or GIFs. A `tf.summary` batch gives a point for each.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         return list(self.points(run, tag, "image"))
 
     def audio(self, run: str, tag: str) -> list[Point[Audio]]:
-        """Returns a tag's clips. A `tf.summary` batch gives a point for each."""
+        """Returns a tag's clips. A `tf.summary` batch gives a point for each.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         return list(self.points(run, tag, "audio"))
 
     def texts(self, run: str, tag: str) -> list[Point[Any]]:
-        """Returns a tag's strings, or lists of them for tables."""
+        """Returns a tag's strings, or lists of them for tables.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         return list(self.points(run, tag, "text"))
 
     def tensors(self, run: str, tag: str) -> list[Point[Array]]:
-        """Returns a tag's arrays, which may be those that a PR curve or a mesh is stored as."""
+        """Returns a tag's arrays, which may be those that a PR curve or a mesh is stored as.
+
+        Args:
+            run: The run's folder or scope.
+            tag: The tag, or a name that sanitizes to it.
+        """
         return list(self.points(run, tag, "tensor"))
 
     def hparams(self, run: str, *, inherit: bool = False) -> HParams:
@@ -239,11 +292,19 @@ class Logs:
         return dict(next(iter(self._loader.run(run).hparam_sets()), {}))
 
     def hparam_sets(self, run: str) -> list[HParams]:
-        """Returns each different set of hyperparameters that a run was started with."""
+        """Returns each different set of hyperparameters that a run was started with.
+
+        Args:
+            run: The run's folder or scope.
+        """
         return list({repr(each): dict(each) for each in self._run(run).hparam_sets()}.values())
 
     def status(self, run: str) -> str | None:
-        """Returns `"done"`, `"pruned"` or `"failed"`, or `None` if it has not ended or said so."""
+        """Returns `"done"`, `"pruned"` or `"failed"`, or `None` if it has not ended or said so.
+
+        Args:
+            run: The run's folder or scope.
+        """
         return self._tree.status(self._name(run))
 
     def leaderboard(
@@ -275,6 +336,9 @@ class Logs:
         Its columns are `run`, `tag`, `step`, `wall_time` and `value`. With `hparams`, each of the
         runs' inherited hyperparameters is one too, as `hparams/step` if its name is taken.
         Secrets among them are masked.
+
+        Args:
+            hparams: Whether to add a column for each hyperparameter.
         """
         pd = errors.import_optional("pandas", "to_pandas")
         runs = {name: self._loader.run(name) for name in self._loader.chosen}

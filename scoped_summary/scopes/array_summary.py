@@ -77,11 +77,19 @@ class ArraySummary(BaseSummary[None]):
     """
 
     def name_scope(self, name: str) -> AbstractContextManager[None]:
-        """Returns a context that puts a name before tags. It nests, and belongs to this thread."""
+        """Returns a context that puts a name before tags. It nests, and belongs to this thread.
+
+        Args:
+            name: What goes before the tags, with a slash.
+        """
         return self._name_scopes.entered(names.sanitize(name))
 
     def record_if(self, condition: Any) -> AbstractContextManager[None]:
-        """See `ScopedSummary.record_if`. A traced condition may differ by member and by step."""
+        """See `ScopedSummary.record_if`. A traced condition may differ by member and by step.
+
+        Args:
+            condition: A bool, an array that holds one, or a function that returns either.
+        """
         return self._conditions.entered(condition if callable(condition) else _checked(condition))
 
     def collect(self, only: names.Globs = None) -> dict[str, Any]:

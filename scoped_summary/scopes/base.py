@@ -84,11 +84,18 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         reduce: str = "mean",
         weight: Any = None,
     ) -> _Result:
-        """Declares one number, of any real or bool dtype and any shape with one element.
+        """Declares one number.
 
-        `reduce` combines replicas, the turns of a loop and the batches of an evaluation, by
-        `"mean"` or `"sum"`. `"last"` keeps the last turn or batch, and the first replica. `weight`,
-        such as a batch's size, weighs the mean, and zero leaves that one out.
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: The number, of any real or bool dtype and any shape with one element.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+            reduce: How to combine replicas, the turns of a loop and the batches of an evaluation:
+                by their `"mean"`, their `"sum"`, or the `"last"` turn or batch of the first
+                replica.
+            weight: How much this value counts in a mean, such as its batch's size. Zero leaves it
+                out.
         """
         if weight is not None and reduce == "last":
             raise ValueError(f"scalar {name!r:.200} has reduce='last', which takes no weight.")
@@ -98,7 +105,14 @@ class BaseSummary(abc.ABC, Generic[_Result]):
     def histogram(
         self, name: str, values: Any, family: str | None = None, *, description: str | None = None
     ) -> _Result:
-        """Declares the distribution of a tensor. NaN and infinities are left out."""
+        """Declares the distribution of a tensor. NaN and infinities are left out.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            values: Numbers in any shape.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         return self._declare(HistogramKind(), name, {"value": values}, family, description)
 
     def image(
@@ -110,10 +124,17 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         *,
         description: str | None = None,
     ) -> _Result:
-        """Declares the first images of a (batch, height, width, 1, 3 or 4 channels) tensor.
+        """Declares the first images of a batch.
 
-        They are tagged `name/image/0` and so on, or `name/image` if `max_outputs` is 1. uint8
-        is kept, and other dtypes are scaled as by `tf.compat.v1.summary.image`.
+        They are tagged `name/image/0` and so on, or `name/image` if `max_outputs` is 1.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: The batch, shaped (batch, height, width, 1, 3 or 4 channels). uint8 is kept, and
+                other dtypes are scaled as by `tf.compat.v1.summary.image`.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         kind = ImageKind(max_outputs, like_v1=True)
         return self._declare(kind, name, {"value": tensor}, family, description)
@@ -128,9 +149,16 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         *,
         description: str | None = None,
     ) -> _Result:
-        """Declares the first clips of a (batch, frames) or (batch, frames, channels) tensor.
+        """Declares the first clips of a batch. Tags are as for `image`, with `/audio`.
 
-        Samples are floats within [-1, 1], or int16. Tags are as for `image`, with `/audio`.
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: The batch, shaped (batch, frames) or (batch, frames, channels). Samples are
+                floats within [-1, 1], or int16.
+            sample_rate: Frames per second.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         inputs = {"value": tensor, "sample_rate": sample_rate}
         return self._declare(
@@ -147,20 +175,43 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         *,
         description: str | None = None,
     ) -> _Result:
-        """Declares an animated GIF, tagged `name/gif`, with `Run.video`'s shapes and pixels."""
+        """Declares an animated GIF, tagged `name/gif`.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: A clip or a batch of clips, as for `Run.video`, with the channels last.
+            fps: Frames per second.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         kind = VideoKind(fps, max_outputs)
         return self._declare(kind, name, {"value": tensor}, family, description)
 
     def text(
         self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
     ) -> _Result:
-        """Declares Markdown: a string, a list or a table. XLA has no strings."""
+        """Declares text, which TensorBoard renders as Markdown. XLA has no strings.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: A string, a list of strings, or a table of them.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         return self._declare(TextKind(like_v1=True), name, {"value": tensor}, family, description)
 
     def tensor(
         self, name: str, tensor: Any, family: str | None = None, *, description: str | None = None
     ) -> _Result:
-        """Declares a tensor to be stored as it is."""
+        """Declares a tensor to be stored as it is.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            tensor: Numbers, bools or strings, in any shape.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         return self._declare(TensorKind(), name, {"value": tensor}, family, description)
 
     def pr_curve(
@@ -174,7 +225,17 @@ class BaseSummary(abc.ABC, Generic[_Result]):
         weights: Any = None,
         description: str | None = None,
     ) -> _Result:
-        """Declares precision against recall, as `Run.pr_curve`, over all replicas' examples."""
+        """Declares precision against recall, as `Run.pr_curve`, over all replicas' examples.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            labels: The true classes, as bools or as 0 and 1.
+            predictions: The predicted probabilities, from 0 to 1, in the same shape.
+            family: A prefix for the tag, which groups charts into a section.
+            thresholds: At how many evenly spaced thresholds to count.
+            weights: How much each example counts.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         inputs = pr_curve.inputs_of(labels, predictions, weights)
         return self._declare(PrCurveKind(thresholds), name, inputs, family, description)
 

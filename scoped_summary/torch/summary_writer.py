@@ -110,7 +110,16 @@ class SummaryWriter:
         new_style: bool = False,
         double_precision: bool = False,
     ) -> None:
-        """Logs one number, as float32 unless both `new_style` and `double_precision` are set."""
+        """Logs one number, as float32 unless both `new_style` and `double_precision` are set.
+
+        Args:
+            tag: The chart's name.
+            scalar_value: The number.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+            new_style: Whether PyTorch would store a tensor. It is needed for `double_precision`.
+            double_precision: Whether to store it as float64.
+        """
         if walltime is None and not double_precision:
             try:
                 writer = self.file_writer
@@ -139,7 +148,14 @@ class SummaryWriter:
     def add_scalars(
         self, main_tag: str, tag_scalar_dict: Any, global_step: Any = None, walltime: Any = None
     ) -> None:
-        """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay."""
+        """Logs each number as `main_tag`, in a sub-folder of its own, so that they overlay.
+
+        Args:
+            main_tag: The chart's name.
+            tag_scalar_dict: The values by curve. Each curve gets a sub-folder.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+        """
         for key, number in tag_scalar_dict.items():
             writer = self.__beneath(f"{main_tag.replace('/', '_')}_{_spelled(key)}")
             writer.add_encoded(ScalarKind(), main_tag, {"value": number}, global_step, walltime)
@@ -152,7 +168,15 @@ class SummaryWriter:
         run_name: str | None = None,
         global_step: Any = None,
     ) -> None:
-        """Logs hyperparameters and their results in a sub-folder, by default named for the time."""
+        """Logs hyperparameters and their results in a sub-folder, by default named for the time.
+
+        Args:
+            hparam_dict: The hyperparameters.
+            metric_dict: The results.
+            hparam_domain_discrete: The values that each hyperparameter can take.
+            run_name: The sub-folder's name.
+            global_step: The step.
+        """
         if not (isinstance(hparam_dict, Mapping) and isinstance(metric_dict, Mapping)):
             raise TypeError("add_hparams takes two dicts: the hyperparameters and the metrics.")
         run_name = _spelled(run_name or time.time())
@@ -174,7 +198,14 @@ class SummaryWriter:
     def add_tensor(
         self, tag: str, tensor: Any, global_step: Any = None, walltime: Any = None
     ) -> None:
-        """Logs a tensor as it is."""
+        """Logs a tensor as it is.
+
+        Args:
+            tag: The chart's name.
+            tensor: The tensor.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+        """
         metadata = TensorKind.metadata()
         metadata.plugin_data.plugin_name = "tensor"
         kind = TensorKind(metadata.SerializeToString().hex())
@@ -189,7 +220,16 @@ class SummaryWriter:
         walltime: Any = None,
         max_bins: int | None = None,
     ) -> None:
-        """Logs a distribution, in TensorFlow's buckets or in any `bins` of `numpy.histogram`."""
+        """Logs a distribution, in TensorFlow's buckets or in any `bins` of `numpy.histogram`.
+
+        Args:
+            tag: The chart's name.
+            values: Numbers in any shape.
+            global_step: The step.
+            bins: `"tensorflow"`, or what `numpy.histogram` takes.
+            walltime: The time in seconds since 1970, if not now.
+            max_bins: At most how many buckets to keep.
+        """
         bins = self.default_bins if isinstance(bins, str) and bins == "tensorflow" else bins
         subject = self.__writer.subject("histogram", tag)
         inputs = {"value": histograms.summarize(values, bins, max_bins, subject)}
@@ -208,7 +248,20 @@ class SummaryWriter:
         global_step: Any = None,
         walltime: Any = None,
     ) -> None:
-        """Logs a histogram that is counted already, with each bucket's upper limit."""
+        """Logs a histogram that is counted already, with each bucket's upper limit.
+
+        Args:
+            tag: The chart's name.
+            min: The least value.
+            max: The greatest.
+            num: How many there are.
+            sum: Their sum.
+            sum_squares: The sum of their squares.
+            bucket_limits: Each bucket's upper edge.
+            bucket_counts: Each bucket's count.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+        """
         label = self.__writer.subject("histogram", tag).label
         limits, counts = (
             to_real_array(arguments.unviewed(each), label)
@@ -232,7 +285,15 @@ class SummaryWriter:
         walltime: Any = None,
         dataformats: str = "CHW",
     ) -> None:
-        """Logs a picture of uint8, or of anything else within [0, 1]."""
+        """Logs a picture of uint8, or of anything else within [0, 1].
+
+        Args:
+            tag: The chart's name.
+            img_tensor: The pixels: uint8, or floats from 0 to 1.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+            dataformats: The order of the axes, in the letters N, C, H and W.
+        """
         batch = pictures.to_batch(img_tensor, dataformats, self.__writer.subject("image", tag))
         inputs = {"value": pictures.to_grid(batch)}
         self.__writer.add_encoded(ImageKind(), tag, inputs, global_step, walltime)
@@ -245,7 +306,15 @@ class SummaryWriter:
         walltime: Any = None,
         dataformats: str = "NCHW",
     ) -> None:
-        """Logs a batch as one picture, eight to a row."""
+        """Logs a batch as one picture, eight to a row.
+
+        Args:
+            tag: The chart's name.
+            img_tensor: The pixels: uint8, or floats from 0 to 1.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+            dataformats: The order of the axes, in the letters N, C, H and W.
+        """
         SummaryWriter.add_image(self, tag, img_tensor, global_step, walltime, dataformats)
 
     def add_image_with_boxes(
@@ -259,7 +328,18 @@ class SummaryWriter:
         dataformats: str = "CHW",
         labels: Any = None,
     ) -> None:
-        """Logs a picture with (left, top, right, bottom) boxes drawn on it."""
+        """Logs a picture with (left, top, right, bottom) boxes drawn on it.
+
+        Args:
+            tag: The chart's name.
+            img_tensor: The pixels: uint8, or floats from 0 to 1.
+            box_tensor: A row of left, top, right and bottom for each box.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+            rescale: A factor for the image's size.
+            dataformats: The order of the axes, in the letters N, C, H and W.
+            labels: A caption for each box.
+        """
         subject = self.__writer.subject("image", tag)
         picture = pictures.to_grid(pictures.to_batch(img_tensor, dataformats, subject))
         inputs = {"value": pictures.with_boxes(picture, box_tensor, labels, rescale, subject)}
@@ -273,7 +353,15 @@ class SummaryWriter:
         close: bool = True,
         walltime: Any = None,
     ) -> None:
-        """Logs a matplotlib figure, or a list of them as one picture."""
+        """Logs a matplotlib figure, or a list of them as one picture.
+
+        Args:
+            tag: The chart's name.
+            figure: A matplotlib figure, or a list of them.
+            global_step: The step.
+            close: Whether to close it afterwards.
+            walltime: The time in seconds since 1970, if not now.
+        """
         listed = figure if isinstance(figure, list) else [figure]
         # Subclasses' `add_image` expect what PyTorch would pass.
         batch = pictures.from_figures(listed).transpose(0, 3, 1, 2)
@@ -290,7 +378,15 @@ class SummaryWriter:
         fps: float = 4,
         walltime: Any = None,
     ) -> None:
-        """Logs (clips, time, channels, height, width) as one GIF."""
+        """Logs (clips, time, channels, height, width) as one GIF.
+
+        Args:
+            tag: The chart's name.
+            vid_tensor: Clips shaped (batch, time, channels, height, width).
+            global_step: The step.
+            fps: Frames per second.
+            walltime: The time in seconds since 1970, if not now.
+        """
         inputs = {"value": pictures.to_frames(vid_tensor, self.__writer.subject("video", tag))}
         self.__writer.add_encoded(VideoKind(fps), tag, inputs, global_step, walltime)
 
@@ -302,7 +398,15 @@ class SummaryWriter:
         sample_rate: float = 44100,
         walltime: Any = None,
     ) -> None:
-        """Logs one channel of samples within [-1, 1]."""
+        """Logs one channel of samples within [-1, 1].
+
+        Args:
+            tag: The chart's name.
+            snd_tensor: Mono samples within [-1, 1].
+            global_step: The step.
+            sample_rate: Samples per second.
+            walltime: The time in seconds since 1970, if not now.
+        """
         label = self.__writer.subject("audio", tag).label
         samples = np.atleast_1d(to_real_array(snd_tensor, label).squeeze()).astype(float)
         if samples.ndim != 1:
@@ -313,12 +417,23 @@ class SummaryWriter:
     def add_text(
         self, tag: str, text_string: str, global_step: Any = None, walltime: Any = None
     ) -> None:
-        """Logs Markdown as `tag/text_summary`."""
+        """Logs Markdown as `tag/text_summary`.
+
+        Args:
+            tag: The chart's name.
+            text_string: The text, as Markdown.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+        """
         inputs, tag = {"value": [text_string]}, f"{_spelled(tag)}/text_summary"
         self.__writer.add_encoded(TextKind(), tag, inputs, global_step, walltime)
 
     def add_onnx_graph(self, prototxt: Any) -> None:
-        """Logs the graph of an ONNX file. It needs PyTorch and `onnx`."""
+        """Logs the graph of an ONNX file. It needs PyTorch and `onnx`.
+
+        Args:
+            prototxt: The ONNX model's file.
+        """
         from torch.utils.tensorboard._onnx_graph import load_onnx_graph
 
         self.__writer.add_onnx_graph(load_onnx_graph(prototxt))
@@ -330,7 +445,14 @@ class SummaryWriter:
         verbose: bool = False,
         use_strict_trace: bool = True,
     ) -> None:
-        """Logs a module's graph, as PyTorch traces it."""
+        """Logs a module's graph, as PyTorch traces it.
+
+        Args:
+            model: The module to trace.
+            input_to_model: What to call it with.
+            verbose: Whether to print the graph.
+            use_strict_trace: The `strict` of `torch.jit.trace`.
+        """
         from torch.utils.tensorboard._pytorch_graph import graph
 
         self.__writer.add_graph(graph(model, input_to_model, verbose, use_strict_trace))
@@ -347,6 +469,14 @@ class SummaryWriter:
         """Saves vectors for the projector, with labels, or rows of them under a header.
 
         The step may be any text here, such as `"final"`. Readers then list `tag:final`.
+
+        Args:
+            mat: The points, shaped (count, dimensions).
+            metadata: A label, or a row of labels, for each.
+            label_img: A thumbnail for each, channels first.
+            global_step: The step.
+            tag: The chart's name.
+            metadata_header: The headings of the labels' columns.
         """
         subject = self.__writer.subject("embedding", tag)
         inputs = embeddings.inputs_of(mat, metadata, metadata_header, label_img, subject)
@@ -365,7 +495,17 @@ class SummaryWriter:
         weights: Any = None,
         walltime: Any = None,
     ) -> None:
-        """Logs precision against recall, at up to 127 thresholds."""
+        """Logs precision against recall, at up to 127 thresholds.
+
+        Args:
+            tag: The chart's name.
+            labels: The true classes, as bools or as 0 and 1.
+            predictions: The predicted probabilities, from 0 to 1, in the same shape.
+            global_step: The step.
+            num_thresholds: The number of thresholds.
+            weights: How much each example counts.
+            walltime: The time in seconds since 1970, if not now.
+        """
         subject = self.__writer.subject("pr_curve", tag)
         scores, truth = (to_real_array(each, subject.label) for each in (predictions, labels))
         if ((scores < 0) | (scores > 1)).any():
@@ -390,7 +530,21 @@ class SummaryWriter:
         weights: Any = None,
         walltime: Any = None,
     ) -> None:
-        """Logs a PR curve that is counted already, so `weights` is not used."""
+        """Logs a PR curve that is counted already, so `weights` is not used.
+
+        Args:
+            tag: The chart's name.
+            true_positive_counts: The true positives at each threshold.
+            false_positive_counts: The false positives at each threshold.
+            true_negative_counts: The true negatives at each threshold.
+            false_negative_counts: The false negatives at each threshold.
+            precision: The precision at each.
+            recall: The recall at each.
+            global_step: The step.
+            num_thresholds: The number of thresholds.
+            weights: Unused.
+            walltime: The time in seconds since 1970, if not now.
+        """
         positives = true_positive_counts, false_positive_counts
         rows = *positives, true_negative_counts, false_negative_counts, precision, recall
         inputs = {"value": PrCurve(*(to_array(row, f"pr_curve {tag!r}") for row in rows))}
@@ -400,17 +554,33 @@ class SummaryWriter:
     def add_custom_scalars_multilinechart(
         self, tags: Any, category: str = "default", title: str = "untitled"
     ) -> None:
-        """Sets a layout of one chart, with a line for each tag that fits one of some patterns."""
+        """Sets a layout of one chart, with a line for each tag that fits one of some patterns.
+
+        Args:
+            tags: The scalars to draw.
+            category: The chart's section.
+            title: The chart's title.
+        """
         self.add_custom_scalars({category: {title: ["Multiline", list(tags)]}})
 
     def add_custom_scalars_marginchart(
         self, tags: Any, category: str = "default", title: str = "untitled"
     ) -> None:
-        """Sets a layout of one band, from the tags of its value, lower bound and upper bound."""
+        """Sets a layout of one band, from the tags of its value, lower bound and upper bound.
+
+        Args:
+            tags: The value, the lower end and the upper end.
+            category: The chart's section.
+            title: The chart's title.
+        """
         self.add_custom_scalars({category: {title: ["Margin", list(tags)]}})
 
     def add_custom_scalars(self, layout: Any) -> None:
-        """See `Run.layout`."""
+        """See `Run.layout`.
+
+        Args:
+            layout: The charts by category and title.
+        """
         self.__writer.reopen()
         self.__writer.run.layout(layout)
 
@@ -424,7 +594,17 @@ class SummaryWriter:
         global_step: Any = None,
         walltime: Any = None,
     ) -> None:
-        """Logs (batch, count, 3) vertices, with colours up to 255 and faces."""
+        """Logs (batch, count, 3) vertices, with colours up to 255 and faces.
+
+        Args:
+            tag: The chart's name.
+            vertices: Points shaped (batch, count, 3).
+            colors: Red, green and blue for each.
+            faces: Triples of their indices.
+            config_dict: The viewer's camera, lights and material.
+            global_step: The step.
+            walltime: The time in seconds since 1970, if not now.
+        """
         kind = MeshKind(json.dumps(config_dict or {}, sort_keys=True), color_range=(0, 255))
         if colors is not None:  # The dashboard has no use for alpha.
             colors = np.atleast_1d(to_array(colors, f"colors of mesh {tag!r}"))[..., :3]

@@ -37,7 +37,11 @@ class FileWriterMethods(abc.ABC):
                 self._add(global_step, summary=parsed)
 
     def add_event(self, event: Any) -> None:
-        """Logs an `Event`, or its bytes, with its own step and wall time."""
+        """Logs an `Event`, or its bytes, with its own step and wall time.
+
+        Args:
+            event: The `Event` proto.
+        """
         if self._is_active():
             parsed = messages.parse(Event, event, "add_event")
             # At such a time, TensorBoard's Rust loader abandons the file.
@@ -46,7 +50,13 @@ class FileWriterMethods(abc.ABC):
             self._recorder.log_event(parsed)
 
     def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
-        """Logs a `tf.Graph` or a `GraphDef`, given as `graph` or as `graph_def`."""
+        """Logs a `tf.Graph` or a `GraphDef`, given as `graph` or as `graph_def`.
+
+        Args:
+            graph: A `tf.Graph` or a `GraphDef`.
+            global_step: The step.
+            graph_def: A `GraphDef`, in place of `graph`.
+        """
         if not self._is_active():
             return
         if graph is not None and graph_def is not None:
@@ -57,20 +67,36 @@ class FileWriterMethods(abc.ABC):
         self._add(global_step, graph_def=messages.serialize(graph, "GraphDef", "add_graph"))
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
-        """Logs a `MetaGraphDef`."""
+        """Logs a `MetaGraphDef`.
+
+        Args:
+            meta_graph_def: The `MetaGraphDef` proto.
+            global_step: The step.
+        """
         if self._is_active():
             data = messages.serialize(meta_graph_def, "MetaGraphDef", "add_meta_graph")
             self._add(global_step, meta_graph_def=data)
 
     def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
-        """Logs the `RunMetadata` of one `Session.run`, under a tag of its own."""
+        """Logs the `RunMetadata` of one `Session.run`, under a tag of its own.
+
+        Args:
+            run_metadata: The `RunMetadata` proto of one `session.run`.
+            tag: What TensorBoard lists it as.
+            global_step: The step.
+        """
         if self._is_active():
             data = messages.serialize(run_metadata, "RunMetadata", "add_run_metadata")
             self._recorder.tags.claim_run_metadata(tag)
             self._add(global_step, tagged_run_metadata={"tag": tag, "run_metadata": data})
 
     def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
-        """Logs a `SessionLog`. `START` with a step means the same as `Run.resume`."""
+        """Logs a `SessionLog`. `START` with a step means the same as `Run.resume`.
+
+        Args:
+            session_log: The `SessionLog` proto.
+            global_step: The step.
+        """
         if not self._is_active():
             return
         parsed = messages.parse(SessionLog, session_log, "add_session_log")

@@ -87,7 +87,11 @@ class Run(FileWriterMethods):
         return self._registry.settings.skip
 
     def split(self, name: str) -> "Run":
-        """Returns the run in a sub-folder, such as `"valid"`, whose curves overlay this one's."""
+        """Returns the run in a sub-folder, whose curves overlay this one's.
+
+        Args:
+            name: The sub-folder, such as `"valid"`.
+        """
         recorder = self._registry.split(self._recorder, names.split_folder(name))
         return run_in(self._registry, recorder.folder)
 
@@ -119,7 +123,15 @@ class Run(FileWriterMethods):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """Logs one number, of any shape, as float32. Beyond that range it is infinite."""
+        """Logs one number, as float32. Beyond that range it is infinite.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            value: One real number or bool, in any shape.
+            step: Its place on the horizontal axis.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         recorder = self._recorder
         if family is None and description is None:
             try:
@@ -148,8 +160,14 @@ class Run(FileWriterMethods):
     ) -> None:
         """Logs several numbers, all or none.
 
-        Nested mappings join with `/`. A vector becomes `name_0`, `name_1` and so on. An array
-        with one element is a plain scalar, whereas a list is always a vector.
+        An array with one element is a plain scalar, whereas a list is always a vector.
+
+        Args:
+            mapping: The values by name. Nested names are joined with `/`, and a vector becomes
+                `name_0`, `name_1` and so on.
+            step: Its place on the horizontal axis.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         if not self._is_active():
             return
@@ -173,7 +191,15 @@ class Run(FileWriterMethods):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """Logs a whole curve in one call: a vector of numbers, and a step for each."""
+        """Logs a whole curve in one call: a vector of numbers, and a step for each.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            values: The curve's numbers.
+            steps: The step of each.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         if not self._is_active():
             return
         label, _ = _check(_SCALAR, name, 0, description)
@@ -199,6 +225,14 @@ class Run(FileWriterMethods):
         """Logs the distribution of an array, in up to `bins` buckets of equal width.
 
         NaN and infinities are left out, with one warning. A sparse value counts its zeros.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            values: Numbers in any shape.
+            step: Its place on the horizontal axis.
+            bins: At most how many buckets, of equal width.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         self._log(HistogramKind(bins), name, {"value": values}, step, family, description)
 
@@ -247,9 +281,19 @@ class Run(FileWriterMethods):
     ) -> None:
         """Logs an animated GIF as `name/gif`.
 
-        `frames` is (time, height, width), (time, height, width, 1 to 4 channels), or a batch
-        of the latter, which is tiled side by side. It plays at `fps`, up to 50. The other
-        arguments are those of `image`, whose rule for pixels applies to each whole clip.
+        The rule of `image` for pixels applies to each whole clip.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            frames: A clip shaped (time, height, width) or (time, height, width, channels), or a
+                batch of the latter, which is tiled side by side.
+            step: Its place on the horizontal axis.
+            fps: Frames per second, up to 50.
+            max_outputs: How many of the batch to keep.
+            value_range: The values that count as black and as white.
+            channels_first: Whether the channels come before the height.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         kind = VideoKind(fps, max_outputs, value_range, channels_first)
         self._log(kind, name, {"value": frames}, step, family, description)
@@ -264,7 +308,16 @@ class Run(FileWriterMethods):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """Logs a matplotlib figure as `name/image`, and closes it unless `close` is false."""
+        """Logs a matplotlib figure as `name/image`.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            figure: The matplotlib figure.
+            step: Its place on the horizontal axis.
+            close: Whether to close it afterwards.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         self._log(FigureKind(), name, {"value": figure}, step, family, description)
         if close:
             close_figure(figure)
@@ -282,9 +335,17 @@ class Run(FileWriterMethods):
     ) -> None:
         """Logs clips as `name/audio/0`, `name/audio/1` and so on.
 
-        `samples` is (frames,), (frames, 1 or 2 channels), or a batch of either. It holds
-        int16, or floats within [-1, 1]; others are clipped, with one warning. `sample_rate`
-        is in hertz, and `max_outputs` is as for `image`.
+        Floats outside [-1, 1] are clipped, with one warning.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            samples: A clip shaped (frames,) or (frames, channels), or a batch of clips. They are
+                floats within [-1, 1], or int16.
+            step: Its place on the horizontal axis.
+            sample_rate: Frames per second.
+            max_outputs: How many of the batch to keep.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         inputs = {"value": samples, "sample_rate": sample_rate}
         self._log(AudioKind(max_outputs), name, inputs, step, family, description)
@@ -299,7 +360,16 @@ class Run(FileWriterMethods):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """Logs a string, a list or a table of rows. It is Markdown, unless `verbatim`."""
+        """Logs text, which TensorBoard renders as Markdown.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            text: A string, a list of strings, or a table of rows.
+            step: Its place on the horizontal axis.
+            verbatim: Whether to show it as it is, and not as Markdown.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         self._log(TextKind(verbatim), name, {"value": text}, step, family, description)
 
     def tensor(
@@ -311,7 +381,15 @@ class Run(FileWriterMethods):
         family: str | None = None,
         description: str | None = None,
     ) -> None:
-        """Logs an array as it is, for `read`. TensorBoard has no dashboard for these."""
+        """Logs an array as it is, for `read`. TensorBoard has no dashboard for these.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            value: Numbers, bools or strings, in any shape.
+            step: Its place on the horizontal axis.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+        """
         self._log(TensorKind(), name, {"value": value}, step, family, description)
 
     def pr_curve(
@@ -330,6 +408,16 @@ class Run(FileWriterMethods):
 
         `labels` are bools, or 0 and 1, and `predictions` are probabilities of the same shape.
         `weights` has one for each, or one for all. NaN predictions are left out, with one warning.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            labels: The true classes, as bools or as 0 and 1.
+            predictions: The predicted probabilities, from 0 to 1, in the same shape.
+            step: Its place on the horizontal axis.
+            thresholds: At how many evenly spaced thresholds to count.
+            weights: How much each example counts.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         inputs = pr_curve.inputs_of(labels, predictions, weights)
         self._log(PrCurveKind(thresholds), name, inputs, step, family, description)
@@ -349,6 +437,15 @@ class Run(FileWriterMethods):
 
         Each array is (count, 3), or a batch of that. `faces` are indices of vertices. `colors`
         has red, green and blue for each vertex, up to 255, or as floats up to 1.
+
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            vertices: Points shaped (count, 3), or a batch of those.
+            step: Its place on the horizontal axis.
+            faces: Triples of the vertices' indices. Without them, it is a point cloud.
+            colors: Red, green and blue for each vertex, up to 255 or, as floats, up to 1.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
         """
         inputs = {"value": vertices, "faces": faces, "colors": colors}
         self._log(MeshKind(), name, inputs, step, family, description)
@@ -369,6 +466,15 @@ class Run(FileWriterMethods):
         `labels` is a list with one for each vector, or a dict or `DataFrame` of such columns.
         `images` is (count, height, width), or that with channels last, with `image`'s pixels.
 
+        Args:
+            name: The chart's name. It is sanitized to make the tag.
+            vectors: The points, shaped (count, dimensions).
+            step: Its place on the horizontal axis.
+            labels: A label for each, or a dict or `DataFrame` of such columns.
+            images: A thumbnail for each.
+            family: A prefix for the tag, which groups charts into a section.
+            description: Markdown that TensorBoard shows with the chart.
+
         Raises:
             OSError: If the files cannot be stored. The projector then shows what it did before.
         """
@@ -381,6 +487,9 @@ class Run(FileWriterMethods):
         `charts` maps a title to a chart, or a category to such a mapping. A chart is a list of
         scalars' names, drawn as lines, or a band such as `{"value": "mean", "lower": "low",
         "upper": "high"}`. PyTorch's `["Multiline", patterns]` and `["Margin", tags]` do too.
+
+        Args:
+            charts: The tags of each chart by its title, or such mappings by category.
         """
         self._log(LayoutKind(self._registry.settings.sanitize), "layout", {"value": charts}, 0)
 
@@ -389,6 +498,10 @@ class Run(FileWriterMethods):
 
         It takes a mapping, a dataclass or an `argparse.Namespace`, and nested ones join with `/`.
         Numbers, bools and strings keep their type. Anything else becomes text.
+
+        Args:
+            mapping: A mapping, a dataclass or an `argparse.Namespace`. Nested keys are joined with
+                `/`.
         """
         if self._is_active():
             self._recorder.log_hparams(hparams.from_mapping(mapping))
@@ -410,6 +523,9 @@ class Run(FileWriterMethods):
         Call it after restoring a checkpoint, with the first step that will be logged again.
         It covers each split that this process takes from the run, before or after the call.
         Hyperparameters and the layout stay. Nothing is deleted: `read(raw=True)` still has it all.
+
+        Args:
+            step: The first step that will be logged again.
         """
         if self._is_active():
             self._registry.resume(self._recorder, arguments.to_step(step, "resume"))

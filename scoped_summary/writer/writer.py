@@ -85,6 +85,11 @@ class Writer:
 
         The same arguments give the same object, reopened if it alone was closed.
 
+        Args:
+            scope: The candidate's name, which names its folder. Slashes nest. Without one, the run
+                is the namespace's own folder, or the logdir.
+            namespace: A folder above the scope, such as a round of a search.
+
         Raises:
             ValueError: If a part of the path is `..` or holds `tfevents`.
         """

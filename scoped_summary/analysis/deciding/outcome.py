@@ -211,7 +211,11 @@ class Outcome(_Defaults):
         return any(len(candidate.values) > 1 for candidate in self.candidates)
 
     def short_name(self, name: str) -> str:
-        """Returns what a candidate is called in sentences, tables and charts."""
+        """Returns what a candidate is called in sentences, tables and charts.
+
+        Args:
+            name: Its whole name.
+        """
         return self.short_names.get(name, name)
 
     def all_names(self) -> list[str]:

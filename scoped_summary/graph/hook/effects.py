@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from scoped_summary.graph import feeds, private
-from scoped_summary.graph.feeds import Ops
+from scoped_summary.graph import private
+from scoped_summary.graph.hook import feeds
+from scoped_summary.graph.hook.feeds import Ops
 
 _v1 = tf.compat.v1
 

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from scoped_summary.events.protos import Summary, SummaryMetadata
-from scoped_summary.graph import conversions
+from scoped_summary.graph.declaring import conversions
 from scoped_summary.graph.tracing import current_graph, is_compiling
 from scoped_summary.kinds.audio import AudioKind
 from scoped_summary.kinds.histogram import HistogramKind

@@ -10,11 +10,11 @@ import tensorflow as tf
 
 from scoped_summary import errors, names, splits
 from scoped_summary.events.logdir import Logdir
-from scoped_summary.graph.effects import GraphEffects
-from scoped_summary.graph.feeds import Ops
-from scoped_summary.graph.groups import Group, Mark, grouped
-from scoped_summary.graph.sessions import Request, SessionState
-from scoped_summary.graph.stretches import Evaluation
+from scoped_summary.graph.hook.effects import GraphEffects
+from scoped_summary.graph.hook.feeds import Ops
+from scoped_summary.graph.hook.groups import Group, Mark, grouped
+from scoped_summary.graph.hook.sessions import Request, SessionState
+from scoped_summary.graph.hook.stretches import Evaluation
 from scoped_summary.graph.summary import ScopedSummary, gather
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.base import as_list

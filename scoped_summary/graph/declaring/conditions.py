@@ -11,7 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from scoped_summary.graph import blocks, conversions, internals, tracing
+from scoped_summary.graph import internals, tracing
+from scoped_summary.graph.declaring import blocks, conversions
 from scoped_summary.scopes.conditions import Conditions
 
 

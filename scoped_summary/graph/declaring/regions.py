@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable
 import tensorflow as tf
 
 from scoped_summary.errors import Line
-from scoped_summary.graph import ops, tracing
-from scoped_summary.graph.accumulators import Accumulator
-from scoped_summary.graph.ops import Tensors
+from scoped_summary.graph import tracing
+from scoped_summary.graph.control_flow.accumulators import Accumulator
+from scoped_summary.graph.declaring import ops
+from scoped_summary.graph.declaring.ops import Tensors
 from scoped_summary.graph.tracing import Replica
 from scoped_summary.scopes.nest import Field
 from scoped_summary.scopes.tags import Request, ScopeTags

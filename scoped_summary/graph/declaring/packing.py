@@ -2,10 +2,10 @@
 
 import tensorflow as tf
 
-from scoped_summary.graph import ops
-from scoped_summary.graph.declarations import Gathered
-from scoped_summary.graph.ops import Tensors
-from scoped_summary.graph.regions import Entry
+from scoped_summary.graph.declaring import ops
+from scoped_summary.graph.declaring.declarations import Gathered
+from scoped_summary.graph.declaring.ops import Tensors
+from scoped_summary.graph.declaring.regions import Entry
 from scoped_summary.graph.tracing import Replica, current_replica, is_compiling
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
-from scoped_summary.graph import feeds, internals
-from scoped_summary.graph.effects import Effects, GraphEffects
-from scoped_summary.graph.feeds import Ops
+from scoped_summary.graph import internals
+from scoped_summary.graph.hook import feeds
+from scoped_summary.graph.hook.effects import Effects, GraphEffects
+from scoped_summary.graph.hook.feeds import Ops
 
 _ATTRIBUTE = "_scoped_summary_state"
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from scoped_summary import errors
 from scoped_summary.events.protos import SummaryMetadata
-from scoped_summary.graph import conversions
+from scoped_summary.graph.declaring import conversions
 from scoped_summary.kinds.raw import RawKind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.kinds.tensor import TensorKind

@@ -6,8 +6,9 @@ from typing import Any
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import internals, tracing, v1_flow
-from scoped_summary.graph.capture import PlainCall
+from scoped_summary.graph import internals, tracing
+from scoped_summary.graph.capturing.capture import PlainCall
+from scoped_summary.graph.control_flow import v1_flow
 
 
 def known_step(call: PlainCall | None) -> int | None:

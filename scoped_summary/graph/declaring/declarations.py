@@ -14,10 +14,11 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import blocks, tracing
-from scoped_summary.graph.blocks import EAGER, Block, Role
-from scoped_summary.graph.name_scopes import NameScopes
-from scoped_summary.graph.regions import Entry, Origin, Region
+from scoped_summary.graph import tracing
+from scoped_summary.graph.declaring import blocks
+from scoped_summary.graph.declaring.blocks import EAGER, Block, Role
+from scoped_summary.graph.declaring.name_scopes import NameScopes
+from scoped_summary.graph.declaring.regions import Entry, Origin, Region
 from scoped_summary.graph.tracing import Replica
 from scoped_summary.scopes.tags import ScopeTags
 

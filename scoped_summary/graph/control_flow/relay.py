@@ -6,7 +6,7 @@ it, where it becomes a summary like any other. A block that collects its own pay
 A function's trace is reused by later callers, so it gets its accumulators anew at each call.
 
 A relay holds the blocks that it watches, weakly, and the accumulators of a Keras callback. It adds
-to a block's entries under the `Declarations`' lock. docs/design-branches.md has a picture.
+to a block's entries under the `Declarations`' lock. docs/architecture.md has a picture.
 """
 
 import copy
@@ -18,12 +18,14 @@ from typing import Any
 import tensorflow as tf
 
 from scoped_summary import names
-from scoped_summary.graph import accumulators, blocks, internals, tracing, v1_flow
-from scoped_summary.graph.accumulators import Accumulator, Specs, Update
-from scoped_summary.graph.blocks import EAGER, Block, Role
-from scoped_summary.graph.conditions import GraphConditions
-from scoped_summary.graph.declarations import CANNOT_LEAVE_V1_FLOW, Declarations, Gathered
-from scoped_summary.graph.regions import Entry, Origin
+from scoped_summary.graph import internals, tracing
+from scoped_summary.graph.control_flow import accumulators, v1_flow
+from scoped_summary.graph.control_flow.accumulators import Accumulator, Specs, Update
+from scoped_summary.graph.declaring import blocks
+from scoped_summary.graph.declaring.blocks import EAGER, Block, Role
+from scoped_summary.graph.declaring.conditions import GraphConditions
+from scoped_summary.graph.declaring.declarations import CANNOT_LEAVE_V1_FLOW, Declarations, Gathered
+from scoped_summary.graph.declaring.regions import Entry, Origin
 from scoped_summary.graph.tracing import Replica
 from scoped_summary.scopes import disabling
 from scoped_summary.scopes.nest import RECORDED

@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from scoped_summary import names
-from scoped_summary.graph import blocks, internals, tracing, v1_flow
+from scoped_summary.graph import internals, tracing
+from scoped_summary.graph.control_flow import v1_flow
+from scoped_summary.graph.declaring import blocks
 from scoped_summary.graph.tracing import current_graph, current_replica
 
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")

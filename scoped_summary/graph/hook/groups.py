@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from scoped_summary.graph import feeds, packing
-from scoped_summary.graph.declarations import Gathered
-from scoped_summary.graph.effects import GraphEffects
-from scoped_summary.graph.feeds import Ops
+from scoped_summary.graph.declaring import packing
+from scoped_summary.graph.declaring.declarations import Gathered
+from scoped_summary.graph.hook import feeds
+from scoped_summary.graph.hook.effects import GraphEffects
+from scoped_summary.graph.hook.feeds import Ops
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes import nest
 

@@ -11,7 +11,8 @@ from collections.abc import Hashable, Iterator
 
 import tensorflow as tf
 
-from scoped_summary.graph import internals, v1_flow
+from scoped_summary.graph import internals
+from scoped_summary.graph.control_flow import v1_flow
 from scoped_summary.graph.tracing import current_graph
 
 

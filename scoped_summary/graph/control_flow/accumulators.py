@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from scoped_summary.graph import blocks, internals, ops, private, tracing
-from scoped_summary.graph.ops import Tensors
+from scoped_summary.graph import internals, private, tracing
+from scoped_summary.graph.declaring import blocks, ops
+from scoped_summary.graph.declaring.ops import Tensors
 from scoped_summary.kinds.kind import Kind
 from scoped_summary.kinds.scalar import ScalarKind
 from scoped_summary.scopes.nest import RECORDED

@@ -20,7 +20,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from scoped_summary import errors
-from scoped_summary.graph import conversions, plain_calls, private, tracing
+from scoped_summary.graph import private, tracing
+from scoped_summary.graph.capturing import plain_calls
+from scoped_summary.graph.declaring import conversions
 from scoped_summary.graph.interface import Summary
 from scoped_summary.graph.tracing import plain_python
 from scoped_summary.scopes import disabling

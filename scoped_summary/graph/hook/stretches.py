@@ -1,7 +1,7 @@
 """Makes one point of a stretch of session runs that evaluate."""
 
-from scoped_summary.graph.groups import Group
-from scoped_summary.graph.sessions import Request
+from scoped_summary.graph.hook.groups import Group
+from scoped_summary.graph.hook.sessions import Request
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.combining import Totals
 

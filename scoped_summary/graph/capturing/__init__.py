@@ -1,0 +1,1 @@
+"""Records other people's plain `tf.summary` calls on a summary object."""

@@ -1,0 +1,1 @@
+"""Carries summaries out of branches, loops and inner functions."""

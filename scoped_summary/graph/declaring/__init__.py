@@ -1,0 +1,1 @@
+"""What a summary call makes, and where it is kept until it is collected."""

@@ -1,0 +1,1 @@
+"""`SummaryHook`, and what it must know about a session's runs."""
