@@ -7,10 +7,26 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
-markdown_extensions: [admonition, pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: {icon: material/weather-night, name: Switch to the dark theme}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: {icon: material/weather-sunny, name: Switch to the light theme}
+# Without a script of this name, the offline plugin would load one from the network.
+extra: {polyfills: [iframe-worker.js]}
+markdown_extensions:
+  - admonition
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.tabbed: {alternate_style: true}
+  - toc: {permalink: true}
 validation: {anchors: warn, omitted_files: warn, unrecognized_links: warn}
 plugins:
-  - search
+  - offline
+  - search:
+      separator: '[\s\-,:=()\[\]"`/]+|\.(?!\d)'  # Dots too, so that Run.scalar is found.
   - mkdocstrings:
       handlers:
         python:
@@ -24,11 +40,12 @@ plugins:
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_object_full_path: true
             show_root_heading: true
             show_source: false
 nav:
   - index.md
-  - Start: [installing.md, tutorial.md]
+  - tutorial.md
   - Declare and write:
       - graph-mode.md
       - tensorflow2.md
@@ -38,6 +55,15 @@ nav:
       - recipes.md
       - scale.md
       - migrating.md
-  - Read and compare: [reading.md, studies.md, comparing.md, pictures.md]
-  - Reference: [api.md, command.md, names.md, kinds.md, formats.md, reliability.md, performance.md]
-  - Design: [architecture.md, design-branches.md, method.md, contributing.md]
+  - Compare and read: [tab.md, studies.md, comparing.md, pictures.md, reading.md]
+  - Reference:
+      - names.md
+      - kinds.md
+      - rules.md
+      - api.md
+      - command.md
+      - reliability.md
+      - performance.md
+      - method.md
+      - CHANGELOG.md
+  - For contributors: [architecture.md, contributing.md]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from scoped_summary.scopes import keras_config
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "ArraySummary",

@@ -265,7 +265,14 @@ class _ScopedSummaryV2(_DeferredSummary):
 
 
 class _TPUScopedSummary(_DeferredSummary):
-    """Writes the v1 encodings, under `ScopedSummary`'s tags, with one event for each summary."""
+    """Writes the v1 encodings, under `ScopedSummary`'s tags, with one event for each summary.
+
+    Args:
+        logdir: The top folder.
+        namespace: A folder to put the scope in.
+        scope: The candidate's name.
+        skip_summary: Whether to store nothing.
+    """
 
     def clear_summary_tuples(self) -> None:
         """Clears the stored `(fn, tensor)` pairs, so that their tags can be used again."""

@@ -6,6 +6,7 @@ import importlib.util
 import io
 import os
 import pathlib
+import re
 import shutil
 import socket
 import subprocess
@@ -72,6 +73,16 @@ def copy_of_checkout(target):
     """Returns a copy to build from, so that no build leaves anything in the checkout."""
     unwanted = (".venv*", ".git", ".*_cache", "*.egg-info", "_build", "bazel-*", "runs", "site")
     return shutil.copytree(ROOT, target, ignore=shutil.ignore_patterns(*unwanted))
+
+
+def code_blocks(markdown, tab):
+    """Returns a page's blocks as (language, code, is in a tab). Of tabs, only the one named."""
+    pattern = r'^(?:=== "([^"]*)"\n\n)?( *)```(\w*)\n(.*?)^\2```'
+    return [
+        (language, textwrap.dedent(code), bool(title))
+        for title, _, language, code in re.findall(pattern, markdown, re.M | re.S)
+        if title in ("", tab)
+    ]
 
 
 def free_port():

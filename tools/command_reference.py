@@ -8,8 +8,9 @@ INTRODUCTION = """# The command
 
 <!-- Made by tools/command_reference.py. Edit the parser, and run `make docs`. -->
 
-`scoped-summary` exits with 0, or 1 if `check` found damage, or 2 after a mistake. Results go to
-standard output, and cautions to standard error."""
+`scoped-summary` exits with 0, or 1 if `check` found something unreadable, or 2 after a mistake.
+Results go to standard output, and cautions to standard error.
+`python -m scoped_summary` is the same command."""
 # Several commands have these groups, so each is listed once.
 SHARED = {"reading": "Reading", "the study": "The study", "the question": "The question"}
 

@@ -1,12 +1,16 @@
 """Runs the Python and the `scoped-summary` commands that the README and docs/ show.
 
-A page's blocks run in order, in one namespace and one empty folder.
+A page's blocks run in order, in one empty folder. One that starts with its imports must work alone,
+so it gets a new namespace. A tab's block is indented, and goes on from the text above it.
 """
 
 import contextlib
+import dataclasses
 import doctest
+import inspect
 import io
 import os
+import pkgutil
 import re
 import shlex
 import sys
@@ -22,7 +26,6 @@ from tests import support, tf_support
 from tests.system import surface
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(support.ROOT.glob("docs/*.md")))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 IMPORT = re.compile(rf"^(?:import|from) ({'|'.join(support.FRAMEWORKS)})\b", re.M)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
@@ -34,13 +37,22 @@ class DocsTest(tf_support.TestCase):
         text = path.read_text(encoding="utf-8")
         for target in LINK.findall(text):
             self.assertTrue((path.parent / target).exists(), f"{page} links to {target}")
+        self.run_blocks(support.code_blocks(text, tab="Graph mode"))
 
+    @parameterized.parameters("TensorFlow 2", "PyTorch")
+    def test_the_tutorial_in_another_framework(self, tab):
+        text = (support.ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+        self.run_blocks(support.code_blocks(text, tab))
+
+    def run_blocks(self, blocks):
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(self.top)
         self.enter_context(mock.patch.dict(os.environ, COLUMNS="100"))
-        namespace, printed = {"__name__": "page"}, ""
-        for number, (language, code) in enumerate(BLOCK.findall(text)):
+        namespace, printed = {}, ""
+        for number, (language, code, is_in_tab) in enumerate(blocks):
             if language == "python":
+                if code.startswith(("import ", "from ")) and not is_in_tab:
+                    namespace = {"__name__": "page"}
                 for package in IMPORT.findall(code):
                     support.require(package)
                 # AutoGraph reads a function's source from its file.
@@ -89,6 +101,18 @@ class DocsTest(tf_support.TestCase):
     def test_the_commands_reference_is_up_to_date(self):
         made = self.execute([sys.executable, support.ROOT / "tools/command_reference.py"]).stdout
         self.assertEqual(made, (support.ROOT / "docs/command.md").read_text(encoding="utf-8"))
+
+    def test_every_public_argument_is_described(self):
+        # Frameworks call these, and users do not.
+        called_back = re.compile(r"(SummaryHook|SummaryCallback|SummaryLogger)\.(?!__init__)")
+        for name, parameters in surface.names().items():
+            if not parameters or " " in name or called_back.search(name):
+                continue
+            owner = pkgutil.resolve_name(name.removesuffix(".__init__"))
+            if dataclasses.is_dataclass(owner) or name.endswith(("__exit__", "__call__")):
+                continue
+            for parameter in {re.split("[ =]", each)[1] for each in parameters} - {"self"}:
+                self.assertRegex(inspect.getdoc(owner), rf"\n +\**{parameter}: ", name)
 
     def test_the_readme_lists_every_page(self):
         readme = (support.ROOT / "README.md").read_text(encoding="utf-8")

@@ -25,7 +25,8 @@ class ExamplesTest(support.TestCase):
         self.assertIn(f"tensorboard --logdir {self.logdir}", output)
         self.assertLen(logs.leaderboard("loss", mode="min"), 9 * 2 * 3)
         self.assertEqual(set(ss.Study(logs).to_pandas()["status"]), {"done"})
-        self.assertRegex(output.splitlines()[-1], "^(Take|Run) ")
+        self.assertIn("open the Compare tab", output.splitlines()[-2])
+        self.assertEqual(ss.compare(self.logdir).sentence, verdict.sentence)
         self.assertIn("mixture_weight/member2", logs.tags("round2/ensemble+dnn_32/seed=0/train"))
         self.assertEqual(logs.tags("round2/dnn_32/seed=1/train")["hidden1/kernel"], "histogram")
         self.assertEqual(logs.tags("round1/linear/seed=0/valid")["misclassified/image/0"], "image")
@@ -36,6 +37,11 @@ class ExamplesTest(support.TestCase):
         self.assertLen(ss.read(self.logdir).runs, used)
         self.assertBetween(used, 31, fixed - 1)
         self.assertRegex(output, "(?m)^Take 'width=64")
+
+    def test_confirm_search(self):
+        output = self.execute(self.command("confirm_search.py")).stdout
+        self.assertRegex(output, "(?s)Run 3 more repeats.*Only the fresh repeats.*\nTake 'trial")
+        self.assertTrue(ss.compare(self.logdir).is_settled)
 
     def test_resumable_loop_killed_midway(self):
         command = self.command("resumable_loop.py")

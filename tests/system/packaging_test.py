@@ -30,19 +30,10 @@ class PackagingTest(support.TestCase):
         site = self.top / "site"
         options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
         self.execute([sys.executable, "-m", "pip", "install", *options, requirement])
-        tutorial = support.ROOT / "docs/tutorial.md"
-        self.execute([sys.executable, "-c", PROGRAM, tutorial], PYTHONPATH=str(site))
-        command = [
-            site / "bin" / "scoped-summary",
-            "report",
-            "runs",
-            "loss",
-            "--min",
-            "-o",
-            "a.html",
-        ]
-        flags = ["--split", "valid", "--over", "seed"]
-        self.assertIn("'width=32' wins", self.execute(command + flags, PYTHONPATH=str(site)).stdout)
+        readme = support.ROOT / "README.md"
+        self.execute([sys.executable, "-c", PROGRAM, readme], PYTHONPATH=str(site))
+        command = [site / "bin" / "scoped-summary", "report", "runs", "-o", "a.html"]
+        self.assertIn("'rate=0.04' wins", self.execute(command, PYTHONPATH=str(site)).stdout)
 
     def test_a_wheel_built_from_the_sdist(self):
         self.execute([sys.executable, "-m", "build", "--no-isolation", self.source])

@@ -1,4 +1,4 @@
-"""The trainers' own logs, ranked with the flags that docs/reading.md gives for them."""
+"""The trainers' own logs, ranked with the flags that docs/studies.md gives for them."""
 
 import os
 
