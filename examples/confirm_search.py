@@ -19,7 +19,7 @@ LOGDIR = flags.DEFINE_string("logdir", None, "An empty folder. By default, a new
 
 TRIALS, EPOCHS, MOST_ROUNDS = 16, 8, 4
 # A difference in validation loss that would not matter.
-MARGIN = 0.002
+MARGIN = 0.01
 
 
 def train(run: ss.Run, settings: dict[str, float], seed: int) -> None:

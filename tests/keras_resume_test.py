@@ -52,6 +52,20 @@ class ResumeTest(support.TestCase):
         self.fit(model, 1)
         self.assertEqual(self.steps(), [4, 8, 12])
 
+    def test_initial_epoch_outweighs_an_earlier_epochs_weights(self):
+        path = str(self.top / "{epoch}.weights.h5")
+        self.fit(make_model(), 5, [keras.callbacks.ModelCheckpoint(path, save_weights_only=True)])
+        (model := make_model()).load_weights(path.format(epoch=1))
+        self.fit(model, 7, initial_epoch=5)
+        self.assertEqual(self.steps(), [*range(4, 29, 4)])
+
+    def test_weights_that_were_averaged_when_training_ended(self):
+        (first := make_model()).compile(keras.optimizers.SGD(use_ema=True), "mse")
+        self.fit(first, 3)
+        (second := make_model()).set_weights(first.get_weights())
+        self.fit(second, 2)
+        self.assertEqual(self.steps(), [*range(4, 21, 4)])
+
     def test_a_new_model_is_a_new_attempt(self):
         self.fit(make_model(), 3, validation_data=(X, Y))
         with self.assertWarnsOnce("Another model"):

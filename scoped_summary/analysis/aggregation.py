@@ -72,5 +72,8 @@ def _aggregate(runs: list[Run], confidence: float) -> Aggregate:
 
 
 def _differ_in_length(runs: list[Run]) -> bool:
-    ends = [resolving.longest_curve(run).end for run in runs]
+    curves = list(map(resolving.longest_curve, runs))
+    ends = [curve.end for curve in curves]
+    if all(len(curve) == 1 for curve in curves):  # Final scores are averaged whatever their steps.
+        return False
     return max(ends) - min(ends) > NEGLIGIBLE_SHORTFALL * abs(max(ends))

@@ -154,6 +154,8 @@ class Layout(Declared):
                 f"{self.across!r} cannot name both the repeats and the tasks. Drop one."
             )
         self._check_scales()
+        if self.ignore == "":
+            raise bad_argument("ignore", "takes a regular expression, but got an empty one")
         try:
             is_compiled = self.ignore is None or hasattr(self.ignore, "finditer")
             self.ignored = self.ignore if is_compiled else re.compile(self.ignore)

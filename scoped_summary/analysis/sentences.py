@@ -196,6 +196,10 @@ def _next_step(outcome: Outcome, spell: Spelling) -> str:
         return f"{past_ceiling}."
     leader = _name(outcome, outcome.leader or outcome.candidates[0].name)
     margin = _rounded_up(outcome.regret) if outcome.regret > 0 else None
+    if not outcome.is_worth_running and outcome.regret == 0:
+        return (
+            f"The leaders tie, and more {outcome.repeat_word}s would not part them. Take {leader}."
+        )
     if not outcome.is_worth_running:
         stake = f": {_at_worst(outcome)}" if margin else ""
         return (

@@ -11,6 +11,7 @@ from scoped_summary.names import printable
 GAP = "  "
 
 _MARKDOWN_MARKUP = re.compile(r"[\\`*\[\]<>|&$~!]|(?<![^\W_])_|_(?![^\W_])")
+_INTERVAL = re.compile(r"-?\d\S* to -?\d\S*")
 _LATEX_SPELLINGS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     "\\": r"\textbackslash{}",
@@ -118,7 +119,7 @@ def latex(table: Table) -> str:
     def line(cells: Sequence[str], row: int) -> str:
         texts = []
         for column, text in enumerate(map(latex_text, cells)):
-            if row >= 0 and column in table.right:
+            if row >= 0 and (column in table.right or _INTERVAL.fullmatch(text)):
                 text = re.sub(r"(?<![\w])-(?=\d)", "$-$", text)
             texts.append(rf"\textbf{{{text}}}" if (row, column) in table.bold else text)
         return " & ".join(texts) + r" \\"

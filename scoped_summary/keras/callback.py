@@ -76,6 +76,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         self._held: tuple[int, dict[str, Any]] | None = None
         self._logged: tuple[int, set[str]] = 0, set()
         self._saves_within_epochs = False
+        self._epochs_done = 0
         self._first_weights: dict[str, int] | None = None
 
     def set_model(self, model: Any) -> None:
@@ -144,6 +145,10 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     def on_train_end(self, logs: Any = None) -> None:
         """Records that the run is done, and flushes it."""
         _stop_watching(recorder_of(self._run))
+        if (
+            self._last_step
+        ):  # Keras may have swapped in averaged or earlier weights since the epoch.
+            self._leave_note(self._last_step)
         if recorder_of(self._run).trainer_pid:
             recorder_of(self._run).log_status("done")
         self._finish()
@@ -198,19 +203,25 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
             self._clock.start_at(step, self.model)
 
     def _log_weights(self, epoch: int, step: int) -> None:
-        """Logs histograms if they are due, and a note by which saved weights are known again."""
+        """Logs histograms if they are due, and a note of the weights."""
         if self._histogram_epochs and (epoch + 1) % self._histogram_epochs == 0:
             for path, weight in naming.named_weights(self.model, "weights"):
                 self._run.histogram(path, weight, step)
-        if not self._run.skip:
-            weights = restoring.checksums(self.model)
-            facts = {
-                "epochs": epoch + 1,
-                "iterations": clock.iterations_of(self.model),
-                # Weights that training has not changed would match a new model's too.
-                "weights": {} if weights == self._first_weights else weights,
-            }
-            training.leave_note(self._run, step, facts)
+        self._epochs_done = epoch + 1
+        self._leave_note(step)
+
+    def _leave_note(self, step: int) -> None:
+        """Records what the present weights can be known again by, if they are saved."""
+        if self._run.skip:
+            return
+        weights = restoring.checksums(self.model)
+        facts = {
+            "epochs": self._epochs_done,
+            "iterations": clock.iterations_of(self.model),
+            # Weights that training has not changed would match a new model's too.
+            "weights": {} if weights == self._first_weights else weights,
+        }
+        training.leave_note(self._run, step, facts)
 
     def _log_training(self, step: int, metrics: dict[str, Any]) -> None:
         self._log(self._run, step, self._not_yet_logged(step, metrics), phase="train")

@@ -40,11 +40,15 @@ def restored_step(
     """
     logs = training.history(run, ".")
     notes = [note for note in training.notes(logs) if "iterations" in note.facts]
-    by_weights = [note for note in notes if _has_weights(model, note.facts["weights"])]
+    # Early stopping puts an earlier epoch's weights back, so `initial_epoch` knows better.
+    late_enough = (note for note in notes if note.facts["epochs"] >= (epoch or 0))
+    by_weights = [note for note in late_enough if _has_weights(model, note.facts["weights"])]
     by_epoch = [note for note in notes if epoch and note.facts["epochs"] == epoch]
     for note in (*by_weights, *by_epoch):
         if iterations in (0, note.facts["iterations"]):
             return note.step
+    if by_epoch and iterations < by_epoch[0].facts["iterations"]:
+        return by_epoch[0].step
     if iterations:  # It was saved within an epoch.
         earlier = (note for note in notes if 0 < note.facts["iterations"] <= iterations)
         return next((note.step + iterations - note.facts["iterations"] for note in earlier), None)

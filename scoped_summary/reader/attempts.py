@@ -101,7 +101,10 @@ def _divide_by_steps(files: list[FileData]) -> tuple[Attempts, list[_Restart]]:
     markers: list[Marker] = []
     for file in files:
         scalars = file.scalars()
-        if not file.markers and (opening := _restart_in(scalars, earlier, markers)):
+        opening = _declared_restart(file, earlier)
+        if not (opening or file.markers):
+            opening = _restart_in(scalars, earlier, markers)
+        if opening:
             ended, preamble = _without_preamble(attempts.pop())
             started_at = min(opening.wall_time, file.started_at or math.inf)
             restarts.append(_Restart(max(f.last_time for f in ended), started_at, opening.step))
@@ -113,6 +116,28 @@ def _divide_by_steps(files: list[FileData]) -> tuple[Attempts, list[_Restart]]:
         for tag, columns in scalars.items():
             earlier[tag].append(columns)
     return attempts, restarts
+
+
+def _declared_restart(file: FileData, earlier: dict[str, list[Columns]]) -> _Opening | None:
+    """Returns a restart that needs no second point to be told.
+
+    That is a marker at step 0, or hyperparameters with a single point where a curve began.
+    """
+    if file.markers:
+        marker = file.markers[0]
+        is_first = all(
+            each.head()["time"][0] >= marker.wall_time for each in file.scalars().values()
+        )
+        if earlier and is_first and marker.step == 0:
+            return _Opening(0, marker.wall_time, marker.wall_time, 0)
+        return None
+    if not (file.hparam_sets and earlier) or any(len(own) > 1 for own in file.scalars().values()):
+        return None
+    for tag, columns in file.scalars().items():
+        first, last = earlier[tag][0].span() if tag in earlier else (0, 0)
+        if columns.span()[0] == first < last:
+            return _opening(columns)
+    return None
 
 
 def _restart_in(

@@ -132,6 +132,10 @@ async function draw() {
     if (view.is_reading) return await draw();
     version = view.version;
     show("controls", view.controls);
+    // A value that was refused stays in its box, so that it can be mended.
+    for (const box of document.querySelectorAll("input")) {
+      if (choices.has(box.name)) box.defaultValue = choices.get(box.name);
+    }
     for (const link of document.querySelectorAll("[data-format]")) {
       link.href = `download?${query}&format=${link.dataset.format}`;
     }

@@ -99,6 +99,22 @@ class EvidenceTest(TestCase):
             self.add(f"{model}/seed={seed}", model)
         self.assertReached(0)
 
+    def test_atari_beside_other_environments(self):
+        for env, method, seed in product(("ALE/Pong-v5", "Hopper-v4"), "ab", SEEDS):
+            self.add(f"{method}_{env}_seed{seed}", method, env)
+        self.assertReached(0)
+
+    def test_a_random_id_after_the_seed(self):
+        ids = iter(["3kx9a1bz", "p0q8w7ee", "zzqqmmqx", "1a2b3c4d"])
+        for method, seed in product(("base", "ours"), (1, 2)):
+            self.add(f"{method}_seed{seed}_{next(ids)}", method)
+        self.assertReached(0)
+
+    def test_pytorchs_default_folders_from_several_hosts(self):
+        for number, (model, seed) in enumerate(product(("resnet", "vgg"), SEEDS)):
+            self.add(f"Mar1{number}_10-22-00_gpu0{1 + number % 2}_{model}_seed{seed}", model)
+        self.assertReached(0)
+
     def test_settings_that_name_the_seed_and_the_task(self):
         grid = product(("CartPole-v1", "Acrobot-v1"), (0.9, 0.95), SEEDS)
         for number, (env, gae, seed) in enumerate(grid):
@@ -378,6 +394,22 @@ class QuestionsTest(TestCase):
             self.add(f"version_{gpu}", name, hparams={"model": name, "seed": seed, "gpu": gpu})
         self.assertReached(1)
 
+    def test_well_known_data_sets_whose_curves_start_alike(self):
+        for method, data, seed in product(("gcn", "gat"), ("cora", "pubmed"), SEEDS):
+            self.add(f"{method}_{data}_seed{seed}", method, data)
+        self.assertReached(1)
+
+    def test_a_seed_in_the_middle(self):
+        for seed, rate in product(SEEDS, (0.1, 0.2)):
+            self.add(f"gcn_{seed}_drop_{rate}", rate)
+        self.assertReached(1)
+
+    def test_tasks_and_methods_of_several_words(self):
+        tasks = ("cheetah_run", "walker_walk", "cartpole_swingup_sparse")
+        for task, method, seed in product(tasks, ("sac", "td3_bc"), SEEDS):
+            self.add(f"{task}_{method}_s{seed}", method, task)
+        self.assertReached(2)
+
     def test_workers(self):
         for actor in range(32):
             self.log(f"net-seed1-actor{actor}")
@@ -427,6 +459,12 @@ class ScalarsTest(TestCase):
         for name in "ab":
             self.log(name, tag="accuracy", top_5_accuracy=self.curve())
         self.assertEqual(self.suggested(), "accuracy --max")
+
+    @parameterized.parameters(("val/mIoU", "lr"), ("val/acc1", "val/acc5"), ("Prec@1", "Prec@5"))
+    def test_scores_as_papers_spell_them(self, tag, other):
+        for name in "ab":
+            self.log(name, tag=tag, **{other: self.curve()})
+        self.assertEqual(self.suggested(), f"{tag} --max")
 
     def test_validation_comes_before_test(self):
         for name in "ab":

@@ -216,6 +216,20 @@ class ChecksTest(study_support.TestCase):
         self.log("a", np.linspace(9, 1, 170), np.r_[0:70, 50:150])
         self.assertEmpty(self.compare().cautions)
 
+    def test_a_budget_that_leaves_out_the_best(self):
+        for seed in range(3):
+            self.log(f"fast/seed={seed}", self.curve(0, length=90))
+            self.log(f"slow/seed={seed}", self.curve(1, length=101))
+        self.assertIsNone(self.compare(**OVER, at=100).winner)
+        self.assertEqual(
+            self.follow("budget", OVER | {"at": 100}, {"at": "common"}).winner.name, "fast"
+        )
+
+    def test_a_leader_by_its_last_point_alone(self):
+        for (name, level, last), seed in itertools.product((("a", 0, 2), ("b", 3, 0)), range(3)):
+            self.log(f"{name}/seed={seed}", [*self.random.normal(level, 1, 199), last + seed])
+        self.assertEqual(self.follow("noisy", OVER, {"window": 20}).winner.name, "a")
+
     def test_a_rerun_that_was_aborted(self):
         self.grid(length=100)
         for seed in range(3):

@@ -28,7 +28,9 @@ class LoggingTest(study_support.TestCase):
     def test_pairs_that_differ_by_rounding_tie(self):
         values = np.float32([0.31, 0.52, 0.73, 0.94])
         self.seeds(a=values, b=np.nextafter(values, np.float32(1)))
-        self.assertIsNone(self.compare(**OVER, paired=True).winner)
+        verdict = self.compare(**OVER, paired=True)
+        self.assertIsNone(verdict.winner)
+        self.assertStartsWith(verdict.advice, "The leaders tie")
 
     def test_a_window_does_not_reach_before_since(self):
         self.log("a", [100] * 100 + [1] * 30)

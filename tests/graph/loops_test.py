@@ -126,6 +126,63 @@ class ValidationTest(TestCase):
                 session.run(fetch)
         self.assertEqual((self.shown("net"), self.shown("net/valid")), ({1: 0, 2: 1}, {2: 11}))
 
+    def mean_of(self, batch):
+        """Declares a batch's mean, and returns it with a train op that takes the batch."""
+        self.summary.scalar("loss", loss := tf.reduce_mean(tf.cast(batch, tf.float32)))
+        with tf.control_dependencies([loss]):
+            return loss, self.step.assign_add(1)
+
+    def test_evaluating_the_training_set_through_its_initializer(self):
+        iterator = v1.data.Iterator.from_structure(tf.int64, [])
+        training, validation = (
+            iterator.make_initializer(tf.data.Dataset.range(n, 99)) for n in (0, 20)
+        )
+        loss, train = self.mean_of(iterator.get_next())
+        with self.session("valid") as session:
+            for fetch in (training, train, training, loss, validation, loss):
+                session.run(fetch)
+        self.assertEqual(self.shown("net/valid"), {1: 20})
+
+    def test_evaluating_the_training_set_through_its_handle(self):
+        handle, rate = v1.placeholder(tf.string, []), v1.placeholder(tf.float32, [])
+        training = v1.data.make_one_shot_iterator(tf.data.Dataset.range(9))
+        validation = v1.data.make_initializable_iterator(tf.data.Dataset.range(20, 99))
+        loss, train = self.mean_of(v1.data.Iterator.from_string_handle(handle, tf.int64).get_next())
+        handles = training.string_handle(), validation.string_handle()
+        with self.session("valid") as session:
+            for_training, for_validation = session.run(handles)
+            session.run(train, {handle: for_training, rate: 0.5})
+            session.run(validation.initializer)
+            for chosen in (for_validation, for_training):
+                session.run(loss, {handle: chosen, rate: 1})
+        self.assertEqual(self.shown("net/valid"), {1: 20})
+
+    def test_feeding_earlier_training_batches_or_the_next_one(self):
+        loss, train = self.mean_of(fed := v1.placeholder(tf.float32, [None, 2]))
+        first, second, third = np.split(FEATURES, 3)
+        with self.session("valid") as session:
+            runs = (train, first), (train, second), (loss, third), (loss, first), (loss, [[20, 20]])
+            for fetch, batch in (*runs, (train, third)):
+                session.run(fetch, {fed: batch})
+        self.assertEqual(self.shown("net/valid"), {2: 20})
+
+    def test_batches_that_are_nearly_all_zero_are_told_apart(self):
+        loss, train = self.mean_of(fed := v1.placeholder(tf.float32, [None]))
+        with self.session("valid") as session:
+            for place, fetch in enumerate((train, loss) * 3):
+                session.run(fetch, {fed: np.arange(100_000) == place + 1})
+        self.assertEqual(list(self.shown("net/valid")), [1, 2, 3])
+
+    def test_a_keras_metric(self):
+        loss, train = self.mean_of(fed := v1.placeholder(tf.float32, [None]))
+        metric = support.require("tf_keras").metrics.Mean()
+        update, reset = metric.update_state(loss), v1.variables_initializer(metric.variables)
+        self.summary.scalar("mean", metric.result())
+        with self.session("valid") as session:
+            for fetch, value in ((train, 1), (reset, 2), (update, 10), (update, 30)):
+                session.run(fetch, {fed: [value]})
+        self.assertEqual(self.shown("net/valid", "mean"), {1: 20})
+
     def test_training_takes_no_batch_of_the_validation(self):
         batch = v1.data.make_one_shot_iterator(tf.data.Dataset.range(1, 3)).get_next()
         self.summary.scalar("loss", batch)

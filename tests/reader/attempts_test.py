@@ -39,6 +39,17 @@ class AttemptsTest(support.TestCase):
         )
         self.assertEqual(self.curve("a/valid", "accuracy", raw=True), [(4, 1), (9, 1)])
 
+    @parameterized.parameters(True, False)
+    def test_a_start_that_is_stopped_after_one_point(self, resumes):
+        self.start(range(10), 1, valid=[9], hparams={"lr": 1})
+        with ss.Writer(self.logdir).run("a") as run:
+            run.hparams({"lr": 2})
+            if resumes:
+                run.resume(0)
+            run.scalar("loss", 2, 0)
+        logs = ss.read(self.logdir)
+        self.assertEqual((self.curve(), logs.tags("a/valid")), ([(0, 2)], {}))
+
     def test_another_interval_joins_no_curves(self):
         self.start(range(10, 101, 10), 1, hparams={"lr": 1})
         self.start([50, 100], 2)

@@ -196,14 +196,17 @@ def _part_columns(texts: list[str]) -> list[Column]:
     """
     spans = {text: [word.span() for word in words_in(text)][: 2 * _MOST_PLACES] for text in texts}
     gaps = {text: list(itertools.pairwise(own)) for text, own in spans.items()}
-    starts = collections.Counter(text[: left[1]] for text in texts for left, _ in gaps[text])
-    ends = collections.Counter(text[right[0] :] for text in texts for _, right in gaps[text])
+    following, preceding = collections.defaultdict(set), collections.defaultdict(set)
+    for text in texts:
+        for left, right in gaps[text]:
+            following[text[: left[1]]].add(text[slice(*right)])
+            preceding[text[right[0] :]].add(text[slice(*left)])
     shared = set.intersection(*({text[slice(*span)] for span in spans[text]} for text in texts))
     places: dict[str, dict[str, Span]] = collections.defaultdict(dict)
     for text in texts:
         parts = [spans[text][:1]]
         for left, right in gaps[text]:
-            is_cut = starts[text[: left[1]]] > 1 and ends[text[right[0] :]] > 1
+            is_cut = len(following[text[: left[1]]]) > 1 and len(preceding[text[right[0] :]]) > 1
             if is_cut or "/" in text[left[1] : right[0]]:
                 parts.append([])
             parts[-1].append(right)

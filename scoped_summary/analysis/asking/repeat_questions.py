@@ -30,8 +30,9 @@ SETTING_WORDS = frozenset(
 )
 
 _NUMBER = re.compile(r"([A-Za-z]*)(\d+)")
-_WORKER = re.compile(r"(?<![^\W\d_])(actor|worker|rank|process|proc|replica|gpu)([_-]?)(\d+)", re.I)
+_WORKER = re.compile(r"(?<![^\W\d_])(actor|worker|rank|process|proc|replica)([_-]?)(\d+)", re.I)
 _USUAL_SEEDS = {0, 42, 123, 1234, 1337}
+_GREATEST_SETTING = 1_000_000
 _MOST_RUNS_SAMPLED = 50
 _SAME_STEPS_SHARE = 0.8
 
@@ -95,13 +96,20 @@ def about_workers(table: RunTable) -> Ask | None:
     numbers = sorted({int(found[3]) for found in spelled})
     if len(numbers) < 2 or numbers[0] > 1 or numbers[-1] - numbers[0] >= len(numbers):
         return None
+    trainings = {
+        (_WORKER.sub("", columns.without_times(run.stem)), run.repeat) for run in table.runs
+    }
+    if len(trainings) == len(table.runs):
+        return None
     label = spelled[0][1] + spelled[0][2]
     first = f"*{label}{min((found[3] for found in spelled), key=int)}"
+    is_last = all(found.end() == len(found.string) for found in spelled)
+    globs = [first] if is_last and table.runs[0].name.endswith(first[1:]) else [f"{first}[!0-9]*"]
     return Ask(
         f"{label}{numbers[0]} to {label}{numbers[-1]} may be workers of one training, and then "
         "they are neither rivals nor repeats. Are they?",
         [
-            Answer(f"Yes: compare only {first[1:]} of each.", {"runs": [first, f"{first}[!0-9]*"]}),
+            Answer(f"Yes: compare only {first[1:]} of each.", {"runs": globs}),
             Answer("None of them is a worker.", {"over": list(table.layout.over) or False}),
         ],
     )
@@ -191,9 +199,20 @@ def _may_count_repeats(column: Column) -> bool:
         return False
     has_label = len(before) == 1 and before.isdisjoint(("", *repeats.COUNTERS))
     if has_label:
-        return _is_seed_like(column.words()) and (is_last or _is_set_off(column))
+        return _is_seed_like(column.words()) and (
+            is_last or _is_set_off(column) or _follows_first_word(column)
+        )
     numbers = [int(word) for word in column.words()]
     return not all(number >= 8 and number.bit_count() == 1 for number in numbers)
+
+
+def _follows_first_word(column: Column) -> bool:
+    """Tells whether the word before a number is the first, and so rather a method than a label."""
+    if len(column.words()) < 3:  # As in part_1 and part_2.
+        return False
+    return all(
+        len(columns.words_in(text[:start])) == 1 for text, (start, _) in column.spans.items()
+    )
 
 
 def _is_set_off(column: Column) -> bool:
@@ -209,6 +228,7 @@ def _is_seed_like(words: list[str]) -> bool:
     is_counting = numbers[-1] - numbers[0] < 2 * len(numbers) and numbers[0] <= 1
     is_consecutive = numbers[-1] - numbers[0] == len(numbers) - 1
     is_random = all(number > 100 and number % 10 and number.bit_count() > 1 for number in numbers)
+    is_random |= numbers[0] > _GREATEST_SETTING
     return is_counting or is_consecutive or is_random or not _USUAL_SEEDS.isdisjoint(numbers)
 
 

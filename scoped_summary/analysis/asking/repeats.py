@@ -30,6 +30,9 @@ _SEED_SETTING = re.compile(
 _COUNT_OF = re.compile(r"(^|[/_-])(n|num|max|total|k)[_-]", re.I)
 _COUNTED = re.compile(rf"(?<![^\W_])({'|'.join(COUNTERS)})[_-]?\d+(?![^\W_])", re.I)
 _IDS = (r"(?<![^\W_])(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{6,}(?![^\W_])", r"(?<![\d.])\d{6,}(?![\d.])")
+# PyTorch's default folder. A comment may follow the host directly, so only numbered hosts count.
+_TIME_AND_HOST = r"[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_([^_/]+)"
+_HOST = re.compile(r"([a-z]+-?){1,2}\d+([-.]\d+)*(\.[a-z.]+)?|[\da-f]{12}")
 _MEANINGLESS = re.compile(r"\d+|(?=[a-z]*\d)[\da-z]{5,8}|[\da-f]{8,}")
 # A run under this share of its rerun's length was aborted.
 _ABORTED_SHARE = 0.5
@@ -112,9 +115,13 @@ def noise_patterns(table: RunTable) -> Iterator[tuple[str, str]]:
     texts = set(map(columns.without_times, stems))
     labels = sorted({found[1] for text in texts for found in _COUNTED.finditer(text)})
     others = [pattern for pattern in _IDS if _is_unique_to_runs(pattern, table.runs)]
+    others += _random_ending(table.runs)
     others += [rf"{label}[_-]?\d+" for label in labels]
     if others:
         yield "The run numbers in the names", "|".join(patterns + others)
+    hosts = {found[1] for stem in stems if (found := re.search(_TIME_AND_HOST, stem))}
+    if len(hosts) > 1 and all(_HOST.fullmatch(host) for host in hosts):
+        yield "The times and hosts in the names", "|".join([_TIME_AND_HOST, *patterns, *others])
     if table.layout.over and _ends_in_counter(table):
         yield "The last numbers in the names", "|".join([*patterns, *others, LAST_NUMBER])
     over = table.layout.over
@@ -258,6 +265,15 @@ def _is_unique_to_runs(pattern: str, runs: Sequence[Run]) -> bool:
         found[0] for run in runs if (found := re.search(pattern, columns.without_times(run.stem)))
     ]
     return len(ids) > 1 and len(set(ids)) == len(ids)
+
+
+def _random_ending(runs: Sequence[Run]) -> list[str]:
+    """Returns a pattern for the random id that every name ends in, if there is one."""
+    endings = {re.split(r"[\W_]", run.name)[-1] for run in runs}
+    lengths = {len(ending) for ending in endings}
+    jumbled = [ending for ending in endings if re.search(r"\d[a-z]+\d|[a-z]\d+[a-z]", ending)]
+    is_random = len(endings) == len(runs) and len(lengths) == 1 and 2 * len(jumbled) > len(runs)
+    return [rf"(?<=[_-])[a-z\d]{{{min(lengths)}}}$"] if is_random and min(lengths) >= 6 else []
 
 
 def _ends_in_counter(table: RunTable) -> bool:

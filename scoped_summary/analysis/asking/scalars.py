@@ -15,8 +15,8 @@ from scoped_summary.analysis.study.table import Run, RunTable
 
 _SCORES = frozenset(
     """
-    acc accuracy ap auc auroc bleu dice f1 iou map miou precision psnr r2 recall ret return
-    returns rew reward rewards rouge score ssim success win wins
+    acc accuracy ap auc auroc bleu dice f1 iou likelihood map miou prec precision psnr r2 recall
+    ret return returns rew reward rewards rouge score ssim success win wins
     """.split()
 )
 _LOSSES = frozenset(
@@ -28,13 +28,13 @@ _LOSSES = frozenset(
 _BOOKKEEPING = frozenset(
     """
     coef count elapsed fps grad hp iteration learning lr memory neg negative norm num runtime
-    scale sem second sps std stddev time var variance weight
+    scale second sem sps std stddev time var variance weight
     """.split()
 )
 # With one of these, a scalar repeats another or is a part of it.
 _SECONDARY = frozenset(
     """
-    batch best iterations max median min precision recall step top top3 top5 top10
+    acc5 batch best iterations max median min prec5 precision recall step top top10 top3 top5
     """.split()
 )
 _SAYS_NOTHING = frozenset(
@@ -43,6 +43,7 @@ _SAYS_NOTHING = frozenset(
     """.split()
 )
 _WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
+_MIXED_CASE = re.compile("m?IoU|mAP")
 _MOST_RUNS_SAMPLED = 100
 
 
@@ -186,7 +187,8 @@ def _distance_from_validation(scalar: Scalar) -> int:
             if not split.is_held_out:
                 return 2
             return 1 if split.word.startswith("test") else 0
-    return 2
+    # Trainers keep the scores of their evaluations under this heading.
+    return 0 if scalar.tag.startswith("metrics/") and scalar.mode == "max" else 2
 
 
 def _own_words(scalar: Scalar) -> set[str]:
@@ -196,7 +198,8 @@ def _own_words(scalar: Scalar) -> set[str]:
 
 
 def _words(tag: str) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(re.sub(r"\{[^{}]*\}", " ", tag))]
+    text = _MIXED_CASE.sub(lambda found: f" {found[0].lower()}", re.sub(r"\{[^{}]*\}", " ", tag))
+    return [word.lower() for word in _WORDS.findall(text.replace("@", ""))]
 
 
 def _with_task_field(tag: str, run: Run, table: RunTable) -> str:

@@ -26,7 +26,20 @@ from scoped_summary.analysis.study.table import Run, RunTable
 _LABELS = (*fields.TASK_WORDS, "round")
 _TASK_FIELD = re.compile(rf"(.*[/.])?((gym|data)_)?({'|'.join(_LABELS)})([/._-]?(id|name))?", re.I)
 _NUMBERED_LABELS = ("round", "task", "env", "dataset")
+_ATARI = "ALE/"
+_NAMES_A_MODEL = re.compile(r"(net|inception|yolo|former|bert|lab|gan|gpt|vit)\d*-v", re.I)
+# Names such as these are worth a question, even where the curves give no hint.
+_WELL_KNOWN_TASK = re.compile(
+    "|".join(
+        """
+        mnist cifar svhn imagenet coco celeba cora citeseer pubmed sst2 mrpc mnli squad imdb
+        wikitext cartpole pendulum acrobot lunarlander hopper walker cheetah humanoid pong breakout
+        """.split()
+    ),
+    re.I,
+)
 _HAS_LETTER = re.compile(r"[^\W\de_]")
+_TOP_FOLDERS = "The folders {} each hold several candidates."
 # So many of the runs must have a field or a word for it to name their tasks.
 _LEAST_SHARE = 0.8
 _MOST_RUNS_SAMPLED, _MOST_WORDS = 20, 200
@@ -76,14 +89,17 @@ def about_tasks(table: RunTable, curve_of: Callable[[Run], RunCurve | None]) -> 
             hinted.append((_hints(texts, column, groups, curve_of), _has_rivals(groups), column))
     if not any(hints for hints, _, _ in hinted):
         return None
-    hinted.sort(key=lambda each: (-len(each[0]), not each[1]))
-    answers = []
+    # Top folders often hold rivals too, so that is the weakest hint.
+    hinted.sort(key=lambda each: (-len(each[0]), each[0] == [_TOP_FOLDERS], not each[1]))
+    answers, offered = [], set[str]()
     for hints, has_rivals, column in hinted:
-        if hints or has_rivals:
-            words = columns.widened(column).words()
-            answers.append(
-                Answer(f"Yes: {listed(words)} are tasks.", _across_words(table, words, "task"))
-            )
+        words = columns.widened(column).words()
+        # A column that shares words with a likelier one is a mixture of that one and another.
+        single_words = {word[0] for each in words for word in columns.words_in(each)}
+        if (hints or has_rivals) and offered.isdisjoint(single_words):
+            offered |= single_words
+            arguments = _across_words(table, words, "task")
+            answers.append(Answer(f"Yes: {listed(words)} are tasks.", arguments))
     hints, _, first = hinted[0]
     none = Answer("None: all runs did the same task, and are rivals.", {"across": False})
     return Ask(
@@ -136,7 +152,12 @@ def _gym_ids(table: RunTable) -> Taken | None:
         return None
     texts = Names(table.runs)
     ids = ((text, found) for text in texts.runs_of for found in list(GYM_ID.finditer(text))[-1:])
-    column = Column("", {text: found.span() for text, found in ids if found[0][0].isupper()})
+    spans = {
+        text: (found.start() - len(_ATARI) * text.endswith(_ATARI, 0, found.start()), found.end())
+        for text, found in ids
+        if found[0][0].isupper() and _is_gym_id(found[0])
+    }
+    column = Column("", spans)
     groups = texts.runs_by_word(column)
     is_whole = sum(map(len, groups.values())) >= _LEAST_SHARE * len(table.runs)
     # `Net-v1` and `Net-v2` may as well be two models.
@@ -148,6 +169,10 @@ def _gym_ids(table: RunTable) -> Taken | None:
     return Taken(
         f"The names hold {listed(words)}, which are tasks.", _across_words(table, words, "env")
     )
+
+
+def _is_gym_id(word: str) -> bool:
+    return bool(GYM_ID.fullmatch(word)) and not _NAMES_A_MODEL.search(word)
 
 
 def _words_in_tags(table: RunTable) -> Taken | None:
@@ -223,13 +248,13 @@ def _hints(
     if has_rivals or (other_starts and other_budgets):
         hints += ["The runs of {} start from different values."] * other_starts
         hints += ["The runs of {} have different budgets."] * other_budgets
-    if column.neighbours(-1) <= set(_LABELS) or (
-        all(GYM_ID.fullmatch(word) for word in groups) and has_rivals
-    ):
+    known = [word for word in groups if _is_gym_id(word) or _WELL_KNOWN_TASK.search(word)]
+    is_each_known = has_rivals and 2 * len(known) >= len(groups) and len(known) > 1
+    if column.neighbours(-1) <= set(_LABELS) or is_each_known:
         hints.append("The names suggest that {} are.")
     top = next((each for each in texts.columns if each.level is not None), None)
     if column is top and _is_above_others(column) and _has_rivals(groups):
-        hints.append("The folders {} each hold several candidates.")
+        hints.append(_TOP_FOLDERS)
     return hints
 
 

@@ -30,6 +30,7 @@ _OF_COMPARISON = (
     budgets.stale_points,
     budgets.short_windows,
     budgets.unequal_lengths,
+    budgets.noisy_ends,
     budgets.unreached,
     budgets.shown_values,
     runs.missing,

@@ -1,15 +1,17 @@
 """Checks of the point at which each run is compared, and of what is shown beside it."""
 
+import collections
 from collections.abc import Iterator
 
 import numpy as np
 
+from scoped_summary.analysis import smoothing
 from scoped_summary.analysis.advice import Caution, Remedy
 from scoped_summary.analysis.checks.answers import IF_MEANT, leave_out, movement, on_task
 from scoped_summary.analysis.comparison import Comparison
 from scoped_summary.analysis.deciding import judging, scoring
 from scoped_summary.analysis.deciding.scoring import Scores
-from scoped_summary.analysis.labels import position, some
+from scoped_summary.analysis.labels import position, quoted, some
 from scoped_summary.analysis.requests import EPOCH_TAG
 from scoped_summary.analysis.study.curves import NEGLIGIBLE_SHORTFALL
 from scoped_summary.analysis.study.table import Run, RunTable, names_of
@@ -20,6 +22,7 @@ _CONTENDERS = 5
 # A run that is so much shorter than the longest was aborted, and sets no budget.
 _STUB_SHARE = 0.05
 _STALE_SHARE = 0.1
+_WIDEST_WINDOW = 20
 
 
 def unequal_lengths(comparison: Comparison) -> Iterator[Caution]:
@@ -57,7 +60,32 @@ def short_of_budget(comparison: Comparison) -> Iterator[Caution]:
         runs = [run for run, _ in short]
         span = scoring.span_text(comparison.question.since, short[0][1], comparison.layout.axis)
         cause = f"Left out {some(names_of(runs))}, whose points do not cover the budget {span}."
-        yield Caution("budget", cause, names_of(runs), leave_out(comparison.table, runs, IF_MEANT))
+        remedies = leave_out(comparison.table, runs, IF_MEANT)
+        if ahead := [name for each in comparison.by_task() for name in _ended_ahead(*each)]:
+            cause += f" But {some(ahead)} ended ahead of all the others."
+            remedies.insert(0, Remedy({"at": "common"}, "to compare where all have points"))
+        yield Caution("budget", cause, names_of(runs), remedies, withholds=bool(ahead))
+
+
+def noisy_ends(comparison: Comparison) -> Iterator[Caution]:
+    """Asks again with the mean of the last points, if single points are very noisy."""
+    question = comparison.question
+    if question.by != "last" or question.window > 1 or question.reach is not None:
+        return
+    curves = [run.curve.values for run in comparison.table.runs]
+    if not (comparison.table.has_repeats and smoothing.usual_weight(curves)):
+        return
+    window = min(_WIDEST_WINDOW, int(np.median(list(map(len, curves)))) // 10)
+    other = comparison.again({"window": max(window, 2)})
+    leader = next(iter(comparison.verdict.candidates), None)
+    if not (other and leader):
+        return
+    if any(c.name == leader.name and not c.could_be_best for c in other.verdict.candidates):
+        cause = (
+            f"The curves are noisy. By the mean of the last {other.question.window} points, "
+            f"{quoted(other.verdict.short_name(leader.name))} would be ruled out."
+        )
+        yield Caution("noisy", cause, (), [Remedy({"window": other.question.window}, "")])
 
 
 def stale_points(comparison: Comparison) -> Iterator[Caution]:
@@ -125,6 +153,19 @@ def shown_values(comparison: Comparison) -> Iterator[Caution]:
                 "step, so it is from a larger budget."
             )
             yield Caution("shown later", cause, runs)
+
+
+def _ended_ahead(scores: Scores, verdict: Verdict) -> list[str]:
+    """Returns the repeated candidates that stopped before the budget, with the best values."""
+    scored, lasts = {entrant.name for entrant in scores.entrants}, collections.defaultdict(list)
+    for run in scores.runs:
+        is_early = scores.limit is not None and run.curve.end < scores.limit
+        if is_early and run.candidate not in scored and run.status in (None, "done"):
+            lasts[run.candidate].append(run.curve.values.item(-1))
+    sign, best = 1 if verdict.is_lower_better else -1, verdict.candidates[0].mean
+    return [
+        name for name, own in lasts.items() if len(own) > 1 and sign * (np.mean(own) - best) < 0
+    ]
 
 
 def _contending_runs(table: RunTable, verdict: Verdict) -> list[Run]:

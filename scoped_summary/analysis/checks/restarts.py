@@ -62,8 +62,11 @@ def whole_attempts(comparison: Comparison) -> Iterator[Caution]:
             each for each in run.tree.run(source.run).attempts()[:-1] if each.has_scalar(source.tag)
         ]
         curves = [RunCurve.of(each.measured(source.tag), source) for each in earlier]
-        enough = _CLEARLY_SHORTER * run.curve.steps[-1]
-        if any(c.steps[-1] >= enough and _gives_other_value(comparison, run, c) for c in curves):
+        last = run.curve.steps[-1]
+        # `aborted_attempts` sees to a latest attempt that is unfinished and shorter.
+        longest = math.inf if run.status == "done" else last / _CLEARLY_SHORTER
+        alike = (curve for curve in curves if _CLEARLY_SHORTER * last <= curve.steps[-1] <= longest)
+        if any(_gives_other_value(comparison, run, curve) for curve in alike):
             runs.append(run.name)
     if runs:
         cause = (

@@ -16,6 +16,8 @@ MOST_REPEATS_ADVISED, _ENOUGH_TO_JUDGE, _MOST_REPEATS_NEEDED, _LEAST_GAIN = 20, 
 _CLEAR_GAP = 2.8
 # The means will move, so a rival keeps at least this share of its interval's half width.
 _LEAST_SHARE_LEFT = 0.25
+# A regret under this share of the mean comes from storing the values as float32.
+_ROUNDING = 2.0**-21
 
 
 class Singles(NamedTuple):
@@ -90,6 +92,8 @@ def plan(
         more, doubled = {}, list(samples)
     more = doubling(doubled) | more
     is_affordable = max(more.values(), default=0) <= MOST_REPEATS_ADVISED
+    if 0 < regret < _ROUNDING * abs(contest.repeated[0].finite_mean):
+        return Plan(0.0, False, more, math.nan, is_worth_running=False)
     if not (regret > 0 and close):
         return Plan(regret, False, more, math.nan, is_affordable)
     after = contests.rivals_after(contest, question, more)

@@ -20,7 +20,7 @@ _ADDS = re.compile(r"AssignAdd|(Resource)?ScatterAdd")
 _OPTIMIZES = re.compile(r"(Resource)?(Sparse)?(Apply|AccumulatorApply)")
 _PASSES_HANDLE_ON = re.compile(r"(Ref)?(Identity|Switch|Enter|Merge)")
 _GRADIENT_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape)(_\d+)?/")
-_RESTARTS_ITERATOR = ("MakeIterator", "MultiDeviceIteratorInit")
+_STARTS_ITERATOR = ("MakeIterator", "MultiDeviceIteratorInit")
 
 
 class Effects(NamedTuple):
@@ -35,7 +35,7 @@ class Effects(NamedTuple):
         trains: Whether it can change the global step or a trainable variable, or adds to a
             gradient accumulator.
         advances: Whether it can change the global step.
-        restarts_iterator: Whether it initializes an iterator.
+        initializers: Its ops that start an iterator on a dataset.
         saves: Whether it writes a checkpoint.
     """
 
@@ -46,7 +46,7 @@ class Effects(NamedTuple):
     reset: Ops
     trains: bool
     advances: bool
-    restarts_iterator: bool
+    initializers: Ops
     saves: bool
 
 
@@ -55,7 +55,8 @@ class GraphEffects:
 
     Attributes:
         of: Returns the `Effects` of some fetched ops, given those that are fed.
-        metrics: The variables of streaming metrics, by their ops.
+        metrics: The ops of the streaming metrics' variables.
+        metric_resets: An op that sets each of those back to its start.
         metric_updates: The variable of each op that updates one.
         training_pipelines: The pipelines that training takes its batches from.
     """
@@ -67,14 +68,14 @@ class GraphEffects:
         self._advancing = _writers(_by_op([global_step]))
         trainable = collected(_v1.GraphKeys.TRAINABLE_VARIABLES)
         local = collected(_v1.GraphKeys.LOCAL_VARIABLES)
-        self.metrics = collected(_v1.GraphKeys.METRIC_VARIABLES)
+        self.metrics = set(collected(_v1.GraphKeys.METRIC_VARIABLES))
 
         optimizing = _writers(trainable).keys() | {
             op for op in graph.get_operations() if _OPTIMIZES.match(op.type)
         }
         state = collected(_v1.GraphKeys.GLOBAL_VARIABLES) | local
         applied = feeds.ancestors(optimizing, values_only=True) - trainable.keys()
-        suspects = {op: state[op] for op in applied & state.keys() - self.metrics.keys()}
+        suspects = {op: state[op] for op in applied & state.keys() - self.metrics}
         accumulating = {
             op: variable
             for op, variable in _writers(suspects).items()
@@ -85,11 +86,14 @@ class GraphEffects:
             filter(feeds.is_pipeline, feeds.ancestors(self._training))
         )
 
-        # Metrics from outside tf.compat.v1.metrics count in local variables too.
-        counted = {variable for op, variable in _writers(local).items() if _ADDS.match(op.type)}
-        self.metrics |= {op: local[op] for op in counted - applied - trainable.keys()}
+        # Other libraries' metrics count in local variables, and Keras's in no collection at all.
+        loose = {op for op in graph.get_operations() if op.type == "VarHandleOp"} - state.keys()
+        adding = _writers(local.keys() | loose).items()
+        counted = {variable for op, variable in adding if _ADDS.match(op.type)}
+        self.metrics |= counted - applied - trainable.keys()
         writers = _writers(self.metrics)
         self._metric_resets = {op: variable for op, variable in writers.items() if _resets(op)}
+        self.metric_resets = {variable: op for op, variable in self._metric_resets.items()}
         self.metric_updates = {
             op: writers[op] for op in writers.keys() - self._metric_resets.keys()
         }
@@ -108,7 +112,7 @@ class GraphEffects:
             reset=frozenset(self._metric_resets[op] for op in runs & self._metric_resets.keys()),
             trains=not self._training.isdisjoint(runs),
             advances=not runs.isdisjoint(self._advancing),
-            restarts_iterator=any(op.type in _RESTARTS_ITERATOR for op in runs),
+            initializers=frozenset(op for op in runs if op.type in _STARTS_ITERATOR),
             saves=any(op.type == "SaveV2" for op in runs),
         )
 

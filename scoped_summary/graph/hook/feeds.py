@@ -2,7 +2,7 @@
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +11,7 @@ Ops = frozenset[tf.Operation]
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 _PIPELINES = ("IteratorGetNext", "MultiDeviceIteratorGetNext", "QueueDequeue", "Unstage")
-_SAMPLED_NUMBERS = 256
+_MOST_HASHED, _LEAST_DISTINCTIVE = 1 << 17, 16
 
 
 def is_placeholder(op: tf.Operation) -> bool:
@@ -85,15 +85,38 @@ def unfed(graph: tf.Graph, fetches: Any, feed_dict: Any) -> list[tf.Operation]:
     return list(filter(is_placeholder, ancestors(graph_elements(graph, fetches), fed) - fed))
 
 
-def samples(feed_dict: Any) -> dict[Any, tuple[tuple[int, ...], bytes]]:
-    """Returns the shape and some evenly spread numbers of each feed, to know a batch again by."""
+class Sample(NamedTuple):
+    """What a fed value is known again by.
+
+    Attributes:
+        shape: Its shape.
+        digest: A hash of its numbers or, if it is large, of an even spread of them.
+        is_distinctive: Whether it is too varied to come up again by chance.
+    """
+
+    shape: tuple[int, ...]
+    digest: int
+    is_distinctive: bool
+
+
+def samples(graph: tf.Graph, feed_dict: Any) -> dict[Ops, Sample]:
+    """Returns a sample of each feed, by the ops that it is fed to."""
     sampled = {}
     for key, value in (feed_dict or {}).items():
         if isinstance(value, np.ndarray | list | np.generic | float | int | bytes | str):
             array = np.asarray(value)
-            picked = array.flat[:: array.size // _SAMPLED_NUMBERS | 1]
-            sampled[getattr(key, "name", key)] = array.shape, picked.tobytes()
+            picked = array.reshape(-1)[:: array.size // _MOST_HASHED | 1]
+            content = repr(picked.tolist()) if array.dtype == object else picked.tobytes()
+            is_varied = picked.size >= _LEAST_DISTINCTIVE and bool((picked != picked[0]).any())
+            sampled[graph_elements(graph, key)] = Sample(array.shape, hash(content), is_varied)
     return sampled
+
+
+def iterator_behind(handle: tf.Tensor) -> tf.Operation:
+    """Returns the op that makes an iterator, given its handle as a branch or a loop has it."""
+    while handle.op.type in ("Identity", "Switch", "Enter"):
+        handle = handle.op.inputs[0]
+    return handle.op
 
 
 def _sources(op: tf.Operation, values_only: bool = False) -> set[tf.Operation]:

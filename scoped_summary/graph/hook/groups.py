@@ -87,7 +87,7 @@ def grouped(gathered: Gathered, effects: GraphEffects) -> list[Group]:
                     (entry.field.folder, entry.field.tag) for _, (entry,) in entries_by_replica
                 ],
                 inputs=frozenset(filter(feeds.is_input, needed)),
-                metrics=frozenset(needed & effects.metrics.keys()),
+                metrics=frozenset(needed & effects.metrics),
                 updates_metrics=not needed.isdisjoint(effects.metric_updates),
             )
         )

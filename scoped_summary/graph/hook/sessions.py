@@ -14,6 +14,7 @@ from scoped_summary.graph.hook.effects import Effects, GraphEffects
 from scoped_summary.graph.hook.feeds import Ops
 
 _ATTRIBUTE = "_scoped_summary_state"
+_MOST_REMEMBERED = 50_000
 
 
 class Hook(Protocol):
@@ -35,12 +36,15 @@ class Request(NamedTuple):
 
     effects: Effects
     fed: Ops
-    samples: dict[Any, tuple[tuple[int, ...], bytes]]
+    samples: dict[Ops, feeds.Sample]
+
+    def arrays(self) -> frozenset[tuple[Ops, feeds.Sample]]:
+        """Returns the samples of its batch, without its rates and switches."""
+        return frozenset((key, sample) for key, sample in self.samples.items() if sample.shape)
 
     def has_batch_of(self, other: "Request") -> bool:
-        """Tells whether it feeds the arrays of another run, whatever its rates and switches."""
-        arrays = {key: sample for key, sample in self.samples.items() if sample[0]}
-        return bool(arrays) and arrays.items() <= other.samples.items()
+        """Tells whether it feeds the arrays of another run."""
+        return bool(arrays := self.arrays()) and arrays <= other.arrays()
 
 
 class SessionState:
@@ -69,7 +73,10 @@ class SessionState:
         self._graph = session.graph
         self._hooks: list[Hook] = []
         self._last_training: Request | None = None
-        self._has_restarted_iterator = False
+        self._trained_on: dict[int, None] = {}
+        # How each iterator was last initialized: now, and when the session last trained.
+        self._datasets: dict[tf.Operation, object] = {}
+        self._training_datasets = self._datasets
         self._current: tuple[Any, Request] | None = None
         self._run, session.run = session.run, self._watched_run
 
@@ -88,7 +95,8 @@ class SessionState:
         asked = run_context.original_args
         fed = feeds.graph_elements(self._graph, list(asked.feed_dict or ()))
         effects = self._effects.of(feeds.graph_elements(self._graph, asked.fetches), fed)
-        request = Request(effects, fed, feeds.samples(asked.feed_dict) if self.held_out else {})
+        samples = feeds.samples(self._graph, asked.feed_dict) if self.held_out else {}
+        request = Request(effects, fed, samples)
         self._current = run_context, request
 
         self.shows_training_data = not effects.trains and self._repeats_training(request)
@@ -96,25 +104,49 @@ class SessionState:
         self.trained_metrics -= effects.reset
         if effects.trains or self.shows_training_data:
             self.trained_metrics |= effects.updated
-        self._has_restarted_iterator |= effects.restarts_iterator
+        for op in effects.initializers:
+            self._datasets = self._datasets | {feeds.iterator_behind(op.inputs[1]): (op, samples)}
         self.has_advanced |= effects.advances
         if effects.trains:
-            self.has_trained, self._last_training = True, request
-            self._has_restarted_iterator = False
+            self._remember_training(request)
         return request
 
+    def _remember_training(self, request: Request) -> None:
+        self.has_trained, self._last_training = True, request
+        self._training_datasets = self._datasets
+        self._trained_on.update(dict.fromkeys(map(hash, request.arrays())))
+        if len(self._trained_on) > 2 * _MOST_REMEMBERED:
+            self._trained_on = dict.fromkeys(list(self._trained_on)[-_MOST_REMEMBERED:])
+
     def _repeats_training(self, request: Request) -> bool:
-        """Tells whether a run is fed the last training batch, or reads training's iterator."""
+        """Tells whether a run is fed a batch that was trained on, or reads training's dataset."""
         training = self._last_training
         if training is None:
             return False
+        if request.effects.pipelines:
+            return self._reads_dataset_of(request, training)
+        arrays = request.arrays()
+        is_distinctive = any(sample.is_distinctive for _, sample in arrays)
+        if is_distinctive and all(hash(array) in self._trained_on for array in arrays):
+            return True
+        return request.has_batch_of(training)
+
+    def _reads_dataset_of(self, request: Request, training: Request) -> bool:
         pipelines = request.effects.pipelines
-        if not pipelines:
-            return request.has_batch_of(training)
-        is_same_source = (
-            pipelines <= training.effects.pipelines and not self._has_restarted_iterator
+        if not pipelines <= training.effects.pipelines:
+            return False
+        iterators = (feeds.iterator_behind(op.inputs[0]) for op in pipelines if op.inputs)
+        if any(self._datasets.get(op) != self._training_datasets.get(op) for op in iterators):
+            return False
+        # A fed handle picks the iterator. Among several pipelines, any switch may pick one.
+        picking = (
+            self._effects.of(pipelines, request.fed).data if len(pipelines) == 1 else request.fed
         )
-        return is_same_source and request.samples.items() <= training.samples.items()
+        return all(
+            training.samples.get(key) == sample
+            for key, sample in request.samples.items()
+            if key <= picking
+        )
 
     def _watched_run(self, fetches: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(fetches, str | tf.Tensor) and self._saves(fetches):

@@ -21,9 +21,11 @@ class Evaluation:
         self.groups: set[Group] = set()
         self.complete: set[Group] = set()
         self.metrics: dict[Group, nest.Nest] = {}
-        self._totals = Totals(keeps_first=True)
-        # The last batch waits, because the next run may show it to be a training batch.
+        # The next training run may show the first or the last batch to be its own. So the last
+        # one waits, and the others are totalled both with the first and without it.
+        self._first: Request | None = None
         self._last: tuple[Request, dict[Group, nest.Nest]] | None = None
+        self._totals, self._later_totals = Totals(keeps_first=True), Totals(keeps_first=True)
 
     def add(self, request: Request, values: dict[Group, nest.Nest]) -> None:
         """Adds the values that one run gave."""
@@ -31,9 +33,11 @@ class Evaluation:
         self._last = request, values
 
     def drop_batch_of(self, training: Request) -> None:
-        """Forgets the last batch if a training run goes on to train on it."""
+        """Forgets the first or the last batch if a training run goes on to train on it."""
         if self._last and self._last[0].has_batch_of(training):
             self._last = None
+        if self._first and self._first.has_batch_of(training):
+            self._totals, self._later_totals = self._later_totals, Totals(keeps_first=True)
 
     def result(self) -> list[object]:
         """Returns the parts of the point, each for `Writer.write`."""
@@ -43,10 +47,13 @@ class Evaluation:
     def _add_last(self) -> None:
         if self._last is None:
             return
-        (_, values), self._last = self._last, None
+        (request, values), self._last = self._last, None
+        self._first = self._first or request
         self.groups.update(values)
         for group, collected in values.items():
             if group.metrics:
                 self.metrics[group] = collected
-            elif self._totals.add(nest.unpack(collected)):
+                continue
+            self._totals.add(nest.unpack(collected))
+            if request is not self._first and self._later_totals.add(nest.unpack(collected)):
                 self.complete.add(group)

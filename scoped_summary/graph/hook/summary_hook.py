@@ -233,8 +233,9 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     def _reset_own_metrics(self, groups: list[Group]) -> None:
         """Starts afresh the metrics that only this hook updates, since nobody else would."""
         unused = {op for group in groups for op in group.metrics} - self._state.used
+        resets = self._effects.metric_resets
         if unused and self._evaluated:
-            self._session.run([self._effects.metrics[op].initializer for op in unused])
+            self._session.run([resets[op] for op in unused & resets.keys()])
 
     def _take_results(self, results: Any) -> None:
         asked, self._asked = self._asked, None
@@ -351,7 +352,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         return not theirs.isdisjoint(map(id, self._summaries))
 
     def _reason(self, lacking: Ops) -> str:
-        if inputs := lacking - self._effects.metrics.keys():
+        if inputs := lacking - self._effects.metrics:
             named = ", ".join(sorted(repr(op.name) for op in inputs))
             return f"because no run fed or read {named}. Do that, or leave them out with only=."
         return (
