@@ -48,7 +48,7 @@ frameworks: .venv/.dev
 	$(BIN)/python -m pip install -q "$(TORCH)" -e ".[frameworks]"
 
 benchmarks: .venv/.dev
-	for name in graph writing arrays reading scale remote study verdict report faults; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in graph writing arrays reading scale remote study verdict report tab faults; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

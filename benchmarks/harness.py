@@ -43,15 +43,32 @@ def release(commit="0d5eb7e"):
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", commit, "scoped_summary"], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
         yield folder
 
 
-def command_seconds(arguments, package=ROOT):
-    """Times the command, as the package in some folder has it."""
+def command_cost(arguments, package=ROOT):
+    """Returns the command's seconds and peak MB, as the package in some folder has it."""
+    program = (
+        "import sys; from scoped_summary.cli.main import main; assert not main()\n"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
     start = time.perf_counter()
-    command = [sys.executable, "-m", "scoped_summary", *map(str, arguments)]
-    subprocess.run(command, cwd=package, check=True, capture_output=True)
-    return time.perf_counter() - start
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    output = subprocess.run(command, cwd=package, check=True, capture_output=True).stdout
+    return time.perf_counter() - start, int(output.split()[-1]) * 1024 / 1e6
+
+
+def race_commands(title, arguments, packages, rounds=5):
+    """Prints the median seconds and peak MB of one command, for each of some packages."""
+    costs = {name: [] for name in packages}
+    for _ in range(rounds):
+        for name, package in packages.items():
+            costs[name].append(command_cost(arguments, package))
+    seconds = {name: statistics.median(cost[0] for cost in own) for name, own in costs.items()}
+    report(title, seconds, unit="s")
+    peaks = (f"{name} {max(cost[1] for cost in own):.0f} MB" for name, own in costs.items())
+    print(f"  at the peak: {', '.join(peaks)}")
 
 
 def in_fresh_process(code, package=ROOT, setup=""):

@@ -35,21 +35,10 @@ def cpu_seconds(pid):
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def race_reports(folder, package):
-    pages = {name: pathlib.Path(folder, f"{name}.html") for name in ("ours", "0.2")}
-
-    def timed(name, where):
-        arguments = ["report", folder, *QUESTION, "-o", pages[name]]
-        return lambda _: harness.command_seconds(arguments, where)
-
-    rivals = {"ours": timed("ours", harness.ROOT)} | (
-        {"0.2": timed("0.2", package)} if package else {}
-    )
-    seconds = harness.race(rivals, rounds=3)
-    harness.report(
-        f"report, for a page of {pages['ours'].stat().st_size / 1e6:.2f} MB", seconds, unit="s"
-    )
-    return seconds["ours"]
+def race_reports(title, folder, packages):
+    page = pathlib.Path(folder, "page.html")
+    harness.race_commands(title, ["report", folder, *QUESTION, "-o", page], packages, rounds=3)
+    print(f"  the page has {page.stat().st_size / 1e6:.2f} MB")
 
 
 def idle_watch(folder):
@@ -65,8 +54,8 @@ def idle_watch(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as logdir, harness.release() as released:
         write(logdir, 200)
-        small = race_reports(logdir, released)
+        race_reports("report on 1,000 runs", logdir, {"0.3": released, "ours": harness.ROOT})
         idle_watch(logdir)
     with tempfile.TemporaryDirectory() as logdir:
         write(logdir, 2000)
-        print(f"Ten times the runs take {race_reports(logdir, None) / small:.1f} times as long.")
+        race_reports("report on 10,000 runs", logdir, {"ours": harness.ROOT})
