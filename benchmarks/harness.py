@@ -50,8 +50,10 @@ def release(commit="0d5eb7e"):
 def command_cost(arguments, package=ROOT):
     """Returns the command's seconds and peak MB, as the package in some folder has it."""
     program = (
-        "import sys; from scoped_summary.cli.main import main; assert not main()\n"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        "import atexit, runpy\n"
+        "peak = lambda: open('/proc/self/status').read().split('VmHWM:')[1].split()[0]\n"
+        "atexit.register(lambda: print(peak()))\n"
+        "runpy.run_module('scoped_summary', run_name='__main__')"
     )
     start = time.perf_counter()
     command = [sys.executable, "-c", program, *map(str, arguments)]

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import math
 import sys
 import time
@@ -25,6 +26,7 @@ def run(args: argparse.Namespace) -> int:
     """Shows the ranking whenever it changes, until Ctrl-C."""
     if args.json or args.format in ("csv", "latex", "json"):
         raise ValueError("--watch shows a table. Drop it, or drop --json and --format.")
+    gc.enable()  # Unlike the other commands, this one runs for long.
     view, shown = _View(args), ""
     with contextlib.suppress(KeyboardInterrupt), _screen() as show:
         while True:

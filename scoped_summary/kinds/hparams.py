@@ -14,6 +14,7 @@ import math
 import numbers
 import os
 import re
+import sys
 import time
 import types
 from collections.abc import Iterable, Mapping, Sequence
@@ -71,7 +72,9 @@ class HParamsKind(Kind):
         """See `Kind.decode`. Whole numbers are `int`."""
         data = HParamsPluginData.FromString(value.metadata.plugin_data.content)
         hparams: HParams = {}
-        for name, stored in sorted(data.session_start_info.hparams.items()):
+        stored_values = data.session_start_info.hparams
+        for name in sorted(map(sys.intern, stored_values)):  # Every run has the same keys.
+            stored = stored_values[name]
             field = stored.WhichOneof("kind")
             item = getattr(stored, field) if field and field != "null_value" else None
             item = whole_as_int(item) if isinstance(item, float) else item

@@ -94,7 +94,8 @@ class RunData:
     def measured(self, tag: str) -> Series:
         """Returns a scalar's points, without a first one that is only a placeholder."""
         series = self.series(tag)
-        if len(series) > 1 and self._is_placeholder(tag, *series.wall_times[:2]):
+        has_declared = any(file.declared_metrics for file in self.files)
+        if has_declared and len(series) > 1 and self._is_placeholder(tag, *series.wall_times[:2]):
             return Series(series.steps[1:], series.values[1:], series.wall_times[1:])
         return series
 
@@ -104,7 +105,7 @@ class RunData:
 
     def has_changed_hparams(self) -> bool:
         """Tells whether the hyperparameters changed. Adding keys within one file does not count."""
-        if len(self.hparam_sets()) < 2:
+        if sum(len(file.hparam_sets) for files in self._attempts for file in files) < 2:
             return False
         found = set()
         for file in self._files_so_far():

@@ -20,6 +20,7 @@ _TIME = re.compile(
     r"|(?<![\d.])(?:20\d\d-[01]\d-[0-3]\d|20[12]\d[01]\d[0-3]\d|1\d{9}(?:\.\d+|\d{3})?)(?!\d)"
     r"|(?<![\d.-])[0-2]\d-[0-5]\d-[0-5]\d(?![\d-])"
 )
+_LAST_NUMBER = re.compile(r"[_=/-][\d.]+$")
 _PIECES_OF_TIME = re.compile(r"%3A|\d+|[A-Z][a-z]{2}|.")
 _MOST_SHAPES, _MOST_PLACES = 6, 12
 # A column may lack some names, such as a lone baseline's.
@@ -95,6 +96,10 @@ class Names:
         for column in columns:
             by_spans.setdefault(tuple(column.spans.items()), column)
         return list(by_spans.values())
+
+    def differ_only_in_one_number(self) -> bool:
+        """Tells whether the names are alike but for a last number, as in `version_7`."""
+        return len({_LAST_NUMBER.sub("", text) for text in self.runs_of}) == 1
 
     def is_told_by_folder(self, column: Column) -> bool:
         """Tells whether a column of words follows from some level of folders."""
@@ -236,7 +241,7 @@ def _varying(columns: Iterable[Column], count: int) -> list[Column]:
     return [
         each
         for each in columns
-        if len(each.spans) >= _LEAST_SHARE * count and len(each.words()) > 1
+        if len(each.spans) >= _LEAST_SHARE * count and len(set(map(each.word, each.spans))) > 1
     ]
 
 

@@ -11,10 +11,11 @@ MOST_ANSWERS = 6
 
 
 class Taken(NamedTuple):
-    """Something that the logs say, with the arguments that stand for it."""
+    """Something that the logs say, its arguments, and the table under those if it is at hand."""
 
     reason: str
     arguments: dict[str, Any]
+    table: RunTable | None = None
 
 
 class Answer(NamedTuple):
@@ -47,7 +48,10 @@ def tried(table: RunTable, changes: Mapping[str, Any]) -> RunTable | None:
         layout = table.layout.changed(changes)
         if "runs" in changes:
             return resolving.resolve_whole_runs(table.tree, layout, table.split, is_strict=False)
-        return resolving.arrange([*table.runs, *table.left_out], table.tree, layout, table.split)
+        listed = (
+            resolving.in_order([*table.runs, *table.left_out]) if table.left_out else table.runs
+        )
+        return resolving.arrange(listed, table.tree, layout, table.split)
     except UsageError:
         return None
 

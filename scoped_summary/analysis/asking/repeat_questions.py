@@ -69,6 +69,8 @@ def about_reruns(table: RunTable, *, is_over_given: bool) -> Ask | None:
     if not table.clashes:
         if is_over_given or not table.layout.over or table.layout.ignore is not None:
             return None
+        if all(len(runs) > 1 for runs in table.groups):  # Every candidate has repeats as it is.
+            return None
         # Times or counters may be all that sets some runs of one seed apart.
         for _, pattern in repeats.noise_patterns(table):
             other = tried(table, {"ignore": pattern})
@@ -242,10 +244,9 @@ def _differ_in_steps(texts: Names, column: Column) -> bool:
 
 
 def _may_be_reruns(apart: RunTable, joined: RunTable) -> bool:
-    """Tells whether the candidates that would be joined are neither a grid nor a search."""
-    is_grid = all(len(runs) > 1 for runs in apart.groups)
+    """Tells whether the candidates that would be joined are alike, and no search's trials."""
     is_search = len(apart.groups) >= LEAST_TRIALS * len(joined.groups) and apart.has_repeats
-    return not (is_grid or is_search or repeats.unlike_settings(joined))
+    return not (is_search or repeats.unlike_settings(joined))
 
 
 def _files_with_same_steps(run: Run) -> int:

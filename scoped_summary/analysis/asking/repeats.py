@@ -50,9 +50,8 @@ def labelled(table: RunTable) -> Taken | None:
     over = [key for key in _seed_keys(table.runs) if key != layout.across]
     other = tried(table, {"over": over}) if over else None
     if other and other.has_repeats:
-        return Taken(
-            f"Runs whose settings differ only in {joined(over)} are repeats.", {"over": over}
-        )
+        reason = f"Runs whose settings differ only in {joined(over)} are repeats."
+        return Taken(reason, {"over": over}, other)
     if table.tree.loader.arguments.by_file:
         return Taken("Each event file is a repeat.", {"over": ["file"]})
     return None
@@ -153,7 +152,7 @@ def unlike_names(table: RunTable) -> list[Run]:
     if WHOLE_NAME in table.layout.over:
         return []
     for runs in table.groups:
-        if len(runs) > 1 and runs[0].joining == "settings":
+        if runs[0].joining == "settings" and len({_COUNTED.sub("", run.stem) for run in runs}) > 1:
             # A number tells something if it names a folder of several runs, as in `resnet_18`.
             parents = [_without_counters(run.stem).rpartition("/")[0] for run in runs]
             are_shared = min(collections.Counter(parents).values()) > 1

@@ -94,9 +94,9 @@ def survey(
     table = resolving.resolve_whole_runs(tree_of(logs), given, split, is_strict=False)
     taken = []
     for find in () if takes_layout_as_given else _EVIDENCE:
-        if (found := find(table)) and (other := tried(table, found.arguments)):
+        if (found := find(table)) and (other := found.table or tried(table, found.arguments)):
             table = other
-            taken.append(found)
+            taken.append(found._replace(table=None))
     request = request._replace(layout=table.layout)
 
     known = [scalar._replace(split=split or scalar.split) for scalar in scalars.ranked(table)]

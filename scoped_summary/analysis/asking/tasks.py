@@ -81,6 +81,8 @@ def about_tasks(table: RunTable, curve_of: Callable[[Run], RunCurve | None]) -> 
     if table.layout.across or table.layout.has_one_task:
         return None
     texts = Names(table.runs)
+    if texts.differ_only_in_one_number():
+        return None
     hinted = []
     for column in texts.columns:
         groups = texts.runs_by_word(column)

@@ -1,6 +1,7 @@
 """Checks of the point at which each run is compared, and of what is shown beside it."""
 
 import collections
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -72,18 +73,22 @@ def noisy_ends(comparison: Comparison) -> Iterator[Caution]:
     question = comparison.question
     if question.by != "last" or question.window > 1 or question.reach is not None:
         return
-    curves = [run.curve.values for run in comparison.table.runs]
+    best = [candidate.name for candidate in comparison.verdict.candidates[:_CONTENDERS]]
+    runs = tuple(run for run in comparison.table.runs if run.candidate in best)
+    curves = [run.curve.values for run in runs]
     if not (comparison.table.has_repeats and smoothing.usual_weight(curves)):
         return
     window = min(_WIDEST_WINDOW, int(np.median(list(map(len, curves)))) // 10)
-    other = comparison.again({"window": max(window, 2)})
-    leader = next(iter(comparison.verdict.candidates), None)
-    if not (other and leader):
+    among_best = dataclasses.replace(
+        comparison, table=dataclasses.replace(comparison.table, runs=runs)
+    )
+    other = among_best.again({"window": max(window, 2), "baseline": None, "show": ()})
+    if other is None:
         return
-    if any(c.name == leader.name and not c.could_be_best for c in other.verdict.candidates):
+    if any(c.name == best[0] and not c.could_be_best for c in other.verdict.candidates):
         cause = (
             f"The curves are noisy. By the mean of the last {other.question.window} points, "
-            f"{quoted(other.verdict.short_name(leader.name))} would be ruled out."
+            f"{quoted(other.verdict.short_name(best[0]))} would be ruled out."
         )
         yield Caution("noisy", cause, (), [Remedy({"window": other.question.window}, "")])
 

@@ -26,7 +26,7 @@ _MERGE = Remedy({"merge": True}, "to keep a point for each step", "If they came 
 def aborted_attempts(comparison: Comparison) -> Iterator[Caution]:
     """Asks again with the longest attempts, where a run's latest is unfinished and shorter."""
     table, question = comparison.table, comparison.question
-    if table.layout.reruns:
+    if table.layout.reruns or not _may_have_attempts(table.tree):
         return
     everyone = (*table.runs, *table.left_out_for("scalar"))
     aborted = [run for run in everyone if _was_cut_short(run, question.tag)]
@@ -54,7 +54,7 @@ def aborted_attempts(comparison: Comparison) -> Iterator[Caution]:
 
 def whole_attempts(comparison: Comparison) -> Iterator[Caution]:
     """Looks for earlier attempts that are about as long as the latest, and give another value."""
-    if comparison.layout.reruns:
+    if comparison.layout.reruns or not _may_have_attempts(comparison.table.tree):
         return
     runs = []
     for run, source in _sources(comparison):
@@ -107,6 +107,10 @@ def about_hidden_points(tree: RunTree, sources: Iterable[Source]) -> Iterator[Ca
     if any(tree.run(run).attempt_count > 1 for run in runs):
         remedies.insert(0, _BY_FILE._replace(lead="Pass"))
     yield Caution("hidden", _hidden(sum(counts.values()), runs), runs, remedies)
+
+
+def _may_have_attempts(tree: RunTree) -> bool:
+    return any(len(files) > 1 for files in tree.loader.listed.values())
 
 
 def _hidden(count: int, runs: list[str]) -> str:

@@ -12,6 +12,8 @@ from scoped_summary.analysis.study.table import Run
 from scoped_summary.reader.loader import run_matcher
 from scoped_summary.reader.tree import RunTree, is_timestamped
 
+_NO_FOLDERS: Mapping[str, str] = {}
+
 
 def chosen_folders(tree: RunTree, layout: Layout, split: str | None) -> dict[str, str]:
     """Returns the folder of each run that `runs` matches, or of its split, by the run's name."""
@@ -27,7 +29,7 @@ def for_scalar(
         trial, own_split = (name, "") if split else divider.divide(name)
         if not (layout.exclude and any(map(is_excluded, (name, trial, folder)))):
             attempt = counting_attempt(tree, layout, folder, tag)
-            runs.append(_describe(attempt, name, trial, own_split, folder, {}))
+            runs.append(_describe(attempt, name, trial, own_split, folder, _NO_FOLDERS))
     return _without_idle_settings(runs)
 
 

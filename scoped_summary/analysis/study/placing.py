@@ -84,6 +84,7 @@ class _Placer:
         self._template = NameTemplate(layout.names, layout.over) if layout.names else None
         self._words = {key: WordList(key, words) for key, words in (layout.words or {}).items()}
         self._roles = [*layout.over, *filter(None, [layout.across])]
+        self._seen: dict[Hashable, tuple[Hashable, HParams]] = {}
         self._asked = [*self._roles, *(layout.where or ())]
 
     def place(self, run: Run) -> Run:
@@ -120,10 +121,14 @@ class _Placer:
 
         task = values.pop() if layout.across else None
         joining, key_of_candidate = self._key(run, stem, roles, captured, worded, variables, used)
+        # A candidate's runs share one key, and mostly their variables, which saves memory.
+        key_of_candidate, shared = self._seen.setdefault(
+            key_of_candidate, (key_of_candidate, variables)
+        )
         return Run(
             *run[:10],
             fields=known,
-            variables=variables,
+            variables=shared if shared == variables else variables,
             stem=stem,
             task=task,
             repeat=tuple(values),

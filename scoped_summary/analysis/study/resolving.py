@@ -48,7 +48,7 @@ def resolve(tree: RunTree, layout: Layout, tag: str, split: str | None) -> RunTa
     else:
         tree.warn_if_shared(tag, sources.values())
 
-    runs = _in_order(runs)
+    runs = in_order(runs)
     titles = _titles(runs, tree, layout)
     runs = [
         run._replace(candidate=titles[run.key], curve=RunCurve.load(run.tree, sources[run.name]))
@@ -71,7 +71,7 @@ def resolve_whole_runs(
     """Returns the table in which a row is a run with all its splits, and has no curve."""
     try:
         listed = listing.whole_runs(tree, layout, split, is_strict=is_strict)
-        return arrange(_some(listed, tree), tree, layout, split)
+        return arrange(in_order(_some(listed, tree)), tree, layout, split)
     except UsageError:
         # A split with an unusual name passes for a run, until a question names it.
         last_folders = collections.Counter(map(posixpath.basename, tree.owners(None)))
@@ -80,15 +80,15 @@ def resolve_whole_runs(
                 with contextlib.suppress(ValueError):
                     listed = listing.whole_runs(tree, layout, name)
                     runs = [run._replace(folders={name: run.folder}) for run in listed]
-                    return arrange(_some(runs, tree), tree, layout, None)
+                    return arrange(in_order(_some(runs, tree)), tree, layout, None)
         raise
 
 
 @collector_paused()
 def arrange(listed: Sequence[Run], tree: RunTree, layout: Layout, split: str | None) -> RunTable:
-    """Returns the table of whole runs that are listed already, under any layout."""
+    """Returns the table of whole runs that are listed in order already, under any layout."""
     placed = placing.place(listed, layout)
-    runs = _in_order(placing.admitted(placed, layout))
+    runs = placing.admitted(placed, layout)
     titles = _titles(runs, tree, layout)
     runs = _settle_reruns([run._replace(candidate=titles[run.key]) for run in runs], layout)
     return _table(tree, layout, None, split, [*runs, *(run for run in placed if run.left_out)])
@@ -117,7 +117,8 @@ def _some(runs: list[Run], tree: RunTree) -> list[Run]:
     raise UsageError(f"No run is left after choosing and excluding runs. {known}")
 
 
-def _in_order(runs: list[Run]) -> list[Run]:
+def in_order(runs: list[Run]) -> list[Run]:
+    """Sorts runs by name, with numbers by their values."""
     return sorted(runs, key=lambda run: names.natural_key(run.name))
 
 

@@ -21,7 +21,8 @@ _FIRST_SECOND, _LAST_SECOND = 1.2e9, 4.2e9
 
 def recorded(tree: RunTree, folder: str) -> tuple[HParams, HParams]:
     """Returns a folder's hyperparameters, and all its recorded values. Secrets are masked."""
-    in_files, logged = _in_files(tree, folder), secrets.masked(tree.logged_hparams(folder))
+    in_files, logged = _in_files(tree, folder), tree.logged_hparams(folder)
+    logged = logged and secrets.masked(logged)
     if not (in_files and logged):
         return logged or in_files, logged or in_files
     # Lightning logs a Namespace or a dataclass as text, while its file has the fields.
@@ -41,7 +42,7 @@ def telling(values: HParams, tree: RunTree, trial: str) -> HParams:
                 settings[key] = _ADDRESS.sub("0x", value)
         elif _FIRST_SECOND < value < _LAST_SECOND * 1000 and _NAMES_A_MOMENT.search(key):
             del settings[key]
-    return settings
+    return values if settings == values else settings  # One dict then serves for both.
 
 
 def idle_keys(runs: Sequence[tuple[HParams, HParams]]) -> set[str]:
