@@ -23,20 +23,27 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 # Without --batch, a server stays behind and holds the caller's pipes open.
-# The slowest suites are left to `make test`.
+# This builds every target, and runs enough suites to show that they work. `make test` runs them all.
 bazel-test: .venv/.dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch run //:scoped-summary -- --version
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BAZEL) --batch test --test_output=errors \
-		--test_env=QUICK=1 --test_tag_filters=-graph,-keras,-kinds,-reader,-scopes,-writer //:all
+		--test_env=QUICK=1 --test_tag_filters=names,tab,testing //:all
 
-# At the lowest versions that setup.cfg allows. TensorFlow 2.15 needs Python 3.10 or 3.11.
+# The suites that lean on a library, at the lowest versions that setup.cfg allows. TensorFlow 2.15
+# needs Python 3.10 or 3.11.
+OLDEST_SUITES := graph kinds events tab adanet_test.py keras_test.py keras_resume_test.py \
+	report_test.py stats_test.py testing_test.py analysis/saved_test.py analysis/verdict_test.py \
+	cli/rank_test.py reader/logs_test.py reader/other_writers_test.py reader/sidefiles_test.py \
+	writer/filewriter_test.py writer/run_test.py
 test-oldest: .venv-oldest/.installed
-	.venv-oldest/bin/python -m pytest -q -n 2 --ignore tests/system
+	.venv-oldest/bin/python -m pytest -q -n 2 $(addprefix tests/,$(OLDEST_SUITES))
 
-# The suites that need no TensorFlow, which has no build for the newest Python.
+# The suites that lean on Python itself, for its threads, forks or argparse. TensorFlow has no build
+# for the newest Python, so this also shows that the rest works without it.
 NEWEST_PYTHON ?= python3.14
+NEWEST_SUITES := writer loop tab cli/command_test.py cli/dialogue_test.py analysis/saved_test.py
 test-newest: .venv-newest/.installed
-	.venv-newest/bin/python -m pytest -q -n 2 --ignore tests/system
+	.venv-newest/bin/python -m pytest -q -n 2 $(addprefix tests/,$(NEWEST_SUITES))
 
 # The property tests, with fresh seeds instead of the fixed ones.
 fuzz: .venv/.dev
@@ -48,7 +55,7 @@ frameworks: .venv/.dev
 	$(BIN)/python -m pip install -q "$(TORCH)" -e ".[frameworks]"
 
 benchmarks: .venv/.dev
-	for name in graph writing arrays reading scale remote study verdict report tab faults; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in graph writing release arrays reading scale remote study verdict report tab faults; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 import argparse
 
+from scoped_summary.analysis.tables import markdown_text
 from scoped_summary.cli import flags
 
 INTRODUCTION = """# The command
@@ -27,7 +28,7 @@ def usage(action):
 
 def table(actions):
     """Returns a table with a row for each argument."""
-    rows = (f"| `{usage(a)}` | {a.help.replace('%%', '%')} |" for a in actions if a.dest != "help")
+    rows = (f"| `{usage(a)}` | {markdown_text(a.help % {})} |" for a in actions if a.dest != "help")
     return "\n".join(["| argument | meaning |", "| --- | --- |", *rows])
 
 

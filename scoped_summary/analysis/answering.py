@@ -85,7 +85,7 @@ def compare(
         KeyError: If no run has a tag or split.
         ValueError: If the runs cannot be grouped or paired as asked, or arguments conflict.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     for seed, noise in enumerate([0.0, 0.02, -0.01]):
         ...         writer.run(f"old/seed={seed}").scalar("loss", 0.5 + noise, step=9)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from scoped_summary.analysis import saved as saving
-from scoped_summary.analysis.advice import READ_ONLY, Remedy, UsageError
+from scoped_summary.analysis.advice import READ_ONLY, STUDY_ONLY, Remedy, UsageError
 from scoped_summary.analysis.arguments import Layout, Question
 from scoped_summary.analysis.saved import Saved
 from scoped_summary.analysis.study import templates
@@ -120,6 +120,11 @@ def tells_given(function: Callable[_Parameters, _Result]) -> Callable[_Parameter
 
     @functools.wraps(function)
     def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        for name in kwargs.keys() & set(STUDY_ONLY) - signature.parameters.keys():
+            raise TypeError(
+                f"{function.__name__}() got an unexpected keyword argument {name!r}. Pass it to "
+                "Study(), and pass that in place of the logdir."
+            )
         _call.given = {**dict(zip(signature.parameters, args, strict=False)), **kwargs}
         return function(*args, **kwargs)
 

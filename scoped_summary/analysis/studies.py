@@ -58,7 +58,7 @@ class Study:
     Raises:
         ValueError: If a template is malformed, a field is unknown, or no run is left.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     for name in ("ant__ppo__1", "ant__ppo__2", "ant__sac__1", "ant__sac__2"):
         ...         writer.run(name).scalar("reward", len(set(name)), step=9)
@@ -147,7 +147,7 @@ class Study:
             OSError: If the file cannot be written.
             ValueError: If an argument is a function, or they conflict.
 
-        Example:
+        Examples:
             >>> ss.Study("runs", over="seed").save("loss", mode="min")
         """
         for name in sorted(question.keys() - set(Question.argument_names())):

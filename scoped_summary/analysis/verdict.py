@@ -45,7 +45,7 @@ class Verdict(Outcome):
         differences: With a baseline, how each other candidate compares with it.
         tasks: With `across`, the verdict on each task.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     for seed in range(3):
         ...         writer.run(f"wide/seed={seed}").scalar("loss", 0.2 + seed / 100, step=9)

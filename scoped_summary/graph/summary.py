@@ -50,7 +50,7 @@ class ScopedSummary(BaseSummary[tf.Tensor], Summary):
     Raises:
         ValueError: If a part of the scope or namespace is `..` or holds `tfevents`.
 
-    Example:
+    Examples:
         >>> with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         ...     summary = ss.ScopedSummary("dnn")
         ...     _ = summary.scalar("loss", tf.constant(0.5))

@@ -45,7 +45,7 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
         summary: What the layers declare on. It is written with the metrics, whatever its scope:
             scalars combined since the last write, and other kinds as their last value.
 
-    Example:
+    Examples:
         >>> model = keras.Sequential([keras.layers.Dense(1)])
         >>> model.compile("sgd", "mse")
         >>> callback = ss.keras.SummaryCallback(ss.Writer("runs").run("linear"))

@@ -96,7 +96,7 @@ class Logs:
     also found by its scope, and a tag by the name that sanitizes to it. Asking for one that
     is not there raises a `KeyError` that suggests near matches.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     writer.run("dnn").scalar("loss", 0.25, step=1)
         ...     writer.run("linear").scalar("loss", 0.5, step=1)

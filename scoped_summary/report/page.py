@@ -49,7 +49,7 @@ def write(
     Returns:
         The verdict that it shows.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     writer.run("net").scalar("loss", 0.25, step=1)
         >>> ss.report.write("runs", "loss", "report.html", mode="min").sentence

@@ -88,7 +88,7 @@ def plot(
         band: As for `bands`. The figure says which it is.
         size: The width and height in inches, legend included, such as `(3.3, 2.6)` for a column.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     for seed in range(3):
         ...         writer.run(f"net/seed={seed}").series("loss", [2, 1 + seed / 9], [0, 1])

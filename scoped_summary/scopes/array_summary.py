@@ -66,7 +66,7 @@ class ArraySummary(BaseSummary[None]):
         skip_summary: Whether to record nothing.
         namespace: A folder to put the scope in.
 
-    Example:
+    Examples:
         >>> summary = ss.ArraySummary("dnn")
         >>> with summary.name_scope("hidden"):
         ...     summary.scalar("norm", np.float32(2))

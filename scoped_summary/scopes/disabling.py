@@ -15,7 +15,7 @@ def disabled() -> AbstractContextManager[None]:
     op or variable of ours, so it exports as the plain model does. TensorFlow keeps a trace, so a
     function that was first traced there stays silent afterwards.
 
-    Example:
+    Examples:
         >>> summary = ss.ArraySummary()
         >>> with ss.disabled():
         ...     summary.scalar("loss", 0.5)

@@ -49,7 +49,7 @@ class SummaryWriter:
     Attributes:
         run: The `Run` that it logs to, unless a subclass has a `run` of its own.
 
-    Example:
+    Examples:
         >>> with SummaryWriter("runs/dnn") as writer:
         ...     writer.add_scalar("Loss/train", 0.5, 1)
     """

@@ -57,7 +57,7 @@ class Run(FileWriterMethods):
     A bad argument raises `TypeError` or `ValueError`, and the run stays usable. `Writer` says
     what happens when the disk fails. A run is a context manager, and can be pickled.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs").run("dnn") as run:
         ...     run.scalar("loss", 0.5, step=1)
         ...     run.split("valid").scalars({"loss": 0.75, "accuracy": 0.9}, step=1)

@@ -43,7 +43,7 @@ class Writer:
         OSError: If the logdir cannot be written to at all.
         ImportError: If the URL's driver is not installed.
 
-    Example:
+    Examples:
         >>> with ss.Writer("runs") as writer:
         ...     for rate in (0.1, 0.01):
         ...         writer.run(f"rate={rate}").scalar("loss", rate, step=1)

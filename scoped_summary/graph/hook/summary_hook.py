@@ -42,8 +42,8 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     `weight`, a streaming metric gives its final value, and other kinds come from the first batch.
     A summary whose inputs a run does not have waits for a run that has them.
 
-    The logs are flushed before each checkpoint. When training goes on from one, what the runs
-    held after its step is superseded.
+    The logs are flushed before each checkpoint. When training goes on from one, the points that
+    were logged after it are replaced by the new ones.
 
     Args:
         writer: A `Writer`, which is flushed at the end, or a logdir.
@@ -54,7 +54,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         split: A sub-folder of each run to write to, such as `"valid"`.
         only: A glob over tags, or several. With a hook for each, kinds can have own intervals.
 
-    Example:
+    Examples:
         >>> with tf.Graph().as_default():
         ...     summary = ss.ScopedSummary("dnn")
         ...     _ = summary.scalar("loss", 0.5)
