@@ -68,7 +68,10 @@ class Declared:
         for field in dataclasses.fields(self):
             choices = list(field.metadata.get("choices") or field.metadata.get("switches") or ())
             value = getattr(self, field.name)
-            if choices and value != field.default and value not in choices and not callable(value):
+            is_function = field.name == "by" and callable(value)
+            if field.metadata.get("action") == "store_true" and value not in (True, False, None):
+                raise bad_argument(field.name, f"must be True or False, but got {value!r:.60}")
+            if choices and value != field.default and value not in choices and not is_function:
                 if field.default is not None and field.default not in choices:
                     choices.insert(0, field.default)
                 *others, last = map(repr, choices)

@@ -101,6 +101,9 @@ def load(logdir: Logdir, source: Source, *, may_be_absent: bool = False) -> Save
         content = _parse(storage.read(name, 0, size) if size else b"")
         question = from_texts(_mapping(content.pop("question", {}), "question"), Question)
         arguments = from_texts(content, Layout, others=(*READ_ONLY, "question"))
+        # An empty value leaves the default, though no ideal is a choice of its own.
+        arguments = {key: value for key, value in arguments.items() if value is not None}
+        question = {k: v for k, v in question.items() if v is not None or k == "ideal"}
         Layout.of(arguments)
         Question.of({"tag": "*"} | question)
     except (TypeError, ValueError) as error:
@@ -218,7 +221,7 @@ def from_texts(
         if key not in declared and key not in others:
             raise ValueError(_unknown_key(typed, [*declared, *others]))
         converted[key] = _value(key, value, declared[key].metadata if key in declared else {})
-    return {key: value for key, value in converted.items() if value is not None or key == "ideal"}
+    return converted
 
 
 def _unknown_key(key: str, known: list[str]) -> str:

@@ -1,5 +1,6 @@
 """The candidates' table. The command, the page, notebooks and `print` all start from it."""
 
+import collections
 import math
 import statistics
 from collections.abc import Callable, Sequence
@@ -23,7 +24,7 @@ Settings = dict[str, dict[str, fields.Value]]
 
 
 def table(outcome: Outcome, top: int | None = None, settings: Settings | None = None) -> Table:
-    """Returns the table of the top candidates. To add a column to every form of it, add it here.
+    """Returns the table of the top candidates. `for_paper` has a shorter one, with tasks.
 
     Args:
         outcome: The verdict on one task, or over all.
@@ -74,7 +75,7 @@ def shown_headings(outcome: Outcome) -> dict[str, str]:
     """Returns what to call each of the `shown` tags."""
     headings = {}
     for tag in outcome.candidates[0].shown if outcome.candidates else ():
-        notes = [] if outcome.show_split in (None, ".") else [outcome.show_split or ""]
+        notes = [outcome.show_split] if outcome.show_split and outcome.show_split != "." else []
         notes += ["logged later"] if tag in outcome.shown_later else []
         headings[tag] = f"{tag} ({', '.join(notes)})" if notes else tag
     return headings
@@ -87,19 +88,22 @@ def for_paper(outcome: Outcome, settings: Settings | None = None) -> Table:
     parts = {labels.shown(task): own for task, own in outcome.tasks.items()}
     if outcome.candidates:
         title = "all tasks (scaled)" if parts else heading(outcome)
+        # A task could have that very name.
         parts[f"{title} " if title in parts else title] = outcome
-    counts = [
-        [_count(c) for own in parts.values() for c in own.candidates if c.name == name]
-        for name in order
-    ]
     if any(own.has_repeats for own in parts.values()):
-        cells = (labels.joined(list(dict.fromkeys(own))).replace(" and ", ", ") for own in counts)
+        counts = collections.defaultdict(list)
+        for candidate in (each for own in parts.values() for each in own.candidates):
+            counts[candidate.name].append(_count(candidate))
+        cells = (", ".join(dict.fromkeys(counts[name])) for name in order)
         rows = rows.with_column("n", cells, right=True)
     bold = set()
     for title, own in parts.items():
         by_name = {candidate.name: candidate for candidate in own.candidates}
         texts = _spread_texts([(c.mean, c.std) for c in by_name.values()])
-        spelled = dict(zip(by_name, texts, strict=True))
+        spelled = {
+            name: _value(candidate, labels.number) if candidate.diverged else text
+            for (name, candidate), text in zip(by_name.items(), texts, strict=True)
+        }
         for row, name in enumerate(order):
             if name in by_name and is_starred(own, by_name[name]):
                 bold.add((row, len(rows.headings)))

@@ -2,18 +2,15 @@
 
 import argparse
 import contextlib
-import re
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoped_summary import analysis
 from scoped_summary.analysis import (
-    OPERATORS,
     READ_ONLY,
-    Condition,
     Layout,
     Question,
     Request,
@@ -21,13 +18,12 @@ from scoped_summary.analysis import (
     canonical,
 )
 from scoped_summary.cli import output
-from scoped_summary.cli.spelling import DENIALS
+from scoped_summary.cli.spelling import DENIALS, conditions
 from scoped_summary.errors import damage_message
 from scoped_summary.reader.logs import Logs, read
 from scoped_summary.report.options import Options
 
 _QUIET_SECS = 0.5
-_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(OPERATORS)}|==?)\s*(.*)", re.S)
 
 
 def given(args: argparse.Namespace) -> dict[str, Any]:
@@ -38,7 +34,7 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     if arguments.get("tag") is None:
         arguments.pop("tag", None)
     if "where" in arguments:
-        arguments["where"] = _conditions(flags["where"])
+        arguments["where"] = conditions(flags["where"])
     if "rename" in arguments:
         arguments["rename"] = dict(flags["rename"])
     if "scales" in arguments:
@@ -129,28 +125,6 @@ def _check(
         raise ValueError(f"{args.logdir} has no event files{chosen}.")
     if warn_of_damage and (problems := logs.problems):
         output.complain(f"{damage_message(problems)} 'scoped-summary check' lists them.")
-
-
-def _conditions(spelled: Iterable[str]) -> dict[str, Any]:
-    found: dict[str, list[tuple[str, str]]] = {}
-    for text in dict.fromkeys(spelled):
-        if not (parts := _CONDITION.fullmatch(text)):
-            raise bad_argument(
-                "where", f"takes KEY=VALUE, or <, <=, >, >= or != for the =, but got {text!r}"
-            )
-        key, sign, value = parts.groups()
-        if sign[0] in "<>" and isinstance(canonical(value), str):
-            raise bad_argument("where", f"needs a number after {sign}, but got {text!r}")
-        found.setdefault(key, []).append((sign, value))
-    for key, tests in found.items():
-        if len(tests) > 1 and any(sign[0] == "=" for sign, _ in tests):
-            raise bad_argument(
-                "where", f"takes one KEY=VALUE for each key, but got more for {key!r}"
-            )
-    return {
-        key: tests[0][1] if tests[0][0][0] == "=" else Condition(tests)
-        for key, tests in found.items()
-    }
 
 
 @contextlib.contextmanager

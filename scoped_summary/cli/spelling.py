@@ -1,14 +1,22 @@
-"""Spells arguments as the flags that give them."""
+"""Spells arguments as the flags that give them, and reads the conditions of `--where`."""
 
 import dataclasses
 import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from scoped_summary.analysis import Arguments, Condition, Layout, Question
+from scoped_summary.analysis import (
+    OPERATORS,
+    Arguments,
+    Condition,
+    Layout,
+    Question,
+    bad_argument,
+    canonical,
+)
 from scoped_summary.report.options import Options
 
 DECLARED = {
@@ -19,6 +27,7 @@ DECLARED = {
 }
 # The flags that set an argument to False.
 DENIALS = {"over": "--no-repeats", "across": "--one-task", "saved": "--no-saved"}
+_CONDITION = re.compile(rf"(.+?)\s*({'|'.join(OPERATORS)}|==?)\s*(.*)", re.S)
 
 
 def flag_of(name: str) -> str:
@@ -60,6 +69,29 @@ def for_shell(words: Sequence[str], system: str = os.name) -> str:
     is_plain = re.compile(r"[\w./\\:=+-]+").fullmatch
     quoted = (word if is_plain(word) else subprocess.list2cmdline([f" {word}"]) for word in words)
     return " ".join(re.sub(r'^" ', '"', word) for word in quoted)
+
+
+def conditions(spelled: Iterable[str]) -> dict[str, Any]:
+    """Returns the `where` that texts such as `lr<0.1` spell."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for text in dict.fromkeys(spelled):
+        if not (parts := _CONDITION.fullmatch(text)):
+            raise bad_argument(
+                "where", f"takes KEY=VALUE, or <, <=, >, >= or != for the =, but got {text!r}"
+            )
+        key, sign, value = parts.groups()
+        if sign[0] in "<>" and isinstance(canonical(value), str):
+            raise bad_argument("where", f"needs a number after {sign}, but got {text!r}")
+        found.setdefault(key, []).append((sign, value))
+    for key, tests in found.items():
+        if len(tests) > 1 and any(sign[0] == "=" for sign, _ in tests):
+            raise bad_argument(
+                "where", f"takes one KEY=VALUE for each key, but got more for {key!r}"
+            )
+    return {
+        key: tests[0][1] if tests[0][0][0] == "=" else Condition(tests)
+        for key, tests in found.items()
+    }
 
 
 def _is_off(name: str, value: object) -> bool:

@@ -10,7 +10,7 @@ from tensorboard.backend import http_util
 from werkzeug import wrappers
 
 from scoped_summary import analysis
-from scoped_summary.analysis import Request, UsageError, standings, tables
+from scoped_summary.analysis import Request, Survey, UsageError, standings, tables
 from scoped_summary.cli.spelling import as_flags, command_line, command_words
 from scoped_summary.errors import NotFoundError
 from scoped_summary.report import page, plotting, views
@@ -88,46 +88,47 @@ class App:
 
     def _view(self, parameters: dict[str, list[str]]) -> dict[str, Any]:
         """Returns the controls and the main part as HTML, or how far the first read has come."""
-        shown: dict[str, Any] = {"problem": None, "view": None, "ask": None, "controls": None}
+        sidebar, has_others = {}, False
         try:
-            self._fill(shown, queries.parse(parameters))
+            query = queries.parse(parameters)
+            opening = self._inquiry.opening(query.answers)
+            # These controls stay if the choices do not work, so that they can be mended.
+            sidebar = controls.controls(opening, opening.survey, query.options)
+            survey = self._inquiry.survey(query)
+            sidebar = controls.controls(opening, survey, query.options)
+            main, has_others = self._main(query, survey), True
         except StillReadingError as error:
             return {"main": self._render("reading.html", share=error.share), "is_reading": True}
         except _MISTAKES as error:
-            shown |= {"problem": _message(error), "view": None}
+            main = self._render("problem.html", problem=_message(error))
         return {
             "version": self._follower.version,
-            "controls": self._render("controls.html", **shown),
-            "main": shown.get("main") or self._render("main.html", **shown),
-            "has_others": shown["view"] is not None,
+            "controls": self._render("controls.html", controls=sidebar),
+            "main": main,
+            "has_others": has_others,
         }
 
-    def _fill(self, shown: dict[str, Any], query: Query) -> None:
-        """Adds what the templates take, so that whatever came before an error can be shown."""
-        opening = self._inquiry.opening(query.answers)
-        shown["controls"] = controls.controls(opening, opening.survey.request, query.options, [])
-        survey = self._inquiry.survey(query)
-        candidates = list(dict.fromkeys(run.candidate for run in survey.table.runs))
-        shown["controls"] = controls.controls(opening, survey.request, query.options, candidates)
-        shown |= {"ask": survey.ask, "digest": queries.digest, "view": self._view_of(query)}
+    def _main(self, query: Query, survey: Survey) -> str:
         notes = [analysis.headline(survey.table), *(taken.reason for taken in survey.taken)]
-        if saved_from := survey.request.saved_from:
-            notes.append(f"Using the saved study in {page.without_secrets(saved_from)}.")
-        shown["main"] = self._render(
+        if survey.request.saved_from:
+            notes.append("Using the saved study in this logdir.")
+        return self._render(
             "main.html",
+            view=self._view_of(query, survey),
+            ask=survey.ask,
+            digest=queries.digest,
             notes=notes,
             command=self._command("rank", survey.request),
             saved=page.without_secrets(analysis.as_text(survey.request.as_saved())),
-            **shown,
         )
 
     def _others(self, parameters: dict[str, list[str]]) -> dict[str, Any]:
-        view = self._view_of(queries.parse(parameters))
+        query = queries.parse(parameters)
+        view = self._view_of(query, self._inquiry.survey(query))
         has_verdict = isinstance(view, views.VerdictView)
         return {"html": self._render("others.html", view=view, has_verdict=has_verdict)}
 
-    def _view_of(self, query: Query) -> views.View:
-        survey = self._inquiry.survey(query)
+    def _view_of(self, query: Query, survey: Survey) -> views.View:
         look = query.options, controls.as_controls, query.hidden, query.opened
         if survey.ask:
             return views.View(self._inquiry.curves(survey), *look)

@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scoped_summary.analysis import BAND_KINDS, Arguments, Question, Request, Variable, labels
+from scoped_summary.analysis import (
+    BAND_KINDS,
+    Arguments,
+    Question,
+    Request,
+    Survey,
+    Variable,
+    labels,
+)
 from scoped_summary.cli.spelling import as_flags
 from scoped_summary.report.options import Options
 from scoped_summary.tab.inquiring import Opening
@@ -40,10 +48,10 @@ class Control(NamedTuple):
     choices: dict[str, str] | None = None
 
 
-def controls(
-    opening: Opening, request: Request, options: Options, candidates: list[str]
-) -> dict[str, list[Control]]:
-    """Returns the controls under their headings, set to what is on screen."""
+def controls(opening: Opening, survey: Survey, options: Options) -> dict[str, list[Control]]:
+    """Returns the controls under their headings, set to what a survey has."""
+    request = survey.request
+    candidates = list(dict.fromkeys(run.candidate for run in survey.table.runs))
     question = Question.of({"tag": opening.survey.scalars[0].tag} | request.asked)
     return {
         "Question": list(_of_question(opening, question, candidates)),
@@ -83,9 +91,14 @@ def _of_question(opening: Opening, question: Question, candidates: list[str]) ->
 
 def _of_runs(opening: Opening, request: Request) -> Iterator[Control]:
     layout, columns = request.layout, {each.field: _described(each) for each in opening.variables}
-    over = layout.over[0] if len(layout.over) == 1 else "" if layout.joins_runs else "false"
-    as_found = {"": labels.joined(layout.over) or "A part of the name"} if not over else {}
-    yield _select("over", "Repeats differ in", over, {"false": "No repeats"} | as_found | columns)
+    repeats = {"false": "No repeats"} | columns
+    if len(layout.over) == 1:
+        over = layout.over[0]
+    elif layout.joins_runs:  # No single column says it, so the empty value keeps it as it is.
+        over, repeats[""] = "", labels.joined(layout.over) or "A part of the name"
+    else:
+        over = "false"
+    yield _select("over", "Repeats differ in", over, repeats)
     yield _select("across", "Task", layout.across or "false", {"false": "One task"} | columns)
     filters = {
         f"{each.field}={value}": f"{each.name} = {value}"
@@ -94,7 +107,7 @@ def _of_runs(opening: Opening, request: Request) -> Iterator[Control]:
         for value in each.words or each.values
     }
     tests = [f"{key}={value}" for key, value in (layout.where or {}).items()]
-    chosen = next((test for test in tests if test in filters), "")
+    chosen = next((test for test in tests[::-1] if test in filters), "")
     everything = "As the study has it" if opening.survey.request.layout.where else "All runs"
     yield _select("where", "Only", chosen, {"": everything} | filters)
 

@@ -3,8 +3,10 @@
 
 const HASH_KEY = "compare";
 const LEAST_PAUSE_MS = 3000;
+const LONGEST_PAUSE_MS = 60_000;
 // Where a look at the logs is slow, it is made less often.
 const PAUSE_PER_LOOK = 20;
+const OTHERS_DELAY_MS = 150;
 const REACH_PIXELS = 10;
 const SKELETON = `
   <details id="sidebar" open><summary>Controls</summary><div id="controls"></div></details>
@@ -12,6 +14,7 @@ const SKELETON = `
   <div id="tooltip" role="tooltip" hidden></div>`;
 
 const byId = (id) => document.getElementById(id);
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const lastDrawn = new Map();
 let choices = choicesInUrl();
 let version = null;
@@ -72,7 +75,9 @@ function onChange({ target }) {
   if (["over", "across"].includes(target.name)) {
     for (const name of ["baseline", "hide", "open"]) choices.delete(name);
   }
-  if (target.value) choices.set(target.name, target.value);
+  // An empty box would bring back the saved study's budget.
+  const value = target.value || (target.name === "at" ? "none" : "");
+  if (value) choices.set(target.name, value);
   else choices.delete(target.name);
   choose();
 }
@@ -139,6 +144,9 @@ async function draw() {
     for (const link of document.querySelectorAll("[data-format]")) {
       link.href = `download?${query}&format=${link.dataset.format}`;
     }
+    // The other scalars take longest, so they wait in case another choice follows at once.
+    await pause(OTHERS_DELAY_MS);
+    if (drawing !== latestDrawing) return;
     const others = view.has_others ? await get(`others?${query}`) : { html: "" };
     if (drawing === latestDrawing) show("others", others.html);
   } catch (error) {
@@ -174,12 +182,13 @@ async function poll() {
   if (news && news.version !== version) await draw();
 }
 
-async function keepPolling(pause = LEAST_PAUSE_MS) {
+async function keepPolling() {
+  let lookMs = 0;
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, pause));
+    await pause(Math.min(LONGEST_PAUSE_MS, Math.max(LEAST_PAUSE_MS, PAUSE_PER_LOOK * lookMs)));
     const started = performance.now();
     await poll();
-    pause = Math.min(60_000, Math.max(LEAST_PAUSE_MS, PAUSE_PER_LOOK * (performance.now() - started)));
+    lookMs = performance.now() - started;
   }
 }
 

@@ -50,6 +50,8 @@ class Inquiry:
         """Returns what is known once the controls have had their say."""
         opening = self.opening(query.answers)
         chosen = query.given | _words_for(query.given, opening)
+        if "where" in chosen:  # The control chooses among the study's runs.
+            chosen["where"] = {**(opening.survey.request.layout.where or {}), **chosen["where"]}
         surveyed = {name: value for name, value in chosen.items() if name in _SURVEYED}
         survey = self._survey(analysis.with_answer(opening.given, surveyed))
         others = {name: value for name, value in chosen.items() if name not in _SURVEYED}

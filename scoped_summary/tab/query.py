@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from scoped_summary import analysis
 from scoped_summary.analysis import Answer, Question, UsageError, labels
+from scoped_summary.cli.spelling import conditions
 from scoped_summary.report.options import Options
 
 _OF_STUDY = ("over", "across", "reruns", "axis", "runs", "exclude", "where")
 _OF_PICTURE = ("smooth", "log", "band", "top")
 _OF_SCREEN = ("answer", "hide", "open", "format")
 _REPEATABLE = ("over", "runs", "exclude", "where", "show", "answer", "hide", "open")
+_NAMES = ("tag", "split", "baseline", "axis")
 _MOST_VALUES, _LONGEST_VALUE = 100, 1000
 # What a control sends to switch off an argument that the saved study may have set.
 _OFF = {"split": ".", "axis": "step", "baseline": "."}
@@ -61,13 +63,21 @@ def parse(parameters: Mapping[str, list[str]]) -> Query:
 
     screen = {name: texts.pop(name, ()) for name in _OF_SCREEN}
     picture = {name: texts.pop(name) for name in _OF_PICTURE if name in texts}
-    off = {name: None for name, word in _OFF.items() if texts.get(name) == word}
+    # These are names, so "none" or "null" is no special word in them.
+    given: dict[str, Any] = {name: texts.pop(name) for name in _NAMES if name in texts}
+    given |= {name: None for name, word in _OFF.items() if given.get(name) == word}
+    if "where" in texts:
+        given["where"] = conditions(texts.pop("where"))
     if texts.get("over") == ["false"]:
         texts["over"] = "false"
-    if "where" in texts:
-        texts["where"] = dict(text.partition("=")[::2] for text in texts["where"])
+    given |= analysis.from_texts(texts, Question, analysis.Layout)
+    # A saved study may have what cannot go with these, and no control for it.
+    if given.get("over") is False:
+        given.setdefault("paired", False)
+    if given.get("across") is False:
+        given["scales"] = None
     return Query(
-        analysis.from_texts(texts, Question, analysis.Layout) | off,
+        given,
         Options.of(analysis.from_texts(picture, Options)),
         tuple(screen["answer"]),
         frozenset(screen["hide"]),

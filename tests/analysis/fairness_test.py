@@ -25,6 +25,17 @@ class LoggingTest(study_support.TestCase):
         self.log("a", [3, 2, 1], epoch=[0.05, 0.1, 0.15])
         self.assertEqual(self.compare(axis="epoch", at=0.1).candidates[0].mean, 2)
 
+    def test_stopping_once_good_enough_costs_nothing(self):
+        for seed in range(3):
+            self.log(f"fast/seed={seed}", [1] * (50 + seed) + [0.1])
+            self.log(f"never/seed={seed}", self.curve(1, 100))
+        self.assertEqual(self.compare(**OVER, reach=0.5, at="common").winner.name, "fast")
+
+    def test_nothing_past_the_budget_is_shown(self):
+        self.log("a", [1, 0.5, 0.75, 0.125])
+        (candidate,) = self.compare(at=2).candidates
+        self.assertEqual((candidate.best, candidate.last), (0.5, 0.75))
+
     def test_pairs_that_differ_by_rounding_tie(self):
         values = np.float32([0.31, 0.52, 0.73, 0.94])
         self.seeds(a=values, b=np.nextafter(values, np.float32(1)))
@@ -98,6 +109,7 @@ class RuleTest(study_support.TestCase):
     def test_the_finite_runs_decide_for_a_candidate_too(self):
         self.seeds(a=[1, 1.01, 1.02, math.nan], b=[5, 5.01, 5.02, 5.03])
         self.assertEqual(self.compare(**OVER).winner.name, "a")
+        self.assertIn("**1.01 (1 diverged)**", self.compare(**OVER).to_markdown())
 
     def test_diverging_too_often_rules_a_candidate_out(self):
         self.seeds(a=[0.1, 0.11, *[math.nan] * 8], b=1 + np.arange(10) / 100, c=[math.nan] * 2)

@@ -195,6 +195,8 @@ class ValueTest(study_support.TestCase):
         ({"margin": -1}, "0 or more"),
         ({"looks": 0}, "at least 1"),
         ({"ideal": "best"}, "a number, 'auto' or None"),
+        ({"mode": max}, "'min' or 'max'"),
+        ({"paired": "false"}, "True or False"),
         ({"method": "t"}, "'stepwise' or 'welch'"),
         ({"by": "median"}, "'last', 'best' or 'mean'"),
         ({"mode": None}, 'Pass mode="min" if lower'),
@@ -423,6 +425,12 @@ class ReleasedPicklesTest(absltest.TestCase):
             "'a' wins: every other candidate is ruled out at 95% confidence.", str(verdict)
         )
         self.assertEqual(band.mean.tolist(), [2])
+
+    def test_0_4(self):
+        verdict = pickle.loads((support.ROOT / "tests/data/verdict-0.4.pickle").read_bytes())
+        self.assertEqual((verdict.more, verdict.effects["lr"][0].value), ({}, 1))
+        self.assertEqual(verdict.tasks["x"].winner.values, [1, 1.125, 1.25])
+        self.assertRegex(str(verdict), "(?s)'lr=1,depth=1' wins.*Caution: .* did not finish")
 
     def test_0_3(self):
         verdict = pickle.loads((support.ROOT / "tests/data/verdict-0.3.pickle").read_bytes())

@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as hnp
 from tensorboard.compat.proto import event_pb2
 
 import scoped_summary as ss
-from scoped_summary import testing
+from scoped_summary import testing, training
 from tests import support
 
 STEPS = st.integers(-(2**63), 2**63 - 1) | st.integers(-2, 300)
@@ -272,6 +272,19 @@ class ReleasedLogsTest(parameterized.TestCase):
         self.assertEqual((binned.count, binned.min, binned.max, binned.sum), (200, 0, 199, 19900))
         self.assertEqual(logs.scalars("means/net", "loss").values.tolist(), [2.5, 1.5])
         self.assertEqual(logs.hparams("means/net"), {"width": 8})
+
+    def test_0_4(self):
+        logdir = support.ROOT / "tests/data/logs-0.4"
+        logs = ss.read(logdir)
+        self.assertEqual(
+            (logs.runs, logs.problems), (["means/net", "net/seed=0", "net/seed=1"], [])
+        )
+        self.assertEqual(logs.scalars("net/seed=0", "loss").steps.tolist(), [0, 1, 1])
+        self.assertEqual(logs.scalars("net/seed=1", "loss").values.tolist(), [5, 4])
+        (note,) = training.notes(ss.read(logdir / "net/seed=0"))
+        self.assertEqual((note.step, note.facts["epochs"]), (1, 1))
+        (candidate,) = ss.compare(logdir).candidates
+        self.assertEqual((candidate.name, candidate.values), ("net", [1, 4]))
 
     @parameterized.parameters("0.2", "0.3")
     def test_collected_values(self, release):

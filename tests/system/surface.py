@@ -34,16 +34,24 @@ def parameters(function):
     ]
 
 
+def is_documented(member, cls):
+    """A `Verdict` inherits its working data from an internal base. Only what it describes counts."""
+    if cls.__name__ != "Verdict":
+        return not member.startswith("_")
+    described = member in ("winner", "places") or f" {member}: " in cls.__doc__
+    return not member.startswith("_") and (described or member in vars(cls))
+
+
 def members(name, cls):
     """Yields what a class has from this library's own bases."""
     if issubclass(cls, tuple):
         yield f"{name} unpacks to", list(cls._fields)
     if dataclasses.is_dataclass(cls):
-        public = (field.name for field in dataclasses.fields(cls) if field.name[0] != "_")
+        public = (field.name for field in dataclasses.fields(cls) if is_documented(field.name, cls))
         yield from ((f"{name}.{field}", None) for field in public)
     ours = [base for base in cls.__mro__ if base.__module__.startswith("scoped_summary")]
     for member in {member for base in ours for member in vars(base)}:
-        if member in PROTOCOLS or not member.startswith("_"):
+        if member in PROTOCOLS or is_documented(member, cls):
             value = getattr(cls, member)
             yield f"{name}.{member}", parameters(value) if inspect.isfunction(value) else None
 
@@ -64,6 +72,8 @@ def names():
                 found.update(members(name, value))
     # Users get these from `Writer.run` and `read`, and never construct them.
     del found["scoped_summary.Run.__init__"], found["scoped_summary.Logs.__init__"]
+    verdict = found["scoped_summary.Verdict.__init__"]
+    verdict[:] = [each for each in verdict if each.startswith("POSITIONAL")]
     return found
 
 

@@ -125,6 +125,16 @@ class ViewTest(TestCase):
         self.save("scoped-summary.yaml", saved)
         self.assertEqual(ss.compare(self.logdir), expected)
 
+    def test_controls_narrow_and_switch_off_what_was_saved(self):
+        self.grid()
+        question = "{tag: loss, mode: min, at: 1, paired: true}"
+        self.save(
+            "scoped-summary.yaml", f"over: seed\nwhere: {{seed: {{'<': 2}}}}\nquestion: {question}"
+        )
+        self.assertRegex(self.view(where="width=97"), "2 runs.*at step 1|at step 1.*2 runs")
+        self.assertIn("each trained once", self.view(over="false"))
+        self.assertIn("at step 9", self.view(at="none"))
+
     def test_a_control_reads_no_file_and_a_quiet_poll_changes_nothing(self):
         self.grid()
         self.view(tag="loss")

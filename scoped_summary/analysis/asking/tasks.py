@@ -235,21 +235,26 @@ def _hints(
 ) -> list[str]:
     """Returns the reasons to think that a column names tasks. `{}` stands for its words."""
     sampled = [runs[:: len(runs) // _MOST_RUNS_SAMPLED + 1] for runs in groups.values()]
-    curves = [[curve for run in runs if (curve := curve_of(run))] for runs in sampled]
+    curves = [list(filter(None, map(curve_of, runs))) for runs in sampled]
     has_rivals, hints = _has_rivals(groups, least=1), []
     lacks_scalar = any(
-        not own and any(run.scalars() for run in runs)
-        for own, runs in zip(curves, sampled, strict=True)
+        not of_group and any(run.scalars() for run in runs)
+        for of_group, runs in zip(curves, sampled, strict=True)
     )
     if lacks_scalar and (has_rivals or len(groups) == len(texts.runs_of)):
         hints.append("The runs of {} lack a common scalar.")
-    long = [own for each in curves if (own := [curve for curve in each if len(curve) > 1])]
-    other_starts = _are_apart([[curve.values.item(0) for curve in own] for own in long])
-    other_budgets = _are_apart([[curve.end for curve in own] for own in long])
-    # With one candidate each, it takes more to tell tasks from rivals.
-    if has_rivals or (other_starts and other_budgets):
-        hints += ["The runs of {} start from different values."] * other_starts
-        hints += ["The runs of {} have different budgets."] * other_budgets
+
+    long = [[curve for curve in of_group if len(curve) > 1] for of_group in curves]
+    long = [of_group for of_group in long if of_group]
+    other_starts = _are_apart([[curve.values.item(0) for curve in each] for each in long])
+    other_budgets = _are_apart([[curve.end for curve in each] for each in long])
+    # With one candidate each, it takes both signs to tell tasks from rivals.
+    is_enough = has_rivals or (other_starts and other_budgets)
+    if is_enough and other_starts:
+        hints.append("The runs of {} start from different values.")
+    if is_enough and other_budgets:
+        hints.append("The runs of {} have different budgets.")
+
     known = [word for word in groups if _is_gym_id(word) or _WELL_KNOWN_TASK.search(word)]
     is_each_known = has_rivals and 2 * len(known) >= len(groups) and len(known) > 1
     if column.neighbours(-1) <= set(_LABELS) or is_each_known:

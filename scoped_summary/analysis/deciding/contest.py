@@ -69,20 +69,20 @@ def hold(samples: Sequence[Sample], question: Question) -> Contest:
     repeated, arrays = [repeated[place] for place in order], arrays.take(order)
 
     alpha, assumed, helpful = error_to_spend(question), None, None
-    if question.method == "welch":
-        ruling = rule.welch(arrays, alpha / (len(samples) - 1))
-    else:
-        ruling = rule.stepwise(arrays, alpha)
-        # Markov's inequality is about plain means of independent runs.
-        if question.statistic == "mean" and all(each.inflation() == 1 for each in repeated):
-            if ideal is not None:
-                bounded = _with_ideal(ruling, arrays, repeated, ideal, alpha)
-                is_same = (bounded.is_out == ruling.is_out).all() and _regret(bounded) == _regret(
-                    ruling
-                )
-                ruling, assumed = bounded, None if is_same else ideal
-            elif question.ideal == "auto" and not callable(question.by):
-                helpful = _helpful_ideal(ruling, arrays, repeated, question)
+    is_welch = question.method == "welch"
+    ruling = (
+        rule.welch(arrays, alpha / (len(samples) - 1)) if is_welch else rule.stepwise(arrays, alpha)
+    )
+    # Markov's inequality is about plain means of independent runs.
+    are_independent = all(each.inflation() == 1 for each in repeated)
+    may_use_bound = not is_welch and question.statistic == "mean" and are_independent
+    if may_use_bound and ideal is not None:
+        bounded = _with_ideal(ruling, arrays, repeated, ideal, alpha)
+        if (bounded.is_out != ruling.is_out).any() or _regret(bounded) != _regret(ruling):
+            assumed = ideal
+        ruling = bounded
+    elif may_use_bound and question.ideal == "auto" and not callable(question.by):
+        helpful = _helpful_ideal(ruling, arrays, repeated, question)
     out |= {sample.name for sample, is_out in zip(repeated, ruling.is_out, strict=True) if is_out}
     rivals = [rival for rival in _rivals(repeated, arrays, ruling) if rival.sample.name not in out]
     return Contest(repeated, out, rivals, bool((ruling.errors[1:] == 0).any()), assumed, helpful)

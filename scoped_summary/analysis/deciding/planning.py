@@ -83,14 +83,9 @@ def plan(
     if regret <= question.margin and not (is_tie or singles.undecided):
         return Plan(regret, True, {}, regret)
 
+    # A lead that is NaN is not known to be within the margin.
     close = [rival for rival in contest.rivals if is_tie or not rival.lead <= question.margin]
-    doubled = [*contest.repeated[:1], *(rival.sample for rival in close), *singles.undecided]
-    more = {sample.name: _FRESH_REPEATS for sample in singles.promising[:_MOST_CONFIRMED]}
-    if contest.repeated and question.method == "welch":
-        more, doubled = {}, [sample for sample in samples if sample.name not in contest.out]
-    if question.paired:
-        more, doubled = {}, list(samples)
-    more = doubling(doubled) | more
+    more = _repeats_to_run(samples, contest, singles, close, question)
     is_affordable = max(more.values(), default=0) <= MOST_REPEATS_ADVISED
     if 0 < regret < _ROUNDING * abs(contest.repeated[0].finite_mean):
         return Plan(0.0, False, more, math.nan, is_worth_running=False)
@@ -105,6 +100,22 @@ def plan(
 def doubling(samples: Sequence[Sample]) -> dict[str, int]:
     """Returns the repeats that would double some candidates' runs."""
     return {sample.name: sample.tested for sample in samples}
+
+
+def _repeats_to_run(
+    samples: Sequence[Sample],
+    contest: Contest,
+    singles: Singles,
+    close: list[Rival],
+    question: Question,
+) -> dict[str, int]:
+    if question.paired:
+        return doubling(samples)
+    if contest.repeated and question.method == "welch":
+        return doubling([sample for sample in samples if sample.name not in contest.out])
+    doubled = [*contest.repeated[:1], *(rival.sample for rival in close), *singles.undecided]
+    confirmed = singles.promising[:_MOST_CONFIRMED]
+    return doubling(doubled) | {sample.name: _FRESH_REPEATS for sample in confirmed}
 
 
 def _bar(contest: Contest, question: Question) -> float:

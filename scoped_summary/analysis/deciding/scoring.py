@@ -79,7 +79,7 @@ def score_task(
     scored = {name: own for name, own in scored.items() if own}
     search_runs = _search_runs(scored)
     entrants = [
-        _entrant(own, points, table, question, search_runs.get(name))
+        _entrant(own, points, table, question, limit, search_runs.get(name))
         for name, own in scored.items()
     ]
     scores = Scores(task, runs, limit, points, entrants, sparsest, {}, {})
@@ -93,6 +93,7 @@ def _entrant(
     points: dict[str, Point],
     table: RunTable,
     question: Question,
+    limit: float | None,
     search_run: str | None,
 ) -> Entrant:
     folds = [
@@ -102,7 +103,7 @@ def _entrant(
     ]
     best = last = math.nan
     if len(runs) == 1 and question.reach is None:
-        curve = runs[0].curve
+        curve = runs[0].curve.up_to(limit)
         best = ranking.deciding_point(curve.steps, curve.values, question.sign, "best")[0]
         last = curve.values.item(-1)
     return Entrant(

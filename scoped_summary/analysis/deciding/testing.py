@@ -102,7 +102,8 @@ def _is_at_ceiling(scores: Scores, outcome: Outcome, question: Question) -> bool
     if leader.std != 0 or question.by not in ("last", "best") or question.reach is not None:
         return False
     curves = {run.curve.values.tobytes() for run in scores.runs if run.name in leader.runs}
-    leads = (question.sign * (leader.mean - run.curve.values) for run in scores.runs)
+    within_budget = (run.curve.up_to(scores.limit).values for run in scores.runs)
+    leads = (question.sign * (leader.mean - values) for values in within_budget)
     return len(curves) > 1 and not any((lead > 0).any() for lead in leads)
 
 

@@ -32,9 +32,17 @@ class Point(NamedTuple):
 
 def limit_of(curves: dict[str, RunCurve], question: Question) -> float | None:
     """Returns the x value that `at` stands for, resolving `"common"`."""
-    return (
-        min(curve.end for curve in curves.values()) if isinstance(question.at, str) else question.at
+    if not isinstance(question.at, str):
+        return question.at
+    if question.reach is None:
+        return min(curve.end for curve in curves.values())
+    # A run may stop once it is good enough, so only the others limit the budget.
+    unreached = (
+        curve.end
+        for run, curve in curves.items()
+        if not _point(run, _windowed(curve, question), question, curve.end).has_reached
     )
+    return min(unreached, default=max(curve.end for curve in curves.values()))
 
 
 def points_of(

@@ -111,6 +111,7 @@ class _Placer:
         for key, role in zip(self._roles, roles, strict=True):
             values.append(None if role.value is None else fields.as_text(role.value))
             used |= role.keys
+            # A labelled number such as seed3 is a field only where it is asked for.
             if role.value is not None and role.keys == {None}:
                 known[key] = role.value
         spans = [span for role in roles for span in role.spans]
@@ -125,8 +126,7 @@ class _Placer:
         key_of_candidate, shared = self._seen.setdefault(
             key_of_candidate, (key_of_candidate, variables)
         )
-        return Run(
-            *run[:10],
+        return run._replace(
             fields=known,
             variables=shared if shared == variables else variables,
             stem=stem,
