@@ -35,7 +35,7 @@ def parameters(function):
 
 
 def is_documented(member, cls):
-    """A `Verdict` inherits its working data from an internal base. Only what it describes counts."""
+    """A `Verdict` inherits its working data from an internal base, which does not count."""
     if cls.__name__ != "Verdict":
         return not member.startswith("_")
     described = member in ("winner", "places") or f" {member}: " in cls.__doc__
