@@ -18,10 +18,13 @@ import numpy as np
 import scoped_summary as ss
 
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-WITHOUT_PLUGINS = (
-    "from tensorboard import default, main; default.get_dynamic_plugins = list; main.run_main()"
-)
-WITH_PLUGINS = "from tensorboard import main; main.run_main()"
+WITHOUT_PLUGIN = """
+from tensorboard import default, main
+find = default._iter_entry_points
+default._iter_entry_points = lambda group: [e for e in find(group) if e.name != "scoped_summary"]
+main.run_main()
+"""
+WITH_PLUGIN = "from tensorboard import main; main.run_main()"
 
 
 def write(logdir, candidates, tags, points):
@@ -34,7 +37,7 @@ def write(logdir, candidates, tags, points):
 
 
 @contextlib.contextmanager
-def tensorboard(logdir, program=WITH_PLUGINS):
+def tensorboard(logdir, program=WITH_PLUGIN):
     """Gives the process and the tab's URL, once TensorBoard says that it is serving."""
     flags = ["--logdir", logdir, "--host", "127.0.0.1", "--port", "0", "--reload_interval", "0"]
     with subprocess.Popen(
@@ -46,7 +49,7 @@ def tensorboard(logdir, program=WITH_PLUGINS):
             )
             yield process, f"{url[1]}data/plugin/scoped_summary/"
         finally:
-            process.terminate()
+            process.kill()  # Just after its start, TensorBoard can hang on SIGTERM.
 
 
 def start(logdir, program):
@@ -102,7 +105,7 @@ if __name__ == "__main__":
             write(folder, candidates, tags, 1000)
             measure(folder, polls)
     rivals = {
-        "ours": lambda empty: start(empty, WITH_PLUGINS),
-        "without the plugin": lambda empty: start(empty, WITHOUT_PLUGINS),
+        "ours": lambda empty: start(empty, WITH_PLUGIN),
+        "without the plugin": lambda empty: start(empty, WITHOUT_PLUGIN),
     }
     harness.report("starting TensorBoard", harness.race(rivals, rounds=7), unit="s")

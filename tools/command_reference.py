@@ -11,7 +11,10 @@ INTRODUCTION = """# The command
 
 `scoped-summary` exits with 0, or 1 if `check` found something unreadable, or 2 after a mistake.
 Results go to standard output, and cautions to standard error.
-`python -m scoped_summary` is the same command."""
+`python -m scoped_summary` is the same command.
+
+The flags that several commands share are listed once, at the end: for reading the files, for the study
+(what the folders mean), and for the question (what to compare)."""
 # Several commands have these groups, so each is listed once.
 SHARED = {"reading": "Reading", "the study": "The study", "the question": "The question"}
 

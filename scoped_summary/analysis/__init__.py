@@ -46,7 +46,7 @@ from scoped_summary.analysis.saved import as_text, from_texts, save
 from scoped_summary.analysis.studies import Study, open_request, python_source
 from scoped_summary.analysis.study.curves import RunCurve
 from scoped_summary.analysis.study.fields import OPERATORS, Condition, canonical
-from scoped_summary.analysis.study.table import Run, RunTable
+from scoped_summary.analysis.study.table import Run, RunTable, fold_count
 from scoped_summary.analysis.study.templates import tag_fields
 from scoped_summary.analysis.tables import Table
 from scoped_summary.analysis.verdict import Section, Verdict, sections
@@ -99,6 +99,7 @@ __all__ = [
     "check_logs",
     "dashboard_columns",
     "document",
+    "fold_count",
     "from_texts",
     "given_arguments",
     "headline",

@@ -10,7 +10,7 @@ from scoped_summary.analysis.labels import some
 from scoped_summary.analysis.requests import Request
 from scoped_summary.analysis.study import fields, resolving
 from scoped_summary.analysis.study.curves import NEGLIGIBLE_SHORTFALL
-from scoped_summary.analysis.study.table import Run, full_name
+from scoped_summary.analysis.study.table import Run, fold_count, full_name
 from scoped_summary.errors import NotFoundError
 from scoped_summary.events.protos import Summary
 from scoped_summary.kinds import hparams
@@ -67,7 +67,7 @@ def _aggregate(runs: list[Run], confidence: float) -> Aggregate:
                 curves[split, tag].append((curve.steps, curve.values))
     bands: dict[str, dict[str, Band]] = collections.defaultdict(dict)
     for (split, tag), own in sorted(curves.items()):
-        bands[split][tag] = band_of(own, confidence, most_steps=None)
+        bands[split][tag] = band_of(own, confidence, most_steps=None, folds=fold_count(runs))
     return Aggregate(full_name(runs), fields.shared([run.hparams for run in runs]), bands)
 
 

@@ -73,7 +73,8 @@ def compare(
         statistic: `"mean"`, or `"iqm"` to drop each candidate's best and worst quarter.
         baseline: The name of a candidate that the others are compared with.
         margin: A difference that is too small to matter, in the tag's units.
-        looks: How often you plan to ask while adding runs. The chance of error is shared.
+        looks: Allows for asking again while adding runs, by dividing the chance of error. Double it
+            each time that you ask, or always give the most times that you will ask.
         ideal: The best value that the tag can take, which helps to rule out wild candidates.
             `"auto"` takes 0 or 1 where the tag names a measure that has such a bound, as an
             error or an accuracy does. A plain loss, reward or score gets none.

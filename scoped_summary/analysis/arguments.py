@@ -238,7 +238,7 @@ class Question(Declared):
         0, "a difference that is too small to matter", metavar="VALUE", type="number"
     )
     looks: int = argument(
-        1, "how often you plan to ask while adding runs", metavar="N", type="count"
+        1, "allow for asking again with more runs: double it each time", metavar="N", type="count"
     )
     ideal: float | str | None = argument(
         "auto",

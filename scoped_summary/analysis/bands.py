@@ -14,7 +14,7 @@ from scoped_summary.analysis.deciding import rule
 from scoped_summary.analysis.requests import given_arguments, tells_given
 from scoped_summary.analysis.studies import Study
 from scoped_summary.analysis.study.curves import in_order
-from scoped_summary.analysis.study.table import full_name
+from scoped_summary.analysis.study.table import fold_count, full_name
 from scoped_summary.events.logdir import Logdir
 from scoped_summary.reader.logs import Logs
 from scoped_summary.values.arrays import Array
@@ -81,7 +81,10 @@ def bands(
         errors.warn(caution.worded(in_python))
     return {
         full_name(runs): band_of(
-            [(run.curve.positions, run.curve.values) for run in runs], level, band
+            [(run.curve.positions, run.curve.values) for run in runs],
+            level,
+            band,
+            folds=fold_count(runs),
         )
         for runs in table.groups
     }
@@ -92,6 +95,7 @@ def band_of(
     confidence: float,
     kind: BandKind = "interval",
     most_steps: int | None = _MOST_STEPS,
+    folds: int = 0,
 ) -> Band:
     """Returns the mean curve and band of several runs, each given as x and y values."""
     curves = [in_order(*curve) for curve in curves]
@@ -125,10 +129,8 @@ def band_of(
         if kind == "range":
             return Band(steps, mean, least, greatest, count)
         widths = np.sqrt(squares / (count - 1))
-        if kind != "std":
-            widths = (
-                widths / np.sqrt(count)
-                if kind == "sem"
-                else rule.half_widths(widths, count, confidence)
-            )
+        if kind == "sem":
+            widths = widths * rule.fold_inflation(count, folds) / np.sqrt(count)
+        elif kind == "interval":
+            widths = rule.half_widths(widths * rule.fold_inflation(count, folds), count, confidence)
         return Band(steps, mean, mean - widths, mean + widths, count)

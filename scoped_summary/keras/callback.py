@@ -31,11 +31,12 @@ _watches: dict[int, "weakref.finalize[[Recorder], Any]"] = {}
 class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     """Logs a model's training to a run, and its validation to the run's `valid` split.
 
-    Both use the same tags, so they overlay. Steps count the optimizer's updates. They carry on
-    after a second `fit`, and in a new process after `initial_epoch` or from weights that were
-    saved in this run. What the run held beyond the step that training starts from is superseded,
-    unless that step is 0. `evaluate` logs to the `test` split. The run's status says whether
-    `fit` came to its end.
+    Both use the same tags, so they overlay. Steps count the optimizer's updates. `evaluate` logs to
+    the `test` split. The run's status says whether `fit` came to its end.
+
+    The steps go on after a second `fit`. In a new process, they go on if `fit` has an
+    `initial_epoch`, or if the model has the weights from the end of an epoch that this run logged.
+    Points from later steps are then hidden. A new model that starts from step 0 hides them all.
 
     Args:
         run: Where to log. It is flushed after each epoch, before any checkpoint, and stays open.

@@ -28,6 +28,7 @@ from scoped_summary.reader.rundata import RunData
 from scoped_summary.reader.tree import RunTree, warn_of_changed_hparams
 from scoped_summary.values import secrets
 from scoped_summary.values.arrays import Array
+from scoped_summary.values.caching import collector_paused
 
 _Value = TypeVar("_Value")
 
@@ -136,7 +137,8 @@ class Logs:
         """
         progress, self._progress = self._progress, None
         try:
-            has_changed = self._loader.refresh(progress)
+            with collector_paused():
+                has_changed = self._loader.refresh(progress)
         finally:
             self._tree = RunTree(self._loader)
         if problems := [problem for problem in self.problems if problem[:2] not in self._warned_of]:

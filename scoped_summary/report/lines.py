@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoped_summary.analysis import Run, RunCurve, band_of, labels, smoothing
+from scoped_summary.analysis import Run, RunCurve, band_of, fold_count, labels, smoothing
 from scoped_summary.report import scale as scales
 from scoped_summary.report.options import Options
 from scoped_summary.report.scale import Scale
@@ -169,7 +169,8 @@ def _line(
     positions = [curve.positions for curve in own]
     x, y, band, raw = positions[0], smooth[0], None, rough[0]
     if len(own) > 1:
-        means = band_of(list(zip(positions, smooth, strict=True)), confidence, options.band)
+        points = list(zip(positions, smooth, strict=True))
+        means = band_of(points, confidence, options.band, folds=fold_count(runs))
         x, y, band = means.steps, means.mean, (means.low, means.high)
         if options.smooth:
             raw = band_of(list(zip(positions, rough, strict=True)), confidence, "range").mean

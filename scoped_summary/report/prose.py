@@ -62,7 +62,7 @@ def method(comparison: Comparison) -> str:
     level = f"{100 * question.confidence:g}%"
     trimmed = " without the best and the worst quarter" if question.statistic == "iqm" else ""
     tests = "paired t tests" if question.paired else "Welch's t tests"
-    looks = f", over {question.looks} looks at the data" if question.looks > 1 else ""
+    looks = f", allowing for up to {question.looks} looks at the data" if question.looks > 1 else ""
     sentences = [
         f"Training is random, so each candidate's runs are summed up by their mean{trimmed}.",
         f"Its {level} interval (Student's t) shows how well that mean is known.",

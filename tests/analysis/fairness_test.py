@@ -93,6 +93,8 @@ class RuleTest(study_support.TestCase):
         first = verdict.candidates[0]
         expected = scipy.stats.t.isf(0.025, 9) * math.sqrt(first.std**2 * factor)
         self.assertAlmostEqual(first.high - first.mean, expected)
+        band = ss.bands(self.logdir, "loss", over=["rep", "fold"])[first.name]
+        self.assertAlmostEqual(band.high[-1], first.high)
         if paired:
             error = math.sqrt(np.var(values["b"] - values["a"], ddof=1) * factor)
             value, _, high, *_ = verdict.differences["b"]

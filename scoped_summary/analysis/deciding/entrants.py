@@ -90,12 +90,8 @@ class Sample(NamedTuple):
         return self.tested - len(self.finite)
 
     def inflation(self, size: int | None = None) -> float:
-        """Returns how much wider the error is for folds, which share their training data.
-
-        That is Nadeau and Bengio's correction: s² (1/n + 1/(k - 1)) in place of s²/n.
-        """
-        folds = self.entrant.folds
-        return math.sqrt(1 + (size or self.size) / (folds - 1)) if folds > 1 else 1.0
+        """Returns how much wider the error is for its folds, at its own size or another."""
+        return float(rule.fold_inflation(size or self.size, self.entrant.folds))
 
 
 def sample_of(entrant: Entrant, question: Question) -> Sample:

@@ -7,7 +7,7 @@ imported on first use, since that takes longer than a plain ranking.
 import math
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,6 +94,14 @@ def fisher(failures: int, size: int, other_failures: int, other_size: int) -> fl
     as_lopsided = range(failures, min(size, total) + 1)
     ways = sum(math.comb(size, own) * math.comb(other_size, total - own) for own in as_lopsided)
     return ways / math.comb(size + other_size, total)
+
+
+def fold_inflation(sizes: Any, folds: int) -> Any:
+    """Returns how much wider the error of a mean is over folds, which share their training data.
+
+    That is Nadeau and Bengio's correction: s² (1/n + 1/(k - 1)) in place of s²/n.
+    """
+    return (1 + sizes / (folds - 1)) ** 0.5 if folds > 1 else 1.0
 
 
 def half_widths(stds: Array, sizes: Array, confidence: float) -> Array:

@@ -1,7 +1,6 @@
 """`score`: the second stage of a comparison, from the run table to each candidate's values."""
 
 import math
-import re
 from typing import NamedTuple
 
 from scoped_summary.analysis.advice import Remedy, UsageError
@@ -11,11 +10,9 @@ from scoped_summary.analysis.deciding.entrants import LEAST_TRIALS, Entrant
 from scoped_summary.analysis.deciding.values import Point
 from scoped_summary.analysis.labels import position
 from scoped_summary.analysis.study import fields
-from scoped_summary.analysis.study.table import Candidates, Run, RunTable, names_of
+from scoped_summary.analysis.study.table import Candidates, Run, RunTable, fold_count, names_of
 from scoped_summary.errors import NotFoundError
 from scoped_summary.reader import ranking
-
-_FOLD = re.compile(r"(?<![a-z])(k?fold|cv)", re.I)
 
 
 class Scores(NamedTuple):
@@ -96,11 +93,6 @@ def _entrant(
     limit: float | None,
     search_run: str | None,
 ) -> Entrant:
-    folds = [
-        len({run.repeat[index] for run in runs if run.name != search_run})
-        for index, key in enumerate(table.layout.over)
-        if _FOLD.search(key)
-    ]
     best = last = math.nan
     if len(runs) == 1 and question.reach is None:
         curve = runs[0].curve.up_to(limit)
@@ -117,7 +109,7 @@ def _entrant(
         shown_values={},
         best=best,
         last=last,
-        folds=max(folds, default=0),
+        folds=fold_count(run for run in runs if run.name != search_run),
         search_run=search_run,
     )
 

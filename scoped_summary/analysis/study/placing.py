@@ -1,5 +1,6 @@
 """Reads each run's fields, repeat and task, and what it must share with its candidate's runs."""
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from scoped_summary.kinds.hparams import NULL, HParams
 # With this in `over`, runs that have equal settings are repeats, whatever they are called.
 WHOLE_NAME = "name"
 
+_FOLD = re.compile(r"(?<![a-z])(k?fold|cv)", re.I)
 _MOST_FIELDS_LISTED = 20
 
 
@@ -85,6 +87,7 @@ class _Placer:
         self._words = {key: WordList(key, words) for key, words in (layout.words or {}).items()}
         self._roles = [*layout.over, *filter(None, [layout.across])]
         self._seen: dict[Hashable, tuple[Hashable, HParams]] = {}
+        self._fold = next((n for n, key in enumerate(layout.over) if _FOLD.search(key)), None)
         self._asked = [*self._roles, *(layout.where or ())]
 
     def place(self, run: Run) -> Run:
@@ -132,6 +135,7 @@ class _Placer:
             stem=stem,
             task=task,
             repeat=tuple(values),
+            fold=None if self._fold is None else values[self._fold],
             joining=joining,
             key=key_of_candidate,
             left_out=self._reason_to_leave_out(run, known, task),

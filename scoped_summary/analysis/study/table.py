@@ -40,6 +40,7 @@ class Run(NamedTuple):
         stem: Its name without what is ignored, the repeat and the task.
         task: Its value of `across`.
         repeat: Its value of each name in `over`.
+        fold: Which of those is its fold, if it is one of a cross-validation.
         joining: What decides its candidate.
         key: What that gives. The runs of one candidate share it.
         candidate: That candidate's name.
@@ -63,6 +64,7 @@ class Run(NamedTuple):
     stem: str = ""
     task: str | None = None
     repeat: Repeat = ()
+    fold: str | None = None
     joining: Joining = "alone"
     key: Hashable = None
     candidate: str = ""
@@ -220,6 +222,11 @@ def by_repeat(runs: Iterable[Run]) -> list[list[Run]]:
     for run in runs:
         sets[run.candidate, run.task, run.repeat].append(run)
     return list(sets.values())
+
+
+def fold_count(runs: Iterable[Run]) -> int:
+    """Returns how many different folds some runs have."""
+    return len({run.fold for run in runs} - {None})
 
 
 def full_name(runs: Sequence[Run]) -> str:
