@@ -13,8 +13,8 @@ INTRODUCTION = """# The command
 Results go to standard output, and cautions to standard error.
 `python -m scoped_summary` is the same command.
 
-The flags that several commands share are listed once, at the end: for reading the files, for the study
-(what the folders mean), and for the question (what to compare)."""
+The flags that several commands share are listed once, at the end: for reading the files, for the
+study (what the folders mean), and for the question (what to compare)."""
 # Several commands have these groups, so each is listed once.
 SHARED = {"reading": "Reading", "the study": "The study", "the question": "The question"}
 
