@@ -59,7 +59,7 @@ def with_keras(top, is_ours, on_step):
     callbacks = [
         keras.callbacks.BackupAndRestore(f"{top}/model", delete_checkpoint=False),
         logger,
-        keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: on_step()),
+        keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: on_step()),
     ]
     data = np.ones((BATCHES, 1))
     model.fit(data, data, 1, EPOCHS, verbose=0, callbacks=callbacks)

@@ -119,7 +119,8 @@ class Study:
             elif "tag" in answer.arguments:
                 call = _compare_call(logs, known.request.asking(answer.arguments))
             else:
-                call = f"print({python_source(logs, self._request.changed(answer.arguments), is_study=True)})"
+                answered = self._request.changed(answer.arguments)
+                call = f"print({python_source(logs, answered, is_study=True)})"
             lines += [f"- {naming.printable(answer.text)}", f"  {naming.printable(call)}"]
         return "\n".join(lines)
 

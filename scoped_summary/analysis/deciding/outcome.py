@@ -68,9 +68,10 @@ class Candidate(_Defaults):
     shown_values: dict[str, list[float]] = dataclasses.field(default_factory=dict)
     settings: HParams = dataclasses.field(default_factory=dict)
     diverged: int = 0
-    finite_mean: float = math.nan
-    best: float = math.nan
-    last: float = math.nan
+    # From Python 3.13, a field that is NaN would make a candidate unequal to its own copy.
+    finite_mean: float = dataclasses.field(default=math.nan, compare=False)
+    best: float = dataclasses.field(default=math.nan, compare=False)
+    last: float = dataclasses.field(default=math.nan, compare=False)
     search_run: str | None = None
 
 
@@ -158,7 +159,7 @@ class Outcome(_Defaults):
     differences: dict[str, Difference] = dataclasses.field(default_factory=dict)
     tasks: Mapping[str, "Outcome"] = dataclasses.field(default_factory=dict)
     _: dataclasses.KW_ONLY
-    regret_after: float = math.nan
+    regret_after: float = dataclasses.field(default=math.nan, compare=False)
     effects: dict[str, list[Effect]] = dataclasses.field(default_factory=dict)
     checks: Sequence[Caution] = dataclasses.field(default=(), compare=False)
     saved_from: str | None = dataclasses.field(default=None, compare=False)
