@@ -67,7 +67,11 @@ class DialogueTest(study_support.TestCase):
             self.until("[1]: ")
             self.reply("")
         self.until("[Y/n]: ")
-        self.process.send_signal(signal.SIGINT)
+        # Python misses a signal that comes between its prompt and its wait for the answer.
+        while self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(10)
         self.assertEnds(130)
         self.assertEmpty(list(self.logdir.glob("*.yaml")))
 
