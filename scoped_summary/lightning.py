@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from scoped_summary import errors, training
+from scoped_summary import errors, names, training
 from scoped_summary.kinds import hparams
 from scoped_summary.reader.logs import Logs, tree_of
 from scoped_summary.torch.summary_writer import on_run
@@ -131,7 +131,8 @@ class SummaryLogger(Logger):
             if self._continuation and not epoch:
                 at = self._continuation.batch_step(split, list(numbers), step)
             elif self._continuation and not self._is_fitting:
-                at = training.evaluation_step(run, step or self._continuation.steps_done)
+                tags = {*numbers, *map(names.sanitize, numbers), *epoch}
+                at = training.evaluation_step(run, step or self._continuation.steps_done, tags)
             self._check_order(split, list(numbers), at)
             run.scalars(numbers | epoch, at)
         if self._is_fitting:

@@ -9,6 +9,7 @@ import json
 import time
 import warnings
 import weakref
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from scoped_summary import errors
@@ -94,18 +95,20 @@ def history(run: Run, runs: str | None = None) -> Logs | None:
     return None
 
 
-def last_step(logs: Logs | None) -> int | None:
-    """Returns the highest step of any scalar in a run's own folder."""
+def last_step(logs: Logs | None, tags: Collection[str] | None = None) -> int | None:
+    """Returns the highest step of some scalars, or of any, in a run's own folder."""
     if logs is None or "." not in logs.runs:
         return None
     scalars = (each for each in logs.contents(".") if each.kind == "scalar")
-    return max((each.last_step for each in scalars), default=None)
+    return max(
+        (each.last_step for each in scalars if tags is None or each.tag in tags), default=None
+    )
 
 
-def evaluation_step(split: Run, step: int) -> int:
+def evaluation_step(split: Run, step: int, tags: Collection[str] | None = None) -> int:
     """Returns the step nearest to a model's own at which an evaluation hides no earlier one."""
     recorder = recorder_of(split)
-    if (last := last_step(history(split, "."))) is not None and last >= step:
+    if (last := last_step(history(split, "."), tags)) is not None and last >= step:
         # Points share a step only within one file.
         step = last if _evaluated.get(recorder) == last else last + 1
     _evaluated[recorder] = step

@@ -101,7 +101,7 @@ def _divide_by_steps(files: list[FileData]) -> tuple[Attempts, list[_Restart]]:
     markers: list[Marker] = []
     for file in files:
         scalars = file.scalars()
-        opening = _declared_restart(file, earlier)
+        opening = _declared_restart(file, attempts[-1], earlier)
         if not (opening or file.markers):
             opening = _restart_in(scalars, earlier, markers)
         if opening:
@@ -118,10 +118,12 @@ def _divide_by_steps(files: list[FileData]) -> tuple[Attempts, list[_Restart]]:
     return attempts, restarts
 
 
-def _declared_restart(file: FileData, earlier: dict[str, list[Columns]]) -> _Opening | None:
+def _declared_restart(
+    file: FileData, earlier_files: list[FileData], earlier: dict[str, list[Columns]]
+) -> _Opening | None:
     """Returns a restart that needs no second point to be told.
 
-    That is a marker at step 0, or hyperparameters with a single point where a curve began.
+    That is a marker at step 0, or new hyperparameters with a single point where a curve began.
     """
     if file.markers:
         marker = file.markers[0]
@@ -132,6 +134,10 @@ def _declared_restart(file: FileData, earlier: dict[str, list[Columns]]) -> _Ope
             return _Opening(0, marker.wall_time, marker.wall_time, 0)
         return None
     if not (file.hparam_sets and earlier) or any(len(own) > 1 for own in file.scalars().values()):
+        return None
+    # Lightning's test stage logs the same hyperparameters again, with a placeholder at step 0.
+    is_same = any(file.hparam_sets[-1] in other.hparam_sets for other in earlier_files)
+    if is_same or file.declared_metrics:
         return None
     for tag, columns in file.scalars().items():
         first, last = earlier[tag][0].span() if tag in earlier else (0, 0)

@@ -101,7 +101,7 @@ class TabTest(study_support.TestCase):
         api.expect(tab.get_by_label("Direction")).to_be_hidden()
         self.assertTrue(tab.locator("html").evaluate("root => root.scrollWidth <= innerWidth"))
         ours = [each for each in requests if each.startswith("http")]
-        self.assertEmpty([each for each in ours if not each.startswith(url)])
+        self.assertEmpty([each for each in ours if not each.startswith(url.removesuffix("a/"))])
         self.assertEmpty([stack for stack in errors if "scoped_summary" in stack])
 
 

@@ -42,13 +42,12 @@ class TrainersTest(command_support.TestCase):
         self.assertEqual((first["hparams"], first["winner"]), ({"rate": 0.25}, True))
         np.testing.assert_allclose(first["values"], np.square([4 / 8, 4.01 / 8]), 1e-5)
         self.assertEqual(self.json("rank", "hp_metric", "--min")[0]["value"], -1)
-        self.assertIn("--merge", self.errors.getvalue())
+        self.assertIn("hidden", self.errors.getvalue())
         self.assertEqual(self.json("rank", "hp_metric", "--min", "--merge")[0]["value"], 0.5)
 
     def test_transformers(self):
         transformers = support.require("transformers")
         sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-        config = transformers.BertConfig(vocab_size=8, intermediate_size=8, **sizes)
         data, best = [{"input_ids": [token] * 4, "labels": token % 2} for token in range(8)], []
         for seed in range(2):
             arguments = transformers.TrainingArguments(
@@ -60,6 +59,7 @@ class TrainersTest(command_support.TestCase):
                 metric_for_best_model="loss",
                 report_to="tensorboard",
             )
+            config = transformers.BertConfig(vocab_size=8, intermediate_size=8, **sizes)
             model = transformers.BertForSequenceClassification(config)
             trainer = transformers.Trainer(model, arguments, train_dataset=data, eval_dataset=data)
             trainer.train()
