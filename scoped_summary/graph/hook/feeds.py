@@ -2,16 +2,14 @@
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 Ops = frozenset[tf.Operation]
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 _PIPELINES = ("IteratorGetNext", "MultiDeviceIteratorGetNext", "QueueDequeue", "Unstage")
-_MOST_HASHED, _LEAST_DISTINCTIVE = 1 << 17, 16
 
 
 def is_placeholder(op: tf.Operation) -> bool:
@@ -27,6 +25,13 @@ def is_pipeline(op: tf.Operation) -> bool:
 def is_input(op: tf.Operation) -> bool:
     """Tells whether an op brings data into the graph, or may be fed some."""
     return is_placeholder(op) or is_pipeline(op) or op.type == "PlaceholderWithDefault"
+
+
+def can_feed_back(tensor: tf.Tensor) -> bool:
+    """Tells whether a tensor can be fetched from one run and fed to another."""
+    graph = tensor.graph
+    is_array = tensor.dtype not in (tf.resource, tf.variant)
+    return bool(is_array and graph.is_fetchable(tensor) and graph.is_feedable(tensor))
 
 
 def graph_elements(graph: tf.Graph, nest: Any) -> Ops:
@@ -83,33 +88,6 @@ def unfed(graph: tf.Graph, fetches: Any, feed_dict: Any) -> list[tf.Operation]:
     """Returns the placeholders that some fetches need, and lack."""
     fed = graph_elements(graph, list(feed_dict or ()))
     return list(filter(is_placeholder, ancestors(graph_elements(graph, fetches), fed) - fed))
-
-
-class Sample(NamedTuple):
-    """What a fed value is known again by.
-
-    Attributes:
-        shape: Its shape.
-        digest: A hash of its numbers or, if it is large, of an even spread of them.
-        is_distinctive: Whether it is too varied to come up again by chance.
-    """
-
-    shape: tuple[int, ...]
-    digest: int
-    is_distinctive: bool
-
-
-def samples(graph: tf.Graph, feed_dict: Any) -> dict[Ops, Sample]:
-    """Returns a sample of each feed, by the ops that it is fed to."""
-    sampled = {}
-    for key, value in (feed_dict or {}).items():
-        if isinstance(value, np.ndarray | list | np.generic | float | int | bytes | str):
-            array = np.asarray(value)
-            picked = array.reshape(-1)[:: array.size // _MOST_HASHED | 1]
-            content = repr(picked.tolist()) if array.dtype == object else picked.tobytes()
-            is_varied = picked.size >= _LEAST_DISTINCTIVE and bool((picked != picked[0]).any())
-            sampled[graph_elements(graph, key)] = Sample(array.shape, hash(content), is_varied)
-    return sampled
 
 
 def iterator_behind(handle: tf.Tensor) -> tf.Operation:

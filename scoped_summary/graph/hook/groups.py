@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -33,6 +33,8 @@ class Group:
         inputs: The placeholders and pipelines that they depend on.
         metrics: The variables of the streaming metrics that they read.
         updates_metrics: Whether fetching them updates those.
+        data_for_metrics: If they are read after the run, the tensors that they need from the run.
+            Within a run, a metric's value could be read before its update.
         last_point: When training last gave them a point.
         follows_step: Whether the last run that advanced the global step had their inputs.
         lacking: The inputs that the last run without them lacked.
@@ -44,14 +46,28 @@ class Group:
     inputs: Ops
     metrics: Ops
     updates_metrics: bool
+    data_for_metrics: list[tf.Tensor] | None
     last_point: Mark | None = None
     follows_step: bool = False
     lacking: Ops = frozenset()
 
     @property
-    def only_reads_metrics(self) -> bool:
-        """Whether they are metrics' values. Within a run, those could be read before the update."""
-        return bool(self.metrics) and not (self.updates_metrics or self.inputs)
+    def fetches_in_run(self) -> object:
+        """What to add to the user's run."""
+        return self.fetches if self.data_for_metrics is None else self.data_for_metrics
+
+
+def read_metrics(session: Any, results: dict[Group, Any]) -> dict[Group, nest.Nest]:
+    """Evaluates the groups that are read after a run, given that run's `fetches_in_run`."""
+    fetches: dict[Group, nest.Nest] = {}
+    feed: dict[tf.Tensor, Any] = {}
+    for group, result in results.items():
+        if group.data_for_metrics is not None:
+            fetches[group] = group.fetches
+            feed.update(zip(group.data_for_metrics, result, strict=True))
+    if not fetches:
+        return {}
+    return dict(zip(fetches, session.run(list(fetches.values()), feed), strict=True))
 
 
 def grouped(gathered: Gathered, effects: GraphEffects) -> list[Group]:
@@ -79,6 +95,14 @@ def grouped(gathered: Gathered, effects: GraphEffects) -> list[Group]:
     groups = []
     for (needed, _, _), entries_by_replica in members.items():
         fetches = packing.pack(entries_by_replica)
+        metrics = frozenset(needed & effects.metrics)
+        updates_metrics = not needed.isdisjoint(effects.metric_updates)
+        data_for_metrics = None
+        if metrics and not updates_metrics:
+            tensors = [
+                each for _, (entry,) in entries_by_replica for each in entry.tensors.values()
+            ]
+            data_for_metrics = _data_beside(metrics, tensors, upstream)
         groups.append(
             Group(
                 fetches,
@@ -87,8 +111,26 @@ def grouped(gathered: Gathered, effects: GraphEffects) -> list[Group]:
                     (entry.field.folder, entry.field.tag) for _, (entry,) in entries_by_replica
                 ],
                 inputs=frozenset(filter(feeds.is_input, needed)),
-                metrics=frozenset(needed & effects.metrics),
-                updates_metrics=not needed.isdisjoint(effects.metric_updates),
+                metrics=metrics,
+                updates_metrics=updates_metrics,
+                data_for_metrics=data_for_metrics,
             )
         )
     return groups
+
+
+def _data_beside(
+    metrics: Ops, tensors: list[tf.Tensor], upstream: dict[tf.Operation, set[tf.Operation]]
+) -> list[tf.Tensor] | None:
+    """Returns what some tensors need from a run's inputs, or `None` if that cannot be fed again."""
+
+    def is_data(op: tf.Operation) -> bool:
+        return bool(upstream[op]) and upstream[op].isdisjoint(metrics)
+
+    needed = feeds.ancestors(tensor.op for tensor in tensors)
+    reading = [op for op in needed if not upstream[op].isdisjoint(metrics)]
+    if any(is_data(awaited) for op in reading for awaited in op.control_inputs):
+        return None
+    used = {*tensors, *(tensor for op in reading for tensor in op.inputs)}
+    data = [tensor for tensor in used if is_data(tensor.op)]
+    return data if all(map(feeds.can_feed_back, data)) else None

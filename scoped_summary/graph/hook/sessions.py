@@ -1,7 +1,8 @@
 """What the hooks of one session know together, and how they act before a checkpoint.
 
 A `MonitoredTrainingSession` calls its checkpoint hook before the user's hooks. So the raw session's
-`run` is wrapped: hooks get their values as soon as it returns, and flush before it saves.
+`run` is wrapped: hooks get their values as soon as it returns, and flush before it saves. Its
+`close` is wrapped too, because a hook's `end` is not called after an exception.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -9,12 +10,11 @@ from typing import Any, NamedTuple, Protocol
 import tensorflow as tf
 
 from scoped_summary.graph import internals
-from scoped_summary.graph.hook import feeds
+from scoped_summary.graph.hook import batches, feeds
 from scoped_summary.graph.hook.effects import Effects, GraphEffects
 from scoped_summary.graph.hook.feeds import Ops
 
 _ATTRIBUTE = "_scoped_summary_state"
-_MOST_REMEMBERED = 50_000
 
 
 class Hook(Protocol):
@@ -24,6 +24,8 @@ class Hook(Protocol):
 
     def _before_checkpoint(self, *, is_between_evaluations: bool) -> None: ...
 
+    def _before_close(self) -> None: ...
+
 
 class Request(NamedTuple):
     """One run of the user's.
@@ -31,20 +33,21 @@ class Request(NamedTuple):
     Attributes:
         effects: What its own fetches take and do.
         fed: The ops that it feeds.
-        samples: What `feeds.samples` gives for its feeds, if a held-out hook needs that.
+        samples: A sample of each of its feeds, if a held-out hook needs that.
     """
 
     effects: Effects
     fed: Ops
-    samples: dict[Ops, feeds.Sample]
+    samples: dict[Ops, batches.Sample]
 
-    def arrays(self) -> frozenset[tuple[Ops, feeds.Sample]]:
+    def batch(self) -> batches.Batch:
         """Returns the samples of its batch, without its rates and switches."""
         return frozenset((key, sample) for key, sample in self.samples.items() if sample.shape)
 
     def has_batch_of(self, other: "Request") -> bool:
         """Tells whether it feeds the arrays of another run."""
-        return bool(arrays := self.arrays()) and arrays <= other.arrays()
+        batch = self.batch()
+        return bool(batch) and batch <= other.batch()
 
 
 class SessionState:
@@ -73,12 +76,13 @@ class SessionState:
         self._graph = session.graph
         self._hooks: list[Hook] = []
         self._last_training: Request | None = None
-        self._trained_on: dict[int, None] = {}
+        self._training_data = batches.TrainingData()
         # How each iterator was last initialized: now, and when the session last trained.
         self._datasets: dict[tf.Operation, object] = {}
         self._training_datasets = self._datasets
         self._current: tuple[Any, Request] | None = None
         self._run, session.run = session.run, self._watched_run
+        self._close, session.close = session.close, self._watched_close
 
     @classmethod
     def join(cls, session: Any, effects: GraphEffects, hook: Hook) -> "SessionState":
@@ -95,11 +99,12 @@ class SessionState:
         asked = run_context.original_args
         fed = feeds.graph_elements(self._graph, list(asked.feed_dict or ()))
         effects = self._effects.of(feeds.graph_elements(self._graph, asked.fetches), fed)
-        samples = feeds.samples(self._graph, asked.feed_dict) if self.held_out else {}
+        arrays = batches.fed_arrays(self._graph, asked.feed_dict) if self.held_out else {}
+        samples = {key: batches.sample_of(array) for key, array in arrays.items()}
         request = Request(effects, fed, samples)
         self._current = run_context, request
 
-        self.shows_training_data = not effects.trains and self._repeats_training(request)
+        self.shows_training_data = not effects.trains and self._repeats_training(request, arrays)
         self.used |= effects.pipelines | effects.updated
         self.trained_metrics -= effects.reset
         if effects.trains or self.shows_training_data:
@@ -108,28 +113,21 @@ class SessionState:
             self._datasets = self._datasets | {feeds.iterator_behind(op.inputs[1]): (op, samples)}
         self.has_advanced |= effects.advances
         if effects.trains:
-            self._remember_training(request)
+            self.has_trained, self._last_training = True, request
+            self._training_datasets = self._datasets
+            self._training_data.add(request.batch(), arrays)
         return request
 
-    def _remember_training(self, request: Request) -> None:
-        self.has_trained, self._last_training = True, request
-        self._training_datasets = self._datasets
-        self._trained_on.update(dict.fromkeys(map(hash, request.arrays())))
-        if len(self._trained_on) > 2 * _MOST_REMEMBERED:
-            self._trained_on = dict.fromkeys(list(self._trained_on)[-_MOST_REMEMBERED:])
-
-    def _repeats_training(self, request: Request) -> bool:
-        """Tells whether a run is fed a batch that was trained on, or reads training's dataset."""
+    def _repeats_training(self, request: Request, arrays: batches.Fed) -> bool:
+        """Tells whether a run is fed data that was trained on, or reads training's dataset."""
         training = self._last_training
         if training is None:
             return False
         if request.effects.pipelines:
             return self._reads_dataset_of(request, training)
-        arrays = request.arrays()
-        is_distinctive = any(sample.is_distinctive for _, sample in arrays)
-        if is_distinctive and all(hash(array) in self._trained_on for array in arrays):
-            return True
-        return request.has_batch_of(training)
+        return request.has_batch_of(training) or self._training_data.includes(
+            request.batch(), arrays
+        )
 
     def _reads_dataset_of(self, request: Request, training: Request) -> bool:
         pipelines = request.effects.pipelines
@@ -159,6 +157,14 @@ class SessionState:
             for hook in filter(results.__contains__, self._hooks):
                 hook._take_results(results[hook])
         return results
+
+    def _watched_close(self) -> None:
+        hooks, self._hooks = self._hooks, []
+        try:
+            for hook in hooks:
+                hook._before_close()
+        finally:
+            self._close()
 
     def _saves(self, fetch: Any) -> bool:
         return self._effects.of(feeds.graph_elements(self._graph, fetch), frozenset()).saves

@@ -10,11 +10,12 @@ import tensorflow as tf
 
 from scoped_summary import errors, names, splits
 from scoped_summary.events.logdir import Logdir
+from scoped_summary.graph.hook import groups
 from scoped_summary.graph.hook.effects import GraphEffects
 from scoped_summary.graph.hook.feeds import Ops
-from scoped_summary.graph.hook.groups import Group, Mark, grouped
+from scoped_summary.graph.hook.groups import Group, Mark
 from scoped_summary.graph.hook.sessions import Request, SessionState
-from scoped_summary.graph.hook.stretches import Evaluation
+from scoped_summary.graph.hook.stretches import Evaluation, Point
 from scoped_summary.graph.summary import ScopedSummary, gather
 from scoped_summary.scopes import nest
 from scoped_summary.scopes.base import as_list
@@ -102,7 +103,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         summaries = as_list(self._summaries, ScopedSummary)
         gathered = gather(summaries, self._only)
         self._effects = GraphEffects(_v1.get_default_graph(), self._global_step)
-        self._groups = grouped(gathered, self._effects)
+        self._groups = groups.grouped(gathered, self._effects)
         if not self._groups and not all(summary.skip_summary for summary in summaries):
             chosen = f" that matches {self._only}" if self._only else ""
             errors.warn(
@@ -120,6 +121,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         self._step = self._restored_step = int(self._read_step())
         self._stride = 1
         self._evaluation: Evaluation | None = None
+        self._last_points: list[Point] = []
         self._asked: list[Group] | None = None
         self._waiting: dict[Group, tuple[nest.Nest, int]] = {}
         for group in self._groups:
@@ -136,17 +138,14 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         self._step = step
 
         if request.effects.trains:
-            if self._evaluation:
-                self._evaluation.drop_batch_of(request)
-            self._end_evaluation()
+            self._end_evaluation(request)
             self._asked = [] if self._is_held_out else self._due_in_training(request)
         else:
             # Another checkpoint was restored. In training, though, other workers move the step.
             if self._evaluation and self._evaluation.step != step and not self._state.has_trained:
                 self._end_evaluation()
             self._asked = self._wanted_in_evaluation(request)
-        with_run = [group.fetches for group in self._asked if not group.only_reads_metrics]
-        return _v1.train.SessionRunArgs(with_run)
+        return _v1.train.SessionRunArgs([group.fetches_in_run for group in self._asked])
 
     def after_run(self, run_context: Any, run_values: Any) -> None:
         """Writes the summaries, or adds them to the evaluation, unless that is done already."""
@@ -154,7 +153,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 
     def end(self, session: Any) -> None:
         """Flushes, and warns of the summaries that were never recorded."""
-        self._end_evaluation()
+        self._end_last_evaluation()
         self._write_waiting()
         self._writer.flush()
         self._warn_of_unrecorded()
@@ -230,9 +229,9 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     def _is_given_data(self, group: Group, request: Request) -> bool:
         return bool(group.metrics or self._effects.of(group.ops, request.fed).data)
 
-    def _reset_own_metrics(self, groups: list[Group]) -> None:
+    def _reset_own_metrics(self, ready: list[Group]) -> None:
         """Starts afresh the metrics that only this hook updates, since nobody else would."""
-        unused = {op for group in groups for op in group.metrics} - self._state.used
+        unused = {op for group in ready for op in group.metrics} - self._state.used
         resets = self._effects.metric_resets
         if unused and self._evaluated:
             self._session.run([resets[op] for op in unused & resets.keys()])
@@ -241,17 +240,14 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         asked, self._asked = self._asked, None
         if asked is None or not (asked or self._restored_step):
             return
-        with_run = [group for group in asked if not group.only_reads_metrics]
-        values = dict(zip(with_run, results or (), strict=True))
-        if afterwards := [group for group in asked if group.only_reads_metrics]:
-            read = self._session.run([group.fetches for group in afterwards])
-            values.update(zip(afterwards, read, strict=True))
+        values = dict(zip(asked, results or (), strict=True))
+        values |= groups.read_metrics(self._session, values)
         self._state.recorded.update(*(group.curves for group in asked if group.last_point is None))
 
         if self._request.effects.trains:
             self._record_training(values)
         elif values:
-            self._evaluation = self._evaluation or Evaluation(self._step)
+            self._evaluation = self._evaluation or Evaluation(self._step, self._last_points)
             self._evaluation.add(self._request, values)
 
     def _record_training(self, values: dict[Group, nest.Nest]) -> None:
@@ -282,13 +278,47 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
                 group.last_point = Mark(step, time.monotonic())
                 self._writer.write(collected, step, split=self._split)
 
-    def _end_evaluation(self) -> None:
+    def _take_evaluation(self) -> Evaluation | None:
         evaluation, self._evaluation = self._evaluation, None
         # In a training hook's folder, an evaluation would pass for a point of training.
-        if evaluation and (self._is_held_out or not self._state.has_trained):
-            for values in evaluation.result():
-                self._writer.write(values, evaluation.step, split=self._split)
-            self._evaluated |= evaluation.groups
+        return evaluation if self._is_held_out or not self._state.has_trained else None
+
+    def _end_evaluation(self, training: Request | None = None) -> None:
+        if evaluation := self._take_evaluation():
+            self._write_point(evaluation.point(training), evaluation.step)
+
+    def _end_last_evaluation(self) -> None:
+        evaluation = self._take_evaluation()
+        if evaluation is None:
+            return
+        point = evaluation.final_point()
+        self._write_point(point, evaluation.step)
+        if unusual := len(evaluation.point().batches) - len(point.batches):
+            errors.warn(
+                f"SummaryHook left {unusual} of the session's last runs out of the split "
+                f"{self._split!r}. They were fed other data than the evaluations before them, so "
+                "they may be a test set. To record them, use a session of their own, or "
+                "writer.write(session.run(summary.collect(), feed), step, split=...)."
+            )
+
+    def _write_point(self, point: Point, step: int) -> None:
+        if not point.batches:
+            return
+        for values in point.parts():
+            self._writer.write(values, step, split=self._split)
+        self._evaluated |= point.groups
+        self._last_points = [*self._last_points[-1:], point]
+
+    def _before_close(self) -> None:
+        if self._evaluation and self._evaluation.is_whole():
+            self._end_last_evaluation()
+        self._write_waiting()
+        if cut_short := self._take_evaluation():
+            errors.warn(
+                f"An exception ended the session, perhaps within the evaluation at step "
+                f"{cut_short.step}, so SummaryHook wrote no point for it. To stop early and keep "
+                "the point, leave the loop with break."
+            )
 
     def _before_checkpoint(self, *, is_between_evaluations: bool) -> None:
         if is_between_evaluations and self._state.has_trained:
