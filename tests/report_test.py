@@ -203,6 +203,21 @@ class KindsOfPageTest(study_support.TestCase):
         self.assertIn("Wholly off the scale: 'far/seed=0'", text)
         self.assertIn("the axis is linear", self.page(lambda _: ["loss", "--max", "--log"]))
 
+    def test_an_interval_that_runs_past_the_axis_is_marked(self):
+        self.seeds(a=[0, 1], b=[0.4, 0.41, 0.42])
+        text = self.page(lambda _: ["loss", "--min", "--over", "seed"])
+        # Student's t with one degree of freedom gives 0.5 ± 6.353.
+        self.assertRegex(
+            text, r"a: the interval goes on to -5\.853.*a: the interval goes on to 6\.853"
+        )
+        self.assertNotIn("b: the interval goes on", text)
+
+    def test_trials_that_failed_before_their_first_point_are_counted(self):
+        self.log("a")
+        self.log("b")
+        self.log("c", [], hparams={"lr": 9}, status="failed")
+        self.assertIn("1 more run failed before logging it", self.page(lambda _: ["loss", "--min"]))
+
     def test_the_command_that_a_page_shows_makes_it_again(self):
         report_support.repeats(self.logdir)
         path, logs = (

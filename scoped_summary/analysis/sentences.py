@@ -129,6 +129,9 @@ def _qualifications(outcome: Outcome) -> list[str]:
     notes, candidates = [], outcome.candidates
     if outcome.set_aside and outcome.has_repeats and not outcome.baseline:
         notes.append(f"That leaves out {counted(outcome.set_aside, 'single run')} that did worse.")
+    is_baseline_single = any(c.name == outcome.baseline and len(c.values) == 1 for c in candidates)
+    if is_baseline_single and outcome.has_repeats:
+        notes.append("The baseline has one run, so no difference can be tested.")
     if outcome.absent_baseline:
         absent = _name(outcome, outcome.absent_baseline)
         notes.append(f"That leaves out the baseline {absent}, which lacks a task.")
@@ -249,8 +252,9 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling) -> str:
     steps = [f"{_repeats(outcome)}, and ask again with {spell({'looks': 2 * outcome.looks})}."]
     if not outcome.is_worth_running:
         steps = [f"More {outcome.repeat_word}s would cost much and settle little."]
-    ends = [abs(end) for name in by_outcome["unclear"] for end in outcome.differences[name][1:3]]
-    if all(map(math.isfinite, ends)):
+    still_open = [name for name in by_outcome["unclear"] if name in outcome.more]
+    ends = [abs(end) for name in still_open for end in outcome.differences[name][1:3]]
+    if ends and all(map(math.isfinite, ends)):
         margin = _rounded_up(max(ends))
         steps.append(
             f"If a difference of {_amount(outcome, margin)} does not matter, "

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from scoped_summary.analysis import labels
 from scoped_summary.analysis.advice import UsageError
 from scoped_summary.analysis.deciding import rule
-from scoped_summary.analysis.deciding.outcome import Candidate, Outcome
+from scoped_summary.analysis.deciding.outcome import Candidate, Outcome, tested_part
 from scoped_summary.analysis.study import fields, placing
 from scoped_summary.analysis.study.table import RunTable
 from scoped_summary.analysis.tables import Table
@@ -108,9 +108,11 @@ def for_paper(outcome: Outcome, settings: Settings | None = None) -> Table:
             if name in by_name and is_starred(own, by_name[name]):
                 bold.add((row, len(rows.headings)))
         rows = rows.with_column(title, (spelled.get(name, "-") for name in order), right=True)
-        rows = _with_shown(rows, own, order, f"{title}: " if own is not outcome else "")
+        if own is not outcome:
+            rows = _with_shown(rows, own, order, f"{title}: ")
     if outcome.baseline:
         rows = _with_differences(rows, outcome, order, f"{100 * outcome.confidence:g}% interval")
+    rows = _with_shown(rows, outcome, order)
     for key, values in (settings or {}).items():
         rows = rows.with_column(labels.shown(key), _setting_cells(values, order))
     return rows._replace(bold=bold)
@@ -237,13 +239,17 @@ def _with_shown(rows: Table, outcome: Outcome, names: Sequence[str], prefix: str
     wanted = set(names)
     candidates = [candidate for candidate in outcome.candidates if candidate.name in wanted]
     for tag, title in shown_headings(outcome).items():
-        samples = (c.shown_values.get(tag, [c.shown[tag]]) for c in candidates)
-        texts = _spread_texts([rule.summarize(sample)[:2] for sample in samples])
+        texts = _spread_texts([_shown_spread(candidate, tag) for candidate in candidates])
         cells = {candidate.name: text for candidate, text in zip(candidates, texts, strict=True)}
         rows = rows.with_column(
             prefix + title, (cells.get(name, "-") for name in names), right=True
         )
     return rows
+
+
+def _shown_spread(candidate: Candidate, tag: str) -> tuple[float, float]:
+    values = candidate.shown_values.get(tag, [candidate.shown[tag]])
+    return rule.summarize(tested_part(values, candidate.runs, candidate.search_run))[:2]
 
 
 def _with_differences(rows: Table, outcome: Outcome, names: Sequence[str], interval: str) -> Table:

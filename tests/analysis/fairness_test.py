@@ -146,6 +146,49 @@ class NextStepTest(study_support.TestCase):
         suggested = json.loads(self.command("study", self.logdir, "--json"))["command"]
         self.assertEqual(suggested[2:], ["loss", "--min", "--over", "seed"])
 
+    def confirmed_search(self):
+        for number in range(8):
+            self.log(f"t{number}", number / 10, test=[0], hparams={"kind": min(number, 3)})
+        for number, seed in itertools.product((0, 1), (1, 2, 3)):
+            self.log(f"t{number}/seed={seed}", 1 + number + seed / 100, test=[seed])
+
+    def test_the_searchs_run_is_not_in_what_is_shown(self):
+        self.confirmed_search()
+        verdict = self.compare(**OVER, show="test")
+        self.assertEqual(verdict.winner.shown, {"test": 2})
+        self.assertEqual(verdict.winner.shown_values, {"test": [0, 1, 2, 3]})
+        self.assertRegex(verdict.to_markdown(), r"t0 \| 1\+3 .* 2\.0+ ± 1\.0+ ")
+
+    @parameterized.parameters(
+        {"runs": ["t0", "t0/*", "t1", "t1/*"]},
+        {"exclude": ["t[2-7]"]},
+        {"where": {"kind": 0}},
+    )
+    def test_leaving_out_the_other_trials_does_not_undo_the_search(self, **filters):
+        self.confirmed_search()
+        first = self.compare(**OVER, **filters).candidates[0]
+        self.assertEqual(first.search_run, "t0")
+        self.assertAlmostEqual(first.mean, 1.02)
+        self.assertIn("1+3", self.rank(**OVER, **filters))
+
+    def test_trials_that_lost_the_search_do_not_keep_a_baseline_open(self):
+        self.confirmed_search()
+        verdict = self.compare(**OVER, baseline="t1")
+        self.assertEqual((verdict.more, verdict.advice), ({}, "Take 't0' over the baseline."))
+
+    def test_a_baseline_with_one_run_is_what_needs_repeats(self):
+        self.log("base", 0.9)
+        self.seeds(new=np.linspace(0.2, 0.3, 24))
+        verdict = self.compare(**OVER, baseline="base")
+        self.assertEqual(verdict.more, {"base": 3})
+        self.assertIn("The baseline has one run", verdict.sentence)
+        self.assertStartsWith(verdict.advice, "Run 3 more seeds of 'base'")
+
+    def test_a_difference_stands_beside_the_values_that_it_is_of(self):
+        self.confirmed_search()
+        markdown = self.compare(**OVER, baseline="t1", show="test").to_markdown()
+        self.assertIn("| loss | difference | 95% interval | outcome | test |", markdown)
+
     def test_it_says_what_more_seeds_would_buy(self):
         self.seeds(a=[1, 1.1, 1.2], b=[1.05, 1.15, 1.25])
         verdict = self.compare(**OVER, looks=2)
@@ -173,6 +216,12 @@ class SingleRunsTest(study_support.TestCase):
     def test_a_random_search_gets_no_claim(self):
         for number in range(8):
             self.log(f"t{number}", hparams=dict(zip("abc", self.random.random(3), strict=True)))
+        self.assertEmpty(self.compare().effects)
+
+    def test_nor_does_one_whose_settings_depend_on_the_model(self):
+        for number in range(8):
+            own = {"model": "mlp", "lr": self.random.random()} if number % 2 else {"model": "sgd"}
+            self.log(f"t{number}", hparams=own | {"alpha": self.random.random()})
         self.assertEmpty(self.compare().effects)
 
     def test_json_has_all_that_the_text_says(self):

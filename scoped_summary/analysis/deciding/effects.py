@@ -26,9 +26,7 @@ def effects(tasks: Sequence[Sequence[Trial]]) -> dict[str, list[Effect]]:
         if math.isfinite(value)
     ]
     factors = _factors([settings for _, settings, _ in trials])
-    # A setting that differs in every trial, as in a random search, leaves no pairs for the others.
-    unmatched = [name for name, column in factors.items() if len(set(column)) == len(column)]
-    if len(factors) < 2 or len(unmatched) > 1:
+    if len(factors) < 2 or _is_random_search(list(factors.values())):
         return {}
     rows = list(zip(*factors.values(), strict=True))
     found = {}
@@ -56,6 +54,13 @@ def _factors(settings: list[HParams]) -> dict[str, list[Any]]:
         joined = [", ".join(map(str, row)) for row in zip(first, *others, strict=True)]
         factors[", ".join(columns)] = joined if others else first
     return factors
+
+
+def _is_random_search(columns: list[list[Any]]) -> bool:
+    """Tells whether one setting differs in every trial, and another wherever it applies."""
+    given = ([value for value in column if value is not None] for column in columns)
+    drawn = [values for values in given if len(set(values)) == len(values) > 1]
+    return len(drawn) > 1 and any(len(values) == len(columns[0]) for values in drawn)
 
 
 def _measure(sets: list[dict[Any, list[float]]]) -> list[Effect]:

@@ -12,7 +12,7 @@ from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding import contest as contests
 from scoped_summary.analysis.deciding import effects, planning, rule
 from scoped_summary.analysis.deciding.entrants import Entrant, Sample, arrays_of, sample_of
-from scoped_summary.analysis.deciding.outcome import Candidate, Difference, Outcome
+from scoped_summary.analysis.deciding.outcome import Candidate, Difference, Outcome, tested_part
 
 # In standard deviations of the other runs.
 _WILD_DISTANCE = 10
@@ -80,7 +80,11 @@ def judge(entrants: Sequence[Entrant], question: Question) -> Outcome:
         ],
     )
     baseline = next((each for each in samples if is_named(each.name, question.baseline)), None)
-    return _with_baseline(outcome, samples, baseline, question) if baseline else outcome
+    if baseline is None:
+        return outcome
+    is_confirming = any(entrant.search_run for entrant in entrants)
+    dropped = {sample.name for sample in singles.set_aside if is_confirming}
+    return _with_baseline(outcome, samples, baseline, dropped, question)
 
 
 def is_named(name: str, wanted: str | None) -> bool:
@@ -151,7 +155,10 @@ def _candidates(samples: list[Sample], out: set[str], question: Question) -> lis
                 high=sample.mean + half_width,
                 hparams=entrant.hparams,
                 could_be_best=entrant.name not in out and (bool(sample.finite) or len(samples) > 1),
-                shown={tag: rule.summarize(own)[0] for tag, own in entrant.shown_values.items()},
+                shown={
+                    tag: rule.summarize(tested_part(values, entrant.runs, entrant.search_run))[0]
+                    for tag, values in entrant.shown_values.items()
+                },
                 shown_values=entrant.shown_values,
                 settings=entrant.settings,
                 diverged=sample.diverged,
@@ -165,9 +172,12 @@ def _candidates(samples: list[Sample], out: set[str], question: Question) -> lis
 
 
 def _with_baseline(
-    outcome: Outcome, samples: list[Sample], baseline: Sample, question: Question
+    outcome: Outcome, samples: list[Sample], baseline: Sample, dropped: set[str], question: Question
 ) -> Outcome:
-    """Adds each other candidate's difference from a baseline, which then decides what is next."""
+    """Adds each other candidate's difference from a baseline, which then decides what is next.
+
+    The trials in `dropped` lost a search, so they need no repeats.
+    """
     others = [sample for sample in samples if sample is not baseline]
     rivals = [sample for sample in others if sample.size > 1]
     tested = {}
@@ -187,8 +197,12 @@ def _with_baseline(
         low, high = value - half_width, value + half_width
         verdict = _outcome_against(sample, baseline, low, high, question)
         differences[sample.name] = Difference(value, low, high, p_value, verdict)
-    unclear = [sample for sample in others if differences[sample.name].outcome == "unclear"]
-    more = planning.doubling(samples if question.paired else [baseline, *unclear])
+    unclear = [
+        sample
+        for sample in others
+        if differences[sample.name].outcome == "unclear" and sample.name not in dropped
+    ]
+    more = planning.against_baseline(samples, baseline, unclear, question)
     return dataclasses.replace(
         outcome,
         differences=differences,

@@ -75,6 +75,15 @@ class Candidate(_Defaults):
     search_run: str | None = None
 
 
+def tested_part(
+    values: Sequence[float], runs: Sequence[str], search_run: str | None
+) -> list[float]:
+    """Returns a value for each of a candidate's runs, without that of the search's own run."""
+    if search_run not in runs:
+        return list(values)
+    return [value for run, value in zip(runs, values, strict=True) if run != search_run]
+
+
 class Difference(NamedTuple):
     """How a candidate compares with the baseline.
 

@@ -97,7 +97,20 @@ def plan(
     return Plan(regret, False, more, regret_after, is_affordable and is_useful)
 
 
-def doubling(samples: Sequence[Sample]) -> dict[str, int]:
+def against_baseline(
+    samples: Sequence[Sample], baseline: Sample, unclear: list[Sample], question: Question
+) -> dict[str, int]:
+    """Returns the repeats that could settle the unclear differences from a baseline."""
+    if question.paired:
+        return _doubling(samples)
+    if baseline.tested == 1 and any(sample.size > 1 for sample in unclear):
+        # No difference was tested, so the repeated candidates may have runs enough.
+        singles = [sample for sample in unclear if sample.size < 2]
+        return {sample.name: _FRESH_REPEATS for sample in (baseline, *singles)}
+    return _doubling([baseline, *unclear])
+
+
+def _doubling(samples: Sequence[Sample]) -> dict[str, int]:
     """Returns the repeats that would double some candidates' runs."""
     return {sample.name: sample.tested for sample in samples}
 
@@ -110,12 +123,12 @@ def _repeats_to_run(
     question: Question,
 ) -> dict[str, int]:
     if question.paired:
-        return doubling(samples)
+        return _doubling(samples)
     if contest.repeated and question.method == "welch":
-        return doubling([sample for sample in samples if sample.name not in contest.out])
+        return _doubling([sample for sample in samples if sample.name not in contest.out])
     doubled = [*contest.repeated[:1], *(rival.sample for rival in close), *singles.undecided]
     confirmed = singles.promising[:_MOST_CONFIRMED]
-    return doubling(doubled) | {sample.name: _FRESH_REPEATS for sample in confirmed}
+    return _doubling(doubled) | {sample.name: _FRESH_REPEATS for sample in confirmed}
 
 
 def _bar(contest: Contest, question: Question) -> float:

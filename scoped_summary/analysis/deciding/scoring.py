@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from scoped_summary.analysis.advice import Remedy, UsageError
 from scoped_summary.analysis.arguments import Question
-from scoped_summary.analysis.deciding import values
-from scoped_summary.analysis.deciding.entrants import LEAST_TRIALS, Entrant
+from scoped_summary.analysis.deciding import searches, values
+from scoped_summary.analysis.deciding.entrants import Entrant
 from scoped_summary.analysis.deciding.values import Point
 from scoped_summary.analysis.labels import position
 from scoped_summary.analysis.study import fields
-from scoped_summary.analysis.study.table import Candidates, Run, RunTable, fold_count, names_of
+from scoped_summary.analysis.study.table import Run, RunTable, fold_count, names_of
 from scoped_summary.errors import NotFoundError
 from scoped_summary.reader import ranking
 
@@ -74,7 +74,7 @@ def score_task(
     points = values.points_of(curves | alike, question, limit)
     scored = {name: [run for run in own if run.name in points] for name, own in candidates.items()}
     scored = {name: own for name, own in scored.items() if own}
-    search_runs = _search_runs(scored)
+    search_runs = searches.search_runs(scored, table)
     entrants = [
         _entrant(own, points, table, question, limit, search_runs.get(name))
         for name, own in scored.items()
@@ -112,20 +112,6 @@ def _entrant(
         folds=fold_count(run for run in runs if run.name != search_run),
         search_run=search_run,
     )
-
-
-def _search_runs(candidates: Candidates) -> dict[str, str]:
-    """Returns the run that got each candidate chosen in a search, if fresh repeats followed it."""
-    singles = sum(len(runs) == 1 for runs in candidates.values())
-    if singles < LEAST_TRIALS or singles == len(candidates):
-        return {}
-    by_start = {name: sorted(runs, key=lambda run: run.start) for name, runs in candidates.items()}
-    last_trial_began = max(runs[0].start for runs in by_start.values())
-    return {
-        name: runs[0].name
-        for name, runs in by_start.items()
-        if len(runs) > 2 and runs[1].start > last_trial_began
-    }
 
 
 def _split_to_show(table: RunTable, tag: str, question: Question) -> str | None:
