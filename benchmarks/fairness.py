@@ -22,7 +22,7 @@ from scoped_summary.analysis.deciding.entrants import Entrant
 STUDIES, LOGGED_STUDIES, FOLDS = 2000, 500, 5
 LEARNERS = {
     "logistic regression": linear_model.LogisticRegression,
-    "a decision tree": lambda: tree.DecisionTreeClassifier(max_depth=4),
+    "a decision tree": lambda: tree.DecisionTreeClassifier(max_depth=4, random_state=0),
     "one nearest neighbour": lambda: neighbors.KNeighborsClassifier(1),
 }
 
