@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 from absl.testing import absltest, parameterized
 
+import scoped_summary as ss
 from tests.graph import loops_test
 from tests.tf_support import v1
 
@@ -61,24 +62,37 @@ class TrainingExamplesTest(TestCase):
             session.run(self.loss, {self.x: TRAIN[:48], self.other: TEST[48:]})
         self.assertValidation({1: TRAIN[:48].mean()})
 
-    def test_one_graph_with_another_mask_still_counts(self):
+    def test_graphs_with_other_masks_still_count(self):
         nodes = np.arange(len(TRAIN))
         with self.session("valid") as session:
-            session.run(self.train, {self.x: TRAIN, self.other: nodes < 5})
-            session.run(self.loss, {self.x: TRAIN, self.other: nodes > 90})
-        self.assertValidation({1: TRAIN.mean()})
+            for fetch, mask in ((self.train, nodes < 2), (self.loss, nodes > 93)):
+                for graph in (TRAIN, VALID):
+                    session.run(fetch, {self.x: graph, self.other: mask})
+        self.assertValidation({2: np.mean([TRAIN, VALID])})
 
-    def test_text_examples(self):
-        text = v1.placeholder(tf.string, [None])
-        self.summary.scalar("length", length := tf.reduce_mean(tf.strings.length(text)))
-        sentences = [RANDOM.bytes(30).hex() for _ in range(20)]
+    @parameterized.parameters(1, 12)
+    def test_a_batch_that_is_mostly_padding_still_counts(self, count):
+        training, validation = (np.pad(x[:count], [(0, 200), (0, 0)]) for x in (TRAIN, VALID))
         with self.session("valid") as session:
-            for batch in (sentences[:10], sentences[10:]):
-                session.run([self.step.initializer, length], {text: batch})
-            session.run(self.loss, {self.x: VALID})
-            session.run(length, {text: sentences[5:15]})
-            session.run(length, {text: ["held out"]})
-        self.assertEqual(self.shown("net/valid", "length"), {0: 8})
+            session.run(self.train, {self.x: training})
+            session.run(self.loss, {self.x: validation})
+        self.assertValidation({1: validation.mean()})
+
+    def test_known_rows_with_one_new_target_each_still_count(self):
+        targets = np.eye(len(TRAIN) + 1, 10_000, 5000, np.float32)
+        with self.session("valid") as session:
+            session.run(self.train, {self.x: TRAIN, self.other: targets[:-1]})
+            session.run(self.loss, {self.x: TRAIN[:48], self.other: targets[1:49]})
+        self.assertValidation({1: TRAIN[:48].mean()})
+
+    @parameterized.parameters(np.uint8, np.float16, np.int64)
+    def test_other_types_and_layouts(self, dtype):
+        examples = np.asfortranarray(RANDOM.integers(0, 200, (96, 15)).astype(dtype))
+        with self.session("valid") as session:
+            self.feed(session, self.train, examples)
+            self.feed(session, self.loss, examples, 40)
+            self.feed(session, self.loss, VALID)
+        self.assertValidation({2: VALID.mean()})
 
 
 class TestSetTest(TestCase):
@@ -87,14 +101,32 @@ class TestSetTest(TestCase):
             self.feed(session, self.train, TRAIN)
             self.feed(session, self.loss, VALID)
 
-    @parameterized.parameters(True, False)
-    def test_a_test_set_after_the_loop_stays_out_of_validation(self, trains_first):
-        with self.assertWarnsOnce("left 2 of.*test set"), self.session("valid") as session:
+    @parameterized.product(trains_first=[True, False], saves=[True, False])
+    def test_a_test_set_after_the_loop_stays_out_of_validation(self, trains_first, saves):
+        options = {"checkpoint_dir": str(self.top / "model")} if saves else {}
+        with (
+            self.assertWarnsOnce("left 2 of.*test set"),
+            self.session("valid", **options) as session,
+        ):
             self.train_and_validate(session)
             if trains_first:
                 self.feed(session, self.train, TRAIN)
             self.feed(session, self.loss, TEST)
         self.assertValidation(dict.fromkeys((2, 4, 6), VALID.mean()))
+
+    def test_the_validation_set_in_one_last_batch_counts(self):
+        with self.session("valid") as session:
+            self.train_and_validate(session)
+            self.feed(session, self.train, TRAIN)
+            session.run(self.loss, {self.x: VALID})
+        self.assertValidation(dict.fromkeys((2, 4, 6, 8), VALID.mean()))
+
+    def test_a_summary_that_is_evaluated_only_at_the_end_counts(self):
+        self.summary.scalar("final", final := tf.reduce_max(self.other))
+        with self.session("valid") as session:
+            self.train_and_validate(session)
+            session.run(final, {self.other: TEST})
+        self.assertEqual(self.shown("net/valid", "final"), {6: TEST.max()})
 
     def test_other_data_within_the_training_counts(self):
         with self.session("valid") as session:
@@ -124,12 +156,36 @@ class ExceptionTest(TestCase):
         self.assertValidation({2: VALID.mean(), 4: VALID.mean()})
 
     def test_part_of_an_evaluation_is_no_point(self):
-        with self.assertWarnsOnce("exception.*step 4"):
+        with self.assertWarnsOnce("step 4.*exception"):
             self.interrupt_after(VALID, VALID[:48])
         self.assertValidation({2: VALID.mean()})
 
+    def test_other_data_does_not_complete_an_evaluation(self):
+        with self.assertWarnsOnce("step 6.*exception"):
+            self.interrupt_after(VALID, VALID, np.concatenate([VALID[:48], TEST]))
+        self.assertValidation({2: VALID.mean(), 4: VALID.mean()})
+
+    def test_what_is_left_of_an_evaluation_after_a_recovery_is_no_point(self):
+        class PreemptsOnce(v1.train.SessionRunHook):
+            runs = 0
+
+            def before_run(self, run_context):
+                self.runs += 1
+                if self.runs == 2:
+                    raise tf.errors.AbortedError(None, None, "The worker was preempted.")
+
+        hooks = [PreemptsOnce(), ss.SummaryHook(self.logdir, self.summary, split="valid")]
+        with (
+            self.assertWarnsOnce("step 0.*exception"),
+            v1.train.MonitoredSession(hooks=hooks) as session,
+        ):
+            self.feed(session, self.loss, VALID)
+            self.feed(session, self.train, TRAIN)
+            self.feed(session, self.loss, VALID)
+        self.assertValidation({2: VALID.mean()})
+
     def test_a_first_evaluation_may_be_a_part(self):
-        with self.assertWarnsOnce("exception.*step 2"):
+        with self.assertWarnsOnce("step 2.*exception"):
             self.interrupt_after(VALID)
         self.assertFalse((self.logdir / "net/valid").exists())
 

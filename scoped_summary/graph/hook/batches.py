@@ -1,7 +1,5 @@
-"""Recognizes fed data that a session has trained on, in the same batches or in new ones."""
+"""Recognizes data that a session was fed before, in the same batches or in new ones."""
 
-import zlib
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +12,17 @@ from scoped_summary.values.arrays import Array
 Fed = dict[Ops, Array]
 
 _MOST_HASHED_PER_FEED = 1 << 17
-_MOST_HASHED_PER_EXAMPLE = 256
-_MOST_EXAMPLES_CHECKED = 64
 _MOST_REMEMBERED = 500_000
 # Anything simpler than these could come up again by chance.
 _LEAST_NUMBERS_PER_FEED = 16
-_LEAST_COMPRESSED_BYTES_PER_EXAMPLE = 16
+_LEAST_DIFFERENT_NUMBERS_PER_EXAMPLE = 8
+# A training set has a few examples that no batch took, and a validation set a few duplicates.
+_LEAST_SHARE_KNOWN = 0.9
+# Larger examples are slow to hash, and are mostly images that are augmented anyway.
+_MOST_BYTES_PER_EXAMPLE = 1 << 16
+_HASH_WEIGHTS = np.random.default_rng(0).integers(
+    2**64, size=_MOST_BYTES_PER_EXAMPLE, dtype=np.uint64
+)
 
 
 class Sample(NamedTuple):
@@ -56,65 +59,66 @@ def sample_of(array: Array) -> Sample:
     return Sample(array.shape, hash(content), is_varied)
 
 
-def is_distinctive(batch: Batch) -> bool:
-    """Tells whether a batch is too varied to come up again by chance."""
-    return any(sample.is_distinctive for _, sample in batch)
-
-
-class TrainingData:
-    """The hashes of the batches and the examples that a session has lately trained on."""
+class SeenData:
+    """The hashes of the batches and the examples that some runs were lately fed."""
 
     def __init__(self) -> None:
         self._recent: set[int] = set()
         self._older: set[int] = set()
-        self._last_batch: Batch = frozenset()
 
     def add(self, batch: Batch, fed: Fed) -> None:
-        """Remembers what one training run was fed."""
-        self._last_batch = batch
-        if self._recent.issuperset(map(hash, batch)):
-            return
-        if len(self._recent) > _MOST_REMEMBERED:
-            self._recent, self._older = set(), self._recent
-        self._recent.update(map(hash, batch))
-        self._recent.update(map(hash, _examples(_per_example(fed).values())))
+        """Remembers what one run was fed."""
+        if not self._recent.issuperset(map(hash, batch)):
+            self._remember([*map(hash, batch), *_example_hashes(_per_example(fed))])
+
+    def take_from(self, other: "SeenData") -> None:
+        """Remembers all that another has seen, and empties that one."""
+        self._remember([*other._older, *other._recent])
+        other._older, other._recent = set(), set()
 
     def includes(self, batch: Batch, fed: Fed) -> bool:
-        """Tells whether the session has trained on a batch, or on most of its examples."""
-        if is_distinctive(batch) and all(map(self._knows, batch)):
-            return True
-        arrays = {
-            key: array[:: len(array) // _MOST_EXAMPLES_CHECKED + 1]
-            for key, array in _per_example(fed).items()
-        }
-        examples = _examples(arrays.values())
-        # A validation set may hold a few duplicates of training examples.
-        if 2 * sum(map(self._knows, examples)) <= len(examples):
+        """Tells whether a batch was seen whole, or nearly all of its examples were."""
+        new = [key for key, sample in batch if not self._knows(hash((key, sample)))]
+        if not new:
+            return any(sample.is_distinctive for _, sample in batch)
+        arrays = _per_example(fed)
+        # What was seen whole, such as a graph's nodes beside a new mask, is shared by the splits.
+        if not any(_has_distinctive_rows(arrays[key]) for key in new if key in arrays):
             return False
-        # An array that both splits feed whole, such as a graph's nodes, says nothing of the split.
-        shared = {key for key, _ in batch & self._last_batch}
-        telling = _examples(array for key, array in arrays.items() if key not in shared)
-        size = len(zlib.compress(b"".join(map(b"".join, telling)))) - len(zlib.compress(b""))
-        return size >= _LEAST_COMPRESSED_BYTES_PER_EXAMPLE * len(examples)
+        # Each different example counts once, so that padding cannot outvote the data.
+        examples = set(_example_hashes(arrays))
+        return sum(map(self._knows, examples)) >= _LEAST_SHARE_KNOWN * len(examples)
 
-    def _knows(self, item: object) -> bool:
-        return hash(item) in self._recent or hash(item) in self._older
+    def _knows(self, digest: int) -> bool:
+        return digest in self._recent or digest in self._older
+
+    def _remember(self, digests: list[int]) -> None:
+        if len(self._recent) > _MOST_REMEMBERED:
+            self._recent, self._older = set(), self._recent
+        self._recent.update(digests)
 
 
 def _per_example(fed: Fed) -> Fed:
-    """Returns the feeds that have as many rows as the largest, in a fixed order."""
+    """Returns the feeds with as many rows as the largest, as matrices, if all can be hashed."""
     arrays = {key: array for key, array in fed.items() if array.ndim and array.size}
     count = len(max(arrays.values(), key=np.size, default=()))
-    return {key: arrays[key] for key in sorted(arrays, key=hash) if len(arrays[key]) == count}
+    matrices = {key: each.reshape(count, -1) for key, each in arrays.items() if len(each) == count}
+    for matrix in matrices.values():
+        if matrix.dtype.kind not in "biuf" or matrix[0].nbytes > _MOST_BYTES_PER_EXAMPLE:
+            return {}
+    return matrices
 
 
-def _examples(arrays: Iterable[Array]) -> list[tuple[bytes, ...]]:
-    return list(zip(*map(_rows, arrays), strict=True))
+def _has_distinctive_rows(matrix: Array) -> bool:
+    some_rows = matrix[:: len(matrix) // 8 + 1]
+    return max(len(np.unique(row)) for row in some_rows) >= _LEAST_DIFFERENT_NUMBERS_PER_EXAMPLE
 
 
-def _rows(array: Array) -> list[bytes]:
-    rows = array.reshape(len(array), -1)
-    picked = rows[:, :: rows.shape[1] // _MOST_HASHED_PER_EXAMPLE | 1]
-    if array.dtype.kind in "OSU":  # NumPy pads text to the longest in its batch.
-        return [repr(row).encode() for row in picked.tolist()]
-    return [row.tobytes() for row in picked]
+def _example_hashes(matrices: Fed) -> list[int]:
+    """Returns a hash for each row, of its bytes in all the feeds and of where those are fed."""
+    parts = []
+    for key, matrix in matrices.items():
+        words = np.ascontiguousarray(matrix).view(f"u{min(matrix.itemsize, 4)}")
+        weighted = np.einsum("ij,j->i", words, _HASH_WEIGHTS[: words.shape[1]])
+        parts.append(weighted * np.uint64(abs(hash(key)) | 1))
+    return np.sum(parts, axis=0).tolist() if parts else []

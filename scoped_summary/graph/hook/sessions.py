@@ -34,11 +34,13 @@ class Request(NamedTuple):
         effects: What its own fetches take and do.
         fed: The ops that it feeds.
         samples: A sample of each of its feeds, if a held-out hook needs that.
+        is_evaluated_again: Whether an evaluation before the last training was fed the same data.
     """
 
     effects: Effects
     fed: Ops
     samples: dict[Ops, batches.Sample]
+    is_evaluated_again: bool = False
 
     def batch(self) -> batches.Batch:
         """Returns the samples of its batch, without its rates and switches."""
@@ -76,7 +78,8 @@ class SessionState:
         self._graph = session.graph
         self._hooks: list[Hook] = []
         self._last_training: Request | None = None
-        self._training_data = batches.TrainingData()
+        self._trained_on = batches.SeenData()
+        self._evaluated_before, self._evaluated_now = batches.SeenData(), batches.SeenData()
         # How each iterator was last initialized: now, and when the session last trained.
         self._datasets: dict[tf.Operation, object] = {}
         self._training_datasets = self._datasets
@@ -102,8 +105,6 @@ class SessionState:
         arrays = batches.fed_arrays(self._graph, asked.feed_dict) if self.held_out else {}
         samples = {key: batches.sample_of(array) for key, array in arrays.items()}
         request = Request(effects, fed, samples)
-        self._current = run_context, request
-
         self.shows_training_data = not effects.trains and self._repeats_training(request, arrays)
         self.used |= effects.pipelines | effects.updated
         self.trained_metrics -= effects.reset
@@ -115,7 +116,13 @@ class SessionState:
         if effects.trains:
             self.has_trained, self._last_training = True, request
             self._training_datasets = self._datasets
-            self._training_data.add(request.batch(), arrays)
+            self._trained_on.add(request.batch(), arrays)
+            self._evaluated_before.take_from(self._evaluated_now)
+        elif not self.shows_training_data:
+            is_again = self._evaluated_before.includes(request.batch(), arrays)
+            request = request._replace(is_evaluated_again=is_again)
+            self._evaluated_now.add(request.batch(), arrays)
+        self._current = run_context, request
         return request
 
     def _repeats_training(self, request: Request, arrays: batches.Fed) -> bool:
@@ -125,9 +132,7 @@ class SessionState:
             return False
         if request.effects.pipelines:
             return self._reads_dataset_of(request, training)
-        return request.has_batch_of(training) or self._training_data.includes(
-            request.batch(), arrays
-        )
+        return request.has_batch_of(training) or self._trained_on.includes(request.batch(), arrays)
 
     def _reads_dataset_of(self, request: Request, training: Request) -> bool:
         pipelines = request.effects.pipelines

@@ -1,6 +1,5 @@
 """Makes one point of a stretch of session runs that evaluate."""
 
-from scoped_summary.graph.hook import batches
 from scoped_summary.graph.hook.groups import Group
 from scoped_summary.graph.hook.sessions import Request
 from scoped_summary.scopes import nest
@@ -13,13 +12,15 @@ class Point:
     """The values of some runs, combined.
 
     Attributes:
-        batches: What each run was fed.
+        runs: How many there were.
+        is_all_repeated: Whether each was fed data that an earlier evaluation had.
         groups: Those that have given it a value.
         complete: The groups that need no more batches.
     """
 
     def __init__(self) -> None:
-        self.batches: list[batches.Batch] = []
+        self.runs = 0
+        self.is_all_repeated = True
         self.groups: set[Group] = set()
         self.complete: set[Group] = set()
         self._metrics: Values = {}
@@ -27,7 +28,8 @@ class Point:
 
     def add(self, request: Request, values: Values) -> None:
         """Adds the values that one run gave."""
-        self.batches.append(request.batch())
+        self.runs += 1
+        self.is_all_repeated &= request.is_evaluated_again
         self.groups.update(values)
         for group, collected in values.items():
             if group.metrics:
@@ -43,49 +45,54 @@ class Point:
 class Evaluation:
     """The runs that a hook has seen since the session last trained.
 
-    Only what follows it shows which of them count, so it keeps a point for each possibility. The
-    next training run may train on its first batch or its last. If the session ends instead, batches
-    that the earlier evaluations did not have may be a test set.
+    Only what follows shows which of them count, so it keeps a point for each possibility. The next
+    training run may train on the first batch or the last. If the session ends instead, and its
+    validation data was fixed until now, new data may be a test set.
 
     Attributes:
         step: The global step at which it began.
+        final_point: Its point if the session ends now.
+        runs_with_new_data: How many runs that point leaves out.
     """
 
-    def __init__(self, step: int, earlier: list[Point]) -> None:
+    def __init__(self, step: int, previous: Point | None) -> None:
         self.step = step
-        self._usual_count = len(earlier[-1].batches) if earlier else None
-        self._usual_batches = _fixed_batches(earlier)
+        self.final_point = Point()
+        self.runs_with_new_data = 0
+        self._previous = previous
         self._first: Request | None = None
         self._last: tuple[Request, Values] | None = None
-        self._all, self._after_first, self._usual = Point(), Point(), Point()
+        self._all, self._after_first = Point(), Point()
 
     @property
     def complete(self) -> set[Group]:
         """The groups that need no more batches."""
         return self._after_first.complete
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether its final point has as many runs as the point before."""
+        return self._previous is not None and self.final_point.runs >= self._previous.runs
+
     def add(self, request: Request, values: Values) -> None:
         """Adds the values that one run gave."""
         self._add_last()
         self._last = request, values
+        previous, usual = self._previous, values
+        if previous and previous.is_all_repeated and not request.is_evaluated_again:
+            usual = {group: each for group, each in values.items() if group not in previous.groups}
+            self.runs_with_new_data += len(usual) < len(values)
+        if usual:
+            self.final_point.add(request, usual)
 
-    def point(self, training: Request | None = None) -> Point:
-        """Returns the point, without a first or last batch that a training run goes on to take."""
+    def finish(self, training: Request | None) -> Point:
+        """Returns its point, without a first or last batch that a training run goes on to take."""
         if training and self._last and self._last[0].has_batch_of(training):
             self._last = None
         self._add_last()
         if training and self._first and self._first.has_batch_of(training):
             return self._after_first
         return self._all
-
-    def final_point(self) -> Point:
-        """Returns the point of a session's last evaluation, without any unusual batches."""
-        everything = self.point()
-        return self._usual if self._usual_batches else everything
-
-    def is_whole(self) -> bool:
-        """Tells whether it has had as many runs as the evaluation before it."""
-        return self._usual_count is not None and len(self.point().batches) >= self._usual_count
 
     def _add_last(self) -> None:
         if self._last is None:
@@ -95,13 +102,3 @@ class Evaluation:
         self._all.add(request, values)
         if request is not self._first:
             self._after_first.add(request, values)
-        if request.batch() in self._usual_batches:
-            self._usual.add(request, values)
-
-
-def _fixed_batches(earlier: list[Point]) -> set[batches.Batch]:
-    """Returns the batches of the last two evaluations, if both were fed the same data."""
-    if len(earlier) < 2:
-        return set()
-    previous, latest = (set(point.batches) for point in earlier[-2:])
-    return latest if latest == previous and any(map(batches.is_distinctive, latest)) else set()

@@ -112,6 +112,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
             )
         self._needs_data = any(group.inputs or group.metrics for group in self._groups)
         self._evaluated: set[Group] = set()
+        self._was_cut_short = False
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         """Notes the step that the session starts from, which is also called after a recovery."""
@@ -121,7 +122,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         self._step = self._restored_step = int(self._read_step())
         self._stride = 1
         self._evaluation: Evaluation | None = None
-        self._last_points: list[Point] = []
+        self._last_point: Point | None = None
         self._asked: list[Group] | None = None
         self._waiting: dict[Group, tuple[nest.Nest, int]] = {}
         for group in self._groups:
@@ -139,6 +140,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 
         if request.effects.trains:
             self._end_evaluation(request)
+            self._was_cut_short = False
             self._asked = [] if self._is_held_out else self._due_in_training(request)
         else:
             # Another checkpoint was restored. In training, though, other workers move the step.
@@ -188,6 +190,8 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
     def _wanted_in_evaluation(self, request: Request) -> list[Group]:
         state = self._state
         if state.shows_training_data or (state.has_trained and not self._is_held_out):
+            return []
+        if self._was_cut_short:  # After a recovery, the remaining batches make no whole point.
             return []
         complete = self._evaluation.complete if self._evaluation else set()
         ready = [group for group in self._groups if self._has_inputs(group, request)]
@@ -247,7 +251,7 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
         if self._request.effects.trains:
             self._record_training(values)
         elif values:
-            self._evaluation = self._evaluation or Evaluation(self._step, self._last_points)
+            self._evaluation = self._evaluation or Evaluation(self._step, self._last_point)
             self._evaluation.add(self._request, values)
 
     def _record_training(self, values: dict[Group, nest.Nest]) -> None:
@@ -285,43 +289,46 @@ class SummaryHook(_v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
 
     def _end_evaluation(self, training: Request | None = None) -> None:
         if evaluation := self._take_evaluation():
-            self._write_point(evaluation.point(training), evaluation.step)
+            self._write_point(evaluation.finish(training), evaluation.step)
 
     def _end_last_evaluation(self) -> None:
         evaluation = self._take_evaluation()
         if evaluation is None:
             return
-        point = evaluation.final_point()
-        self._write_point(point, evaluation.step)
-        if unusual := len(evaluation.point().batches) - len(point.batches):
+        self._write_point(evaluation.final_point, evaluation.step)
+        if evaluation.runs_with_new_data:
             errors.warn(
-                f"SummaryHook left {unusual} of the session's last runs out of the split "
-                f"{self._split!r}. They were fed other data than the evaluations before them, so "
-                "they may be a test set. To record them, use a session of their own, or "
-                "writer.write(session.run(summary.collect(), feed), step, split=...)."
+                f"SummaryHook left {evaluation.runs_with_new_data} of the session's last runs out "
+                f"of the split {self._split!r}. The evaluations before them all had the same data "
+                "and these had new data, so they may be a test set. To record them, use a session "
+                "of their own, or writer.write(session.run(summary.collect(), feed), step, "
+                "split=...)."
             )
 
     def _write_point(self, point: Point, step: int) -> None:
-        if not point.batches:
+        if not point.runs:
             return
         for values in point.parts():
             self._writer.write(values, step, split=self._split)
         self._evaluated |= point.groups
-        self._last_points = [*self._last_points[-1:], point]
+        self._last_point = point
 
     def _before_close(self) -> None:
-        if self._evaluation and self._evaluation.is_whole():
+        if self._evaluation and self._evaluation.is_whole:
             self._end_last_evaluation()
         self._write_waiting()
         if cut_short := self._take_evaluation():
+            self._was_cut_short = True
             errors.warn(
-                f"An exception ended the session, perhaps within the evaluation at step "
-                f"{cut_short.step}, so SummaryHook wrote no point for it. To stop early and keep "
-                "the point, leave the loop with break."
+                f"SummaryHook wrote no point for the evaluation at step {cut_short.step}, which "
+                "may be incomplete, because an exception closed the session. If you raised it to "
+                "stop early, leave the loop with break instead."
             )
 
     def _before_checkpoint(self, *, is_between_evaluations: bool) -> None:
-        if is_between_evaluations and self._state.has_trained:
+        # Whether new data is a test set shows only when the session ends, or trains again.
+        is_undecided = self._evaluation and self._evaluation.runs_with_new_data
+        if is_between_evaluations and self._state.has_trained and not is_undecided:
             self._end_evaluation()
         self._write_waiting()
         try:
