@@ -100,9 +100,9 @@ def kept(noise, count, seeds, form="mean"):
     return np.minimum(with_gaps(0), with_gaps(others_behind)) if count > 3 else with_gaps(0)
 
 
-def wins(noise, count, seeds, form="mean"):
+def wins(noise, count, seeds, form="mean", lead=5):
     def trial(random, method):
-        rows = NOISE[noise](random, (count, seeds)) + 5 * (np.arange(count) > 0)[:, None]
+        rows = NOISE[noise](random, (count, seeds)) + lead * (np.arange(count) > 0)[:, None]
         return judge(rows, method, form)[0].tolist() == [0]
 
     return shares(trial, (noise, count, seeds))
@@ -227,7 +227,8 @@ if __name__ == "__main__":
     )
     table("A true best is kept", kept, SIZES)
     table("A lead of five standard deviations wins", wins, SIZES, few)
-    table("Identical candidates have a winner", false_winner, SIZES[:4], alike)
+    table("A lead of two standard deviations wins", wins, SIZES[:8], few, lead=2)
+    table("Identical candidates have a winner", false_winner, SIZES[:8], alike)
     table(
         "The regret holds at each of five looks", regret_holds, [(2, 3), (10, 2), (10, 3), (50, 3)]
     )

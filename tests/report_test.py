@@ -212,6 +212,14 @@ class KindsOfPageTest(study_support.TestCase):
         )
         self.assertNotIn("b: the interval goes on", text)
 
+    def test_a_page_of_folds_names_its_correction_and_claims_no_curves(self):
+        for fold in range(5):
+            self.log(f"a/fold={fold}", fold)
+            self.log(f"b/fold={fold}", fold + 1)
+        text = self.page(lambda _: ["loss", "--min", "--over", "fold", "--baseline", "a"])
+        self.assertRegex(text, "by Bonferroni's correction. Folds share training data")
+        self.assertNotIn("Curves show", text)
+
     def test_trials_that_failed_before_their_first_point_are_counted(self):
         self.log("a")
         self.log("b")

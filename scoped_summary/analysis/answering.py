@@ -72,7 +72,8 @@ def compare(
             By default, the deciding folder if that has them, and else the run's own.
         statistic: `"mean"`, or `"iqm"` to drop each candidate's best and worst quarter.
         baseline: The name of a candidate that the others are compared with.
-        margin: A difference that is too small to matter, in the tag's units.
+        margin: A difference that is too small to matter, in the tag's units. Over several
+            tasks, it is in those of the scaled mean.
         looks: Allows for asking again while adding runs, by dividing the chance of error. Double it
             each time that you ask, or always give the most times that you will ask.
         ideal: The best value that the tag can take, which helps to rule out wild candidates.

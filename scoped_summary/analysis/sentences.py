@@ -127,7 +127,11 @@ def _among_all(outcome: Outcome) -> str:
 def _qualifications(outcome: Outcome) -> list[str]:
     """Returns the sentences on what the answer left out, corrected or assumed."""
     notes, candidates = [], outcome.candidates
-    if outcome.set_aside and outcome.has_repeats and not outcome.baseline:
+    if (
+        outcome.set_aside
+        and outcome.has_repeats
+        and (not outcome.baseline or _is_settled_without_singles(outcome))
+    ):
         notes.append(f"That leaves out {counted(outcome.set_aside, 'single run')} that did worse.")
     is_baseline_single = any(c.name == outcome.baseline and len(c.values) == 1 for c in candidates)
     if is_baseline_single and outcome.has_repeats:
@@ -173,6 +177,8 @@ def _against_baseline(outcome: Outcome) -> str:
     if not any(_has_value(c) for c in outcome.candidates if c.name == outcome.baseline):
         return f"Nothing can be compared: the baseline {baseline} has no finite {outcome.tag}."
     by_outcome = _by_outcome(outcome)
+    if _is_settled_without_singles(outcome) and len(by_outcome) > 1:
+        del by_outcome["unclear"]
     clauses = [
         f"{_names(outcome, own)} {'is' if len(own) == 1 else 'are'} {phrase}"
         for key, phrase in _PHRASES.items()
@@ -185,6 +191,11 @@ def _against_baseline(outcome: Outcome) -> str:
         )
     is_tested = any(math.isfinite(difference.low) for difference in outcome.differences.values())
     return f"Against {baseline}{f', {_level(outcome)}' if is_tested else ''}: {'; '.join(clauses)}."
+
+
+def _is_settled_without_singles(outcome: Outcome) -> bool:
+    """Tells whether all that is unclear against the baseline is trials that lost a search."""
+    return outcome.is_settled and "unclear" in _by_outcome(outcome)
 
 
 def _take_leader(outcome: Outcome) -> str:
@@ -256,8 +267,9 @@ def _advice_on_baseline(outcome: Outcome, spell: Spelling) -> str:
     ends = [abs(end) for name in still_open for end in outcome.differences[name][1:3]]
     if ends and all(map(math.isfinite, ends)):
         margin = _rounded_up(max(ends))
+        scale = " in the scaled mean" if outcome.across else ""
         steps.append(
-            f"If a difference of {_amount(outcome, margin)} does not matter, "
+            f"If a difference of {_amount(outcome, margin)}{scale} does not matter, "
             f"{spell({'margin': margin})} would settle it now."
         )
     return " ".join([*steps, *_further_hints(outcome, spell)])
@@ -356,8 +368,14 @@ def _repeats(outcome: Outcome) -> str:
         listed = _names(outcome, own, _MOST_TO_REPEAT)
         return f"each of {listed}" if len(own) > 1 else listed
 
-    word = f"more {outcome.repeat_word}"
-    parts = [f"{counted(count, word)} of {which(own)}" for count, own in by_count.items()]
+    def how_many(count: int) -> str:
+        if outcome.folds > 1 and count % outcome.folds == 0:
+            repeats = counted(count // outcome.folds, "more repeat")
+            return f"{repeats} of all {outcome.folds:,} folds for"
+        word = "run" if outcome.folds > 1 else outcome.repeat_word
+        return f"{counted(count, f'more {word}')} of"
+
+    parts = [f"{how_many(count)} {which(own)}" for count, own in by_count.items()]
     where = " on each task" if outcome.across else ""
     return f"Run {', and '.join(parts) or 'every candidate again'}{where}"
 

@@ -79,5 +79,13 @@ def method(comparison: Comparison) -> str:
             "One whose runs are all far from the best possible value is ruled out too."
         )
     if verdict.baseline:
-        sentences.append(f"The intervals of the differences all hold together, at {level}.")
+        sentences.append(
+            f"The intervals of the differences all hold together, at {level}, by Bonferroni's "
+            "correction."
+        )
+    if verdict.folds > 1:
+        sentences.append(
+            "Folds share training data, so all the intervals are widened by Nadeau and Bengio's "
+            "correction."
+        )
     return " ".join(sentences)

@@ -40,6 +40,11 @@ class View:
         self.curves = CurveCharts(subject, options, self.omissions, hidden, opened)
         self.level = f"{100 * subject.question.confidence:g}%"
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether any run has more than one point of the deciding scalar."""
+        return any(len(run.curve) > 1 for run in self.subject.table.runs)
+
     def cautions(self) -> list[str]:
         """Returns what could mislead, any damage to the files included."""
         cautions = [caution.worded(self.spell) for caution in self.subject.cautions()]

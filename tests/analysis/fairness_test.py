@@ -176,6 +176,44 @@ class NextStepTest(study_support.TestCase):
         verdict = self.compare(**OVER, baseline="t1")
         self.assertEqual((verdict.more, verdict.advice), ({}, "Take 't0' over the baseline."))
 
+    def test_a_filter_makes_no_search_of_other_runs(self):
+        for name in ("a", "b", "debug"):
+            self.log(name, 5)
+        self.seeds(a=[1, 1.1], b=[2, 2.1])
+        verdict = self.compare(**OVER, exclude="debug")
+        self.assertEqual([candidate.search_run for candidate in verdict.candidates], [None, None])
+
+    @parameterized.parameters([[3]], [[3, 3.1, 3.2]])
+    def test_a_baseline_that_is_logged_afterwards_does_not_undo_the_search(self, values):
+        self.confirmed_search()
+        self.seeds(base=values)
+        verdict = self.compare(**OVER, baseline="base")
+        self.assertEqual({c.search_run for c in verdict.candidates}, {"t0", "t1", None})
+        self.assertEqual(verdict.more, {"base": 3} if len(values) == 1 else {})
+
+    def test_pairing_asks_for_no_repeats_of_the_trials_that_lost(self):
+        for number in range(8):
+            self.log(f"t{number}", number / 10)
+        self.seeds(t0=[1, 2, 3], t1=[2, 1, 3.1])
+        self.assertEqual(self.compare(**OVER, paired=True).more, {"t0": 3, "t1": 3})
+
+    def test_a_search_is_confirmed_over_all_tasks(self):
+        for task, number in itertools.product("xy", range(8)):
+            self.log(f"env={task}/t{number}", number / 100)
+        for task in "xy":
+            self.seeds(**{f"env={task}/t{n}": 1 + n + np.arange(3) / 100 for n in (0, 1)})
+        self.assertEqual(self.compare(**OVER, across="env").winner.name, "t0")
+        verdict = self.compare(**OVER, across="env", baseline="t1")
+        self.assertEqual(verdict.advice, "Take 't0' over the baseline.")
+        self.assertRegex(verdict.sentence, "'t0' is better than the baseline. That leaves out 6")
+
+    def test_more_folds_are_counted_in_whole_cross_validations(self):
+        for name, rep, fold in itertools.product("ab", range(2), range(5)):
+            self.log(f"{name}/rep={rep}/fold={fold}", fold + 0.5 * (name == "b"))
+        verdict = self.compare(over=["rep", "fold"], baseline="a")
+        self.assertEqual(verdict.more, {"a": 10, "b": 10})
+        self.assertStartsWith(verdict.advice, "Run 2 more repeats of all 5 folds for each of 'a'")
+
     def test_a_baseline_with_one_run_is_what_needs_repeats(self):
         self.log("base", 0.9)
         self.seeds(new=np.linspace(0.2, 0.3, 24))
@@ -200,6 +238,29 @@ class NextStepTest(study_support.TestCase):
         verdict = self.compare(**OVER)
         self.assertRegex(verdict.advice, "^More seeds would cost much.*Take 'a'")
         self.assertEqual((verdict.more["a"], verdict.regret_after > 0), (129, True))
+
+
+class EarlyStoppingTest(study_support.TestCase):
+    def setUp(self):
+        super().setUp()
+        for name, start, length in (("linear", 3, 90), ("mlp", 1, 20)):
+            for seed in range(3):
+                end = length + 4 * seed
+                losses = np.r_[start + seed / 100, np.linspace(start, 0.2 + seed / 9, end)]
+                self.log(f"{name}/seed={seed}/valid", losses + 0.01 * (name == "linear"))
+                self.log(f"{name}/seed={seed}/test", seed, [end])
+
+    def test_the_test_split_is_shown_though_lengths_differ(self):
+        verdict = self.compare(**OVER, split="valid", show="loss", show_split="test")
+        self.assertEqual([c.shown for c in verdict.candidates], [{"loss": 1}] * 2)
+        self.assertEqual(self.kinds(verdict), ["lengths"])
+
+    def test_the_same_leader_at_any_budget_gets_no_caution(self):
+        verdict = self.compare(**OVER, split="valid", by="best")
+        self.assertEqual((verdict.candidates[0].name, verdict.cautions), ("mlp", []))
+
+    def test_models_that_stop_at_other_steps_are_not_taken_for_tasks(self):
+        self.assertIsNone(json.loads(self.command("study", self.logdir, "--json"))["question"])
 
 
 class SingleRunsTest(study_support.TestCase):

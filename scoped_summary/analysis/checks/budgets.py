@@ -24,6 +24,7 @@ _CONTENDERS = 5
 _STUB_SHARE = 0.05
 _STALE_SHARE = 0.1
 _WIDEST_WINDOW = 20
+_NOTHING_SHOWN = {"show": (), "show_split": None}
 
 
 def unequal_lengths(comparison: Comparison) -> Iterator[Caution]:
@@ -40,6 +41,10 @@ def unequal_lengths(comparison: Comparison) -> Iterator[Caution]:
             continue
         other = _verdict_at(comparison, scores, budget)
         if not (moved := other and movement(verdict, other)):
+            continue
+        # Under early stopping, lengths differ on purpose, and a clearer lead changes no choice.
+        keeps_leader = other and other.candidates[0].name == verdict.candidates[0].name
+        if question.by == "best" and keeps_leader and not verdict.winner:
             continue
         cause = (
             f"Runs differ in length, and at {position(budget, table.layout.axis)}, where the "
@@ -82,7 +87,7 @@ def noisy_ends(comparison: Comparison) -> Iterator[Caution]:
     among_best = dataclasses.replace(
         comparison, table=dataclasses.replace(comparison.table, runs=runs)
     )
-    other = among_best.again({"window": max(window, 2), "baseline": None, "show": ()})
+    other = among_best.again({"window": max(window, 2), "baseline": None, **_NOTHING_SHOWN})
     if other is None:
         return
     if any(c.name == best[0] and not c.could_be_best for c in other.verdict.candidates):
@@ -197,6 +202,6 @@ def _verdict_at(comparison: Comparison, scores: Scores, budget: float) -> Verdic
     question = comparison.question
     if question.since is not None and budget < question.since:
         return None
-    question = question.changed({"at": budget, "show": ()})
+    question = question.changed({"at": budget, **_NOTHING_SHOWN})
     entrants = scoring.score_task(comparison.table, scores.task, question).entrants
     return verdict_of(judging.judge(entrants, question)) if len(entrants) > 1 else None

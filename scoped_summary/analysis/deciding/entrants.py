@@ -24,6 +24,7 @@ class Entrant(NamedTuple):
     Attributes:
         repeats: Each run's seed, fold or the like.
         folds: How many different folds its runs have.
+        search_value: The value of `search_run` or, over all tasks, the scaled mean of those.
     """
 
     name: str
@@ -38,6 +39,12 @@ class Entrant(NamedTuple):
     last: float = math.nan
     folds: int = 0
     search_run: str | None = None
+    search_value: float | None = None
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether it was run again after a search."""
+        return self.search_value is not None
 
     def tested(self) -> list[tuple[Repeat, float]]:
         """Returns the repeat and the value of each run that takes part in the test."""

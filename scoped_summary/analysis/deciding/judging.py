@@ -24,7 +24,7 @@ def rank(entrants: Sequence[Entrant], question: Question) -> list[Sample]:
     After a search, the confirmed candidates come first, because the trials' values flatter them.
     """
     samples = [sample_of(entrant, question) for entrant in entrants]
-    is_confirming = any(entrant.search_run for entrant in entrants)
+    is_confirming = any(entrant.is_confirmed for entrant in entrants)
 
     def place(sample: Sample) -> tuple[bool, bool, float, str]:
         mean = question.sign * sample.finite_mean if sample.finite else math.inf
@@ -44,15 +44,18 @@ def judge(entrants: Sequence[Entrant], question: Question) -> Outcome:
     contest = contests.hold(samples, question)
     singles = planning.sort_singles(samples, contest, question)
     out = set(contest.out)
-    if sum(bool(each.entrant.search_run) for each in samples) > 1:
-        out |= {sample.name for sample in singles.set_aside}
+    confirmed = sum(entrant.is_confirmed for entrant in entrants)
+    lost_search = {sample.name for sample in singles.set_aside if confirmed}
+    if confirmed > 1:
+        out |= lost_search
     out |= {sample.name for sample in singles.set_aside if not sample.finite}
     left = [sample for sample in samples if sample.name not in out]
     has_winner = len(left) == 1 and bool(left[0].finite)
     if has_winner:
         samples.sort(key=lambda sample: sample is not left[0])
     candidates = _candidates(samples, out, question)
-    plan = planning.plan(samples, contest, singles, question, has_winner=has_winner)
+    worth_repeating = [sample for sample in samples if sample.name not in lost_search]
+    plan = planning.plan(worth_repeating, contest, singles, question, has_winner=has_winner)
     is_open = not plan.is_settled and question.statistic == "mean"
     wild = wild_runs(candidates) if is_open else {}
     outcome = Outcome(
@@ -82,9 +85,7 @@ def judge(entrants: Sequence[Entrant], question: Question) -> Outcome:
     baseline = next((each for each in samples if is_named(each.name, question.baseline)), None)
     if baseline is None:
         return outcome
-    is_confirming = any(entrant.search_run for entrant in entrants)
-    dropped = {sample.name for sample in singles.set_aside if is_confirming}
-    return _with_baseline(outcome, samples, baseline, dropped, question)
+    return _with_baseline(outcome, samples, baseline, lost_search, question)
 
 
 def is_named(name: str, wanted: str | None) -> bool:
@@ -132,7 +133,7 @@ def _assumption(ideal: float | None, question: Question) -> str | None:
 
 def _candidates(samples: list[Sample], out: set[str], question: Question) -> list[Candidate]:
     # The winner among those that were confirmed is chosen for being good, so they share the error.
-    confirmed = sum(bool(sample.entrant.search_run) for sample in samples)
+    confirmed = sum(sample.entrant.is_confirmed for sample in samples)
     confidence = 1 - (1 - question.confidence) / max(confirmed, 1)
     stds = np.array([sample.std * sample.inflation() for sample in samples])
     widths = rule.half_widths(stds, np.array([sample.size for sample in samples]), confidence)
@@ -172,11 +173,15 @@ def _candidates(samples: list[Sample], out: set[str], question: Question) -> lis
 
 
 def _with_baseline(
-    outcome: Outcome, samples: list[Sample], baseline: Sample, dropped: set[str], question: Question
+    outcome: Outcome,
+    samples: list[Sample],
+    baseline: Sample,
+    lost_search: set[str],
+    question: Question,
 ) -> Outcome:
     """Adds each other candidate's difference from a baseline, which then decides what is next.
 
-    The trials in `dropped` lost a search, so they need no repeats.
+    The trials in `lost_search` need no repeats, and do not keep the question open.
     """
     others = [sample for sample in samples if sample is not baseline]
     rivals = [sample for sample in others if sample.size > 1]
@@ -197,12 +202,9 @@ def _with_baseline(
         low, high = value - half_width, value + half_width
         verdict = _outcome_against(sample, baseline, low, high, question)
         differences[sample.name] = Difference(value, low, high, p_value, verdict)
-    unclear = [
-        sample
-        for sample in others
-        if differences[sample.name].outcome == "unclear" and sample.name not in dropped
-    ]
-    more = planning.against_baseline(samples, baseline, unclear, question)
+    rest = [sample for sample in others if sample.name not in lost_search]
+    unclear = [sample for sample in rest if differences[sample.name].outcome == "unclear"]
+    more = planning.against_baseline(baseline, rest, unclear, question)
     return dataclasses.replace(
         outcome,
         differences=differences,

@@ -65,8 +65,18 @@ def scaled(value: float, scale: Scale) -> float:
     return (value / 2 - low / 2) / (high / 2 - low / 2)
 
 
+def _scaled_search_value(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> float | None:
+    values = []
+    for task, entrant in tasks.items():
+        if entrant.search_value is None:
+            return None
+        values.append(scaled(entrant.search_value, scales[task]))
+    return rule.summarize(values)[0]
+
+
 def _averaged(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> Entrant:
     """Matches a candidate's runs between tasks: by equal seed, and the rest in natural order."""
+    search_value = _scaled_search_value(tasks, scales)
     tasks = {task: each.without([each.search_run]) for task, each in tasks.items()}
     entrants = list(tasks.values())
     everywhere = set.intersection(*(set(entrant.repeats) for entrant in entrants)) - {()}
@@ -94,4 +104,5 @@ def _averaged(tasks: dict[str, Entrant], scales: Mapping[str, Scale]) -> Entrant
         settings=fields.shared([entrant.settings for entrant in entrants]),
         folds=min(entrant.folds for entrant in entrants),
         shown_values={},
+        search_value=search_value,
     )

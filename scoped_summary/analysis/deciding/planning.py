@@ -98,11 +98,11 @@ def plan(
 
 
 def against_baseline(
-    samples: Sequence[Sample], baseline: Sample, unclear: list[Sample], question: Question
+    baseline: Sample, others: list[Sample], unclear: list[Sample], question: Question
 ) -> dict[str, int]:
     """Returns the repeats that could settle the unclear differences from a baseline."""
     if question.paired:
-        return _doubling(samples)
+        return _doubling([baseline, *others])
     if baseline.tested == 1 and any(sample.size > 1 for sample in unclear):
         # No difference was tested, so the repeated candidates may have runs enough.
         singles = [sample for sample in unclear if sample.size < 2]
@@ -136,9 +136,9 @@ def _bar(contest: Contest, question: Question) -> float:
     if not contest.repeated:
         return math.inf
     leader = contest.repeated[0]
-    runs, search_run = leader.entrant.runs, leader.entrant.search_run
-    if search_run in runs:  # Only a search's own runs are as flattered as one another.
-        return question.sign * leader.entrant.values[runs.index(search_run)]
+    if leader.entrant.search_value is not None:
+        # Only a search's own runs are as flattered as one another.
+        return question.sign * leader.entrant.search_value
     return max(question.sign * value for value in leader.finite)
 
 

@@ -111,6 +111,7 @@ def _entrant(
         last=last,
         folds=fold_count(run for run in runs if run.name != search_run),
         search_run=search_run,
+        search_value=points[search_run].value if search_run else None,
     )
 
 

@@ -121,7 +121,7 @@ def _left_open(outcome: Outcome, more: dict[str, int], **why: Any) -> Outcome:
 
 
 def _check_pairs(scores: Scores, table: RunTable) -> None:
-    is_confirming = any(entrant.search_run for entrant in scores.entrants)
+    is_confirming = any(entrant.is_confirmed for entrant in scores.entrants)
     paired = {
         entrant.name: [repeat for repeat, _ in entrant.tested()]
         for entrant in scores.entrants
