@@ -1,5 +1,6 @@
 """Finds the runs that got a search's trials chosen, which flatter them and so are not tested."""
 
+import bisect
 import collections
 
 from scoped_summary import names
@@ -10,39 +11,41 @@ from scoped_summary.analysis.study.table import Candidates, Run, RunTable
 def search_runs(candidates: Candidates, table: RunTable) -> dict[str, str]:
     """Returns the run that got each candidate chosen in a search, if fresh repeats followed it."""
     singles = [runs[0] for runs in candidates.values() if len(runs) == 1]
-    repeated = {name: runs for name, runs in candidates.items() if len(runs) > 2}
-    nested = {name: runs for name, runs in repeated.items() if _is_trial_with_repeats(runs)}
-    if nested:
-        # Neither a filter nor a baseline that is logged afterwards undoes a search.
-        left_out = _folders_left_out(table)
-        return {
-            name: trial.name
-            for name, (trial, *fresh) in nested.items()
-            if _count_before(singles, fresh) + left_out[names.parent_run(trial.trial)]
-            >= LEAST_TRIALS
-        }
+    repeated = {
+        name: sorted(runs, key=lambda run: run.start)
+        for name, runs in candidates.items()
+        if len(runs) > 2
+    }
+    if chosen := _nested_search_runs(repeated, singles, table):
+        return chosen
     if len(singles) < LEAST_TRIALS or not repeated:
         return {}
     last_trial_began = max(min(run.start for run in runs) for runs in candidates.values())
+    return {
+        name: runs[0].name for name, runs in repeated.items() if runs[1].start > last_trial_began
+    }
+
+
+def _nested_search_runs(
+    repeated: Candidates, singles: list[Run], table: RunTable
+) -> dict[str, str]:
+    """Returns the search's runs that hold their repeats, whatever is filtered or added later."""
+    nested = {name: runs for name, runs in repeated.items() if _is_nested(runs)}
+    if not nested:
+        return {}
+    starts, left_out = sorted(run.start for run in singles), _folders_left_out(table)
     chosen = {}
-    for name, runs in repeated.items():
-        first, second, *_ = sorted(runs, key=lambda run: run.start)
-        if second.start > last_trial_began:
-            chosen[name] = first.name
+    for name, (trial, *fresh) in nested.items():
+        earlier = bisect.bisect_left(starts, fresh[0].start)
+        if earlier + left_out[names.parent_run(trial.trial)] >= LEAST_TRIALS:
+            chosen[name] = trial.name
     return chosen
 
 
-def _is_trial_with_repeats(runs: list[Run]) -> bool:
+def _is_nested(runs: list[Run]) -> bool:
     """Tells whether runs lie as `t7` and `t7/seed=1` do, with later ones in the first's folder."""
     first, *others = runs
-    return all(
-        run.trial.startswith(f"{first.trial}/") and run.start > first.start for run in others
-    )
-
-
-def _count_before(runs: list[Run], later: list[Run]) -> int:
-    began = min(run.start for run in later)
-    return sum(run.start < began for run in runs)
+    return all(run.trial.startswith(f"{first.trial}/") for run in others)
 
 
 def _folders_left_out(table: RunTable) -> collections.Counter[str]:
