@@ -9,7 +9,7 @@ from scoped_summary.analysis.bands import Band, band_of
 from scoped_summary.analysis.labels import some
 from scoped_summary.analysis.requests import Request
 from scoped_summary.analysis.study import fields, resolving
-from scoped_summary.analysis.study.curves import NEGLIGIBLE_SHORTFALL
+from scoped_summary.analysis.study.curves import end_together
 from scoped_summary.analysis.study.table import Run, fold_count, full_name
 from scoped_summary.errors import NotFoundError
 from scoped_summary.events.protos import Summary
@@ -73,7 +73,6 @@ def _aggregate(runs: list[Run], confidence: float) -> Aggregate:
 
 def _differ_in_length(runs: list[Run]) -> bool:
     curves = list(map(resolving.longest_curve, runs))
-    ends = [curve.end for curve in curves]
     if all(len(curve) == 1 for curve in curves):  # Final scores are averaged whatever their steps.
         return False
-    return max(ends) - min(ends) > NEGLIGIBLE_SHORTFALL * abs(max(ends))
+    return not end_together(curves)

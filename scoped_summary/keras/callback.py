@@ -146,9 +146,8 @@ class SummaryCallback(keras.callbacks.Callback):  # type: ignore[misc]
     def on_train_end(self, logs: Any = None) -> None:
         """Records that the run is done, and flushes it."""
         _stop_watching(recorder_of(self._run))
-        if (
-            self._last_step
-        ):  # Keras may have swapped in averaged or earlier weights since the epoch.
+        # Keras may have swapped in averaged or earlier weights since the epoch.
+        if self._last_step:
             self._leave_note(self._last_step)
         if recorder_of(self._run).trainer_pid:
             recorder_of(self._run).log_status("done")

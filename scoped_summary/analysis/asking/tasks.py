@@ -20,7 +20,7 @@ from scoped_summary.analysis.asking.findings import (
 from scoped_summary.analysis.asking.repeat_questions import SETTING_WORDS
 from scoped_summary.analysis.labels import listed, quoted, some
 from scoped_summary.analysis.study import fields
-from scoped_summary.analysis.study.curves import NEGLIGIBLE_SHORTFALL, RunCurve
+from scoped_summary.analysis.study.curves import RunCurve, end_together
 from scoped_summary.analysis.study.table import Run, RunTable
 
 _LABELS = (*fields.TASK_WORDS, "round")
@@ -248,8 +248,9 @@ def _hints(
     long = [of_group for of_group in long if of_group]
     other_starts = _are_apart([[curve.values.item(0) for curve in each] for each in long])
     other_budgets = _are_apart([[curve.end for curve in each] for each in long])
-    # With one candidate each, it takes both signs to tell tasks from rivals.
-    is_enough = has_rivals or (other_starts and other_budgets and all(map(_end_together, long)))
+    # With one candidate each, it takes both signs to tell tasks from rivals. Runs that each stopped
+    # early have no budget.
+    is_enough = has_rivals or (other_starts and other_budgets and all(map(end_together, long)))
     if is_enough and other_starts:
         hints.append("The runs of {} start from different values.")
     if is_enough and other_budgets:
@@ -263,12 +264,6 @@ def _hints(
     if column is top and _is_above_others(column) and _has_rivals(groups):
         hints.append(_TOP_FOLDERS)
     return hints
-
-
-def _end_together(curves: list[RunCurve]) -> bool:
-    """Tells whether some runs had a fixed budget, and were not stopped early each on its own."""
-    ends = [curve.end for curve in curves]
-    return max(ends) - min(ends) <= NEGLIGIBLE_SHORTFALL * abs(max(ends))
 
 
 def _is_above_others(column: Column) -> bool:

@@ -14,7 +14,7 @@ from scoped_summary.analysis.deciding import judging, scoring
 from scoped_summary.analysis.deciding.scoring import Scores
 from scoped_summary.analysis.labels import position, quoted, some
 from scoped_summary.analysis.requests import EPOCH_TAG
-from scoped_summary.analysis.study.curves import NEGLIGIBLE_SHORTFALL
+from scoped_summary.analysis.study.curves import end_together
 from scoped_summary.analysis.study.table import Run, RunTable, names_of
 from scoped_summary.analysis.verdict import Verdict, verdict_of
 
@@ -36,9 +36,9 @@ def unequal_lengths(comparison: Comparison) -> Iterator[Caution]:
         runs = _contending_runs(table, verdict)
         if len(verdict.candidates) < 2 or not runs:
             continue
-        budget, longest = min(run.curve.end for run in runs), max(run.curve.end for run in runs)
-        if longest - budget <= NEGLIGIBLE_SHORTFALL * abs(longest) or _have_equal_epochs(runs):
+        if end_together([run.curve for run in runs]) or _have_equal_epochs(runs):
             continue
+        budget, longest = min(run.curve.end for run in runs), max(run.curve.end for run in runs)
         other = _verdict_at(comparison, scores, budget)
         if not (moved := other and movement(verdict, other)):
             continue

@@ -8,6 +8,7 @@ import numpy as np
 
 from scoped_summary.analysis.arguments import Question
 from scoped_summary.analysis.deciding import rule
+from scoped_summary.analysis.deciding.outcome import tested_part
 from scoped_summary.analysis.study.table import Repeat
 from scoped_summary.kinds.hparams import HParams
 from scoped_summary.values.arrays import Array
@@ -49,9 +50,7 @@ class Entrant(NamedTuple):
     def tested(self) -> list[tuple[Repeat, float]]:
         """Returns the repeat and the value of each run that takes part in the test."""
         pairs = list(zip(self.repeats, self.values, strict=True))
-        if self.search_run in self.runs:
-            del pairs[self.runs.index(self.search_run)]
-        return pairs
+        return tested_part(pairs, self.runs, self.search_run)
 
     def without(self, runs: Container[str | None]) -> "Entrant":
         """Returns the entrant without some of its runs, and without shown values."""

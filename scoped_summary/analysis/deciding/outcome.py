@@ -4,10 +4,12 @@ import collections
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from scoped_summary.analysis.advice import Caution
 from scoped_summary.kinds.hparams import HParams
+
+_Value = TypeVar("_Value")
 
 
 class _Defaults:
@@ -76,8 +78,8 @@ class Candidate(_Defaults):
 
 
 def tested_part(
-    values: Sequence[float], runs: Sequence[str], search_run: str | None
-) -> list[float]:
+    values: Sequence[_Value], runs: Sequence[str], search_run: str | None
+) -> list[_Value]:
     """Returns a value for each of a candidate's runs, without that of the search's own run."""
     if search_run not in runs:
         return list(values)

@@ -102,6 +102,12 @@ def as_stored(number: float) -> tuple[float, float]:
     return min(number, rounded), max(number, rounded)
 
 
+def end_together(curves: Sequence[RunCurve]) -> bool:
+    """Tells whether some curves are equally long, but for a negligible shortfall."""
+    ends = [curve.end for curve in curves]
+    return max(ends) - min(ends) <= NEGLIGIBLE_SHORTFALL * abs(max(ends))
+
+
 def joined(parts: Sequence[RunCurve]) -> RunCurve:
     """Joins the parts of a resumed run. Each supersedes the earlier ones from its first step on."""
     kept, resumed_at = [parts[-1]], parts[-1].steps[0]

@@ -1,5 +1,6 @@
 """Recognizes data that a session was fed before, in the same batches or in new ones."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,31 @@ def sample_of(array: Array) -> Sample:
     return Sample(array.shape, hash(content), is_varied)
 
 
+class Examples:
+    """The rows of one run's feeds, which are hashed once, and only if that is needed."""
+
+    def __init__(self, fed: Fed) -> None:
+        self._matrices = _per_example(fed)
+
+    @functools.cached_property
+    def hashes(self) -> set[int]:
+        """A hash for each different example, of its bytes in all feeds and of where those go."""
+        parts = []
+        for key, matrix in self._matrices.items():
+            words = np.ascontiguousarray(matrix).view(f"u{min(matrix.itemsize, 4)}")
+            weighted = np.einsum("ij,j->i", words, _HASH_WEIGHTS[: words.shape[1]])
+            parts.append(weighted * np.uint64(abs(hash(key)) | 1))
+        return set(np.sum(parts, axis=0).tolist()) if parts else set()
+
+    def are_distinctive_in(self, key: Ops) -> bool:
+        """Tells whether the rows of one feed are too varied to come up again by chance."""
+        matrix = self._matrices.get(key)
+        if matrix is None:
+            return False
+        some_rows = matrix[:: len(matrix) // 8 + 1]
+        return max(len(np.unique(row)) for row in some_rows) >= _LEAST_DIFFERENT_NUMBERS_PER_EXAMPLE
+
+
 class SeenData:
     """The hashes of the batches and the examples that some runs were lately fed."""
 
@@ -66,28 +92,26 @@ class SeenData:
         self._recent: set[int] = set()
         self._older: set[int] = set()
 
-    def add(self, batch: Batch, fed: Fed) -> None:
+    def add(self, batch: Batch, examples: Examples) -> None:
         """Remembers what one run was fed."""
         if not self._recent.issuperset(map(hash, batch)):
-            self._remember([*map(hash, batch), *_example_hashes(_per_example(fed))])
+            self._remember([*map(hash, batch), *examples.hashes])
 
     def take_from(self, other: "SeenData") -> None:
         """Remembers all that another has seen, and empties that one."""
         self._remember([*other._older, *other._recent])
         other._older, other._recent = set(), set()
 
-    def includes(self, batch: Batch, fed: Fed) -> bool:
+    def includes(self, batch: Batch, examples: Examples) -> bool:
         """Tells whether a batch was seen whole, or nearly all of its examples were."""
         new = [key for key, sample in batch if not self._knows(hash((key, sample)))]
         if not new:
             return any(sample.is_distinctive for _, sample in batch)
-        arrays = _per_example(fed)
         # What was seen whole, such as a graph's nodes beside a new mask, is shared by the splits.
-        if not any(_has_distinctive_rows(arrays[key]) for key in new if key in arrays):
+        if not any(map(examples.are_distinctive_in, new)):
             return False
         # Each different example counts once, so that padding cannot outvote the data.
-        examples = set(_example_hashes(arrays))
-        return sum(map(self._knows, examples)) >= _LEAST_SHARE_KNOWN * len(examples)
+        return sum(map(self._knows, examples.hashes)) >= _LEAST_SHARE_KNOWN * len(examples.hashes)
 
     def _knows(self, digest: int) -> bool:
         return digest in self._recent or digest in self._older
@@ -107,18 +131,3 @@ def _per_example(fed: Fed) -> Fed:
         if matrix.dtype.kind not in "biuf" or matrix[0].nbytes > _MOST_BYTES_PER_EXAMPLE:
             return {}
     return matrices
-
-
-def _has_distinctive_rows(matrix: Array) -> bool:
-    some_rows = matrix[:: len(matrix) // 8 + 1]
-    return max(len(np.unique(row)) for row in some_rows) >= _LEAST_DIFFERENT_NUMBERS_PER_EXAMPLE
-
-
-def _example_hashes(matrices: Fed) -> list[int]:
-    """Returns a hash for each row, of its bytes in all the feeds and of where those are fed."""
-    parts = []
-    for key, matrix in matrices.items():
-        words = np.ascontiguousarray(matrix).view(f"u{min(matrix.itemsize, 4)}")
-        weighted = np.einsum("ij,j->i", words, _HASH_WEIGHTS[: words.shape[1]])
-        parts.append(weighted * np.uint64(abs(hash(key)) | 1))
-    return np.sum(parts, axis=0).tolist() if parts else []

@@ -104,8 +104,9 @@ class SessionState:
         effects = self._effects.of(feeds.graph_elements(self._graph, asked.fetches), fed)
         arrays = batches.fed_arrays(self._graph, asked.feed_dict) if self.held_out else {}
         samples = {key: batches.sample_of(array) for key, array in arrays.items()}
-        request = Request(effects, fed, samples)
-        self.shows_training_data = not effects.trains and self._repeats_training(request, arrays)
+        request, examples = Request(effects, fed, samples), batches.Examples(arrays)
+
+        self.shows_training_data = not effects.trains and self._repeats_training(request, examples)
         self.used |= effects.pipelines | effects.updated
         self.trained_metrics -= effects.reset
         if effects.trains or self.shows_training_data:
@@ -116,23 +117,25 @@ class SessionState:
         if effects.trains:
             self.has_trained, self._last_training = True, request
             self._training_datasets = self._datasets
-            self._trained_on.add(request.batch(), arrays)
+            self._trained_on.add(request.batch(), examples)
             self._evaluated_before.take_from(self._evaluated_now)
         elif not self.shows_training_data:
-            is_again = self._evaluated_before.includes(request.batch(), arrays)
+            is_again = self._evaluated_before.includes(request.batch(), examples)
             request = request._replace(is_evaluated_again=is_again)
-            self._evaluated_now.add(request.batch(), arrays)
+            self._evaluated_now.add(request.batch(), examples)
         self._current = run_context, request
         return request
 
-    def _repeats_training(self, request: Request, arrays: batches.Fed) -> bool:
+    def _repeats_training(self, request: Request, examples: batches.Examples) -> bool:
         """Tells whether a run is fed data that was trained on, or reads training's dataset."""
         training = self._last_training
         if training is None:
             return False
         if request.effects.pipelines:
             return self._reads_dataset_of(request, training)
-        return request.has_batch_of(training) or self._trained_on.includes(request.batch(), arrays)
+        return request.has_batch_of(training) or self._trained_on.includes(
+            request.batch(), examples
+        )
 
     def _reads_dataset_of(self, request: Request, training: Request) -> bool:
         pipelines = request.effects.pipelines
